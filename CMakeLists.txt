@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(dicer VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DICER_TESTS "Build the unit tests" ON)
+option(DICER_WERROR "Treat compiler warnings as errors" OFF)
+set(DICER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(core)
+add_subdirectory(formats)
+add_subdirectory(cli)
+if(DICER_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

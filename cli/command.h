@@ -1,0 +1,41 @@
+#pragma once
+
+#include "formats/convert.h"
+
+#include <variant>
+
+namespace dicer {
+
+enum ExitCode { exit_done = 0, exit_different = 1, exit_failed = 2 };
+
+struct Option {
+    std::string names; // "--json", "-q,--quiet", or a bare word for an argument
+    std::variant<std::string*, bool*, std::vector<std::string>*> value;
+    std::string placeholder;
+    std::string help;
+    std::string group = "Options";
+    bool required = false;
+};
+
+// A subcommand as plain data, so that only main.cpp needs the parsing library. The options point
+// into state that `run` owns.
+struct Command {
+    std::string name;
+    std::string summary;
+    std::vector<std::string> examples;
+    std::vector<Option> options;
+    std::function<ExitCode(const Resources&)> run;
+};
+
+Option argument(std::string name, std::string& value, std::string help);
+
+// Appends the options that choose and reshape a source.
+void add_source_options(Command& command, SourceRequest& source);
+void add_output_options(Command& command, ConvertRequest& request);
+
+Command convert_command();
+Command verify_command();
+Command info_command();
+Command cat_command();
+
+} // namespace dicer

@@ -1,0 +1,113 @@
+#include "cli/reports.h"
+
+#include "cli/terminal.h"
+#include "core/array/text.h"
+
+#include <pugixml.hpp>
+
+#include <sstream>
+
+namespace dicer {
+namespace {
+
+// XML 1.0 can hold neither control characters nor bytes that are not UTF-8.
+std::string xml_safe(const std::string& text) {
+    std::string safe = parse_json(json_text(text));
+    std::ranges::replace_if(
+        safe, [](char c) { return c >= 0 && c < ' ' && c != '\n' && c != '\t'; }, '?');
+    return safe;
+}
+
+} // namespace
+
+Json shape_json(const Shape& shape) { return shape.empty() ? Json() : Json(shape); }
+
+Json extents_json(const ArrayInfo& info, const Shape& shape) {
+    Json extents = shape;
+    if (info.open_ended) {
+        extents[info.growing_axis.value_or(0)] = nullptr;
+    }
+    return extents;
+}
+
+std::string extents_text(const ArrayInfo& info, const Shape& shape) {
+    std::vector<std::string> extents;
+    for (const Json& extent : extents_json(info, shape)) {
+        extents.push_back(extent.is_null() ? "auto" : extent.dump());
+    }
+    return join(extents, " x ");
+}
+
+std::string table_text(const std::vector<std::pair<std::string, std::string>>& rows) {
+    std::string text;
+    for (const auto& [name, value] : rows) {
+        text += value.empty() ? "" : fmt::format("{:<10}{}\n", name, value);
+    }
+    return text;
+}
+
+Json verdict_json(const Verdict& verdict) {
+    Json json{{"ok", verdict.passed()},
+              {"compared", verdict.compared},
+              {"differing", verdict.differences.count},
+              {"first_difference", nullptr},
+              {"checks", Json::array()},
+              {"not_checked", verdict.unchecked},
+              {"not_covered", verdict.not_covered},
+              {"calibration", verdict.calibration}};
+    if (const auto& first = verdict.differences.first) {
+        json["first_difference"] = {{"at", first->at},
+                                    {"source", first->expected},
+                                    {"output", first->found},
+                                    {"file", first->file}};
+    }
+    for (const Check& check : verdict.checks) {
+        json["checks"].push_back({{"name", check.name}, {"failures", check.failures}});
+    }
+    return json;
+}
+
+std::string verdict_junit(const Verdict& verdict, const std::string& output) {
+    pugi::xml_document document;
+    pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
+    suite.append_attribute("name") = "dicer verify";
+    suite.append_attribute("tests") = verdict.checks.size();
+    int failed = 0;
+    for (const Check& check : verdict.checks) {
+        pugi::xml_node test = suite.append_child("testcase");
+        test.append_attribute("classname") = xml_safe(output).c_str();
+        test.append_attribute("name") = check.name.c_str();
+        if (!check.failures.empty()) {
+            ++failed;
+            pugi::xml_node failure = test.append_child("failure");
+            failure.append_attribute("message") = xml_safe(check.failures[0]).c_str();
+            failure.text() = xml_safe(join(check.failures, "\n")).c_str();
+        }
+    }
+    suite.append_attribute("failures") = failed;
+    std::ostringstream text;
+    document.save(text, "  ");
+    return text.str();
+}
+
+void print_verdict(const Verdict& verdict, const std::string& output) {
+    std::set<std::string> failures;
+    for (const Check& check : verdict.checks) {
+        for (const std::string& failure : check.failures) {
+            print_error(failure.starts_with(output) ? failure : fmt::format("{}: {}", output, failure));
+            failures.insert(failure);
+        }
+    }
+    const auto note_each = [&](const std::string& prefix, const std::vector<std::string>& notes) {
+        for (const std::string& note : notes) {
+            if (!failures.contains(prefix + note)) {
+                print_notes({prefix + note});
+            }
+        }
+    };
+    note_each("not checked: ", verdict.unchecked);
+    note_each("not in the output: ", verdict.not_covered);
+    note_each("", verdict.calibration);
+}
+
+} // namespace dicer

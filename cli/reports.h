@@ -1,0 +1,23 @@
+#pragma once
+
+#include "formats/convert.h"
+#include "formats/json.h"
+
+namespace dicer {
+
+// Null for an empty shape.
+Json shape_json(const Shape& shape);
+
+// With null, or "auto", where a stream's length is not known.
+Json extents_json(const ArrayInfo& info, const Shape& shape);
+std::string extents_text(const ArrayInfo& info, const Shape& shape);
+
+// Two aligned columns; rows with no value are left out.
+std::string table_text(const std::vector<std::pair<std::string, std::string>>& rows);
+
+Json verdict_json(const Verdict& verdict);
+std::string verdict_junit(const Verdict& verdict, const std::string& output);
+// Failures as errors, and the rest as notes.
+void print_verdict(const Verdict& verdict, const std::string& output);
+
+} // namespace dicer

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/system/resources.h"
+
+#include <chrono>
+#include <thread>
+
+namespace dicer {
+
+void set_quiet(bool quiet);
+
+// To stdout. A failed write is an error.
+void print_data(std::string_view text);
+
+// To stderr, one line each. Only errors show under -q.
+void print_error(std::string_view message) noexcept;
+void print_note(std::string_view message);
+void print_notes(const std::vector<std::string>& messages);
+
+// Draws on stderr while it lives, if that is a terminal.
+class ProgressBar {
+public:
+    ProgressBar(std::string_view label, const Progress& progress);
+
+private:
+    std::jthread drawer_;
+};
+
+double seconds_since(std::chrono::steady_clock::time_point start);
+
+} // namespace dicer

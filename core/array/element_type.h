@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/array/error.h"
+#include "core/array/scalars.h"
+#include "core/array/shape.h"
+
+#include <string_view>
+
+namespace dicer {
+
+enum class Kind { boolean, signed_integer, unsigned_integer, real, complex, opaque };
+
+struct ElementType {
+    Kind kind = Kind::unsigned_integer;
+    int64_t bytes = 1;
+
+    bool operator==(const ElementType&) const = default;
+};
+
+inline constexpr int64_t max_element_bytes = 64 * KiB;
+
+// Fails unless dicer has a type of this kind and size.
+ElementType element_type(Kind kind, int64_t bytes);
+
+// numpy's name for it, or bytesN.
+std::string type_name(const ElementType& type);
+
+bool is_numeric(const ElementType& type);
+bool is_integer(const ElementType& type);
+
+// The width of the words that a change of byte order reverses.
+int64_t word_bytes(const ElementType& type);
+
+struct StoredType {
+    ElementType type;
+    bool big_endian = false;
+};
+
+// Takes a name (uint16, bytes12) or one of numpy's codes (>u2, |b1, V12).
+StoredType parse_type(std::string_view text);
+
+// numpy's code for the little-endian form.
+std::string type_code(const ElementType& type);
+
+// Calls `visit` with a zero of the C++ type that holds one numeric element.
+template <class Visit> decltype(auto) visit_numeric(const ElementType& type, const Visit& visit) {
+    const int64_t bytes = type.bytes;
+    switch (type.kind) {
+    case Kind::boolean:
+        return visit(Bool{});
+    case Kind::signed_integer:
+        return bytes == 1   ? visit(std::int8_t{})
+               : bytes == 2 ? visit(std::int16_t{})
+               : bytes == 4 ? visit(std::int32_t{})
+                            : visit(std::int64_t{});
+    case Kind::unsigned_integer:
+        return bytes == 1   ? visit(std::uint8_t{})
+               : bytes == 2 ? visit(std::uint16_t{})
+               : bytes == 4 ? visit(std::uint32_t{})
+                            : visit(std::uint64_t{});
+    case Kind::real:
+        return bytes == 2 ? visit(Half{}) : bytes == 4 ? visit(float{}) : visit(double{});
+    case Kind::complex:
+        return bytes == 8 ? visit(Complex<float>{}) : visit(Complex<double>{});
+    default:
+        fail("{} elements are not numbers", type_name(type));
+    }
+}
+
+} // namespace dicer

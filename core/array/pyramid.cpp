@@ -1,0 +1,59 @@
+#include "core/array/pyramid.h"
+
+#include "core/array/text.h"
+
+#include <algorithm>
+#include <array>
+
+namespace dicer {
+namespace {
+
+constexpr std::array<std::string_view, 8> method_names{
+    "mean", "mode", "nearest", "min", "max", "median", "min-suppressed", "max-suppressed"};
+
+} // namespace
+
+std::string_view method_name(Method method) { return method_names.at(static_cast<size_t>(method)); }
+
+Method parse_method(std::string_view name) {
+    return static_cast<Method>(parse_choice(name, method_names));
+}
+
+void check_method(Method method, const ElementType& type) {
+    if (method == Method::nearest) {
+        return;
+    }
+    if (!is_numeric(type)) {
+        fail("{} elements take only nearest, not {}", type_name(type), method_name(method));
+    }
+    if (type.kind == Kind::complex && method != Method::mean) {
+        fail("complex numbers take only mean or nearest, not {}", method_name(method));
+    }
+}
+
+Shape reduced_shape(Shape shape, const Shape& factors, bool round_down) {
+    for (size_t d = 0; d < shape.size(); ++d) {
+        shape[d] = round_down && shape[d] > 1 ? shape[d] / factors[d]
+                                              : ceil_div(shape[d], factors[d]);
+    }
+    return shape;
+}
+
+Shape level_shape(const Pyramid& pyramid, Shape full, size_t level) {
+    for (size_t step = 0; step < level; ++step) {
+        full = reduced_shape(std::move(full), pyramid.factors[step], pyramid.round_down);
+    }
+    return full;
+}
+
+std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t level) {
+    std::vector<double> product(rank, 1.0);
+    for (size_t step = 0; step < level; ++step) {
+        for (size_t d = 0; d < rank; ++d) {
+            product[d] *= static_cast<double>(pyramid.factors[step][d]);
+        }
+    }
+    return product;
+}
+
+} // namespace dicer

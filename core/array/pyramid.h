@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/array/array_info.h"
+#include "core/array/method.h"
+
+namespace dicer {
+
+inline constexpr size_t max_levels = 64;
+
+std::string_view method_name(Method method);
+Method parse_method(std::string_view name);
+
+// Fails if the method has no meaning for the type.
+void check_method(Method method, const ElementType& type);
+
+// How each level follows from the one above it.
+struct Pyramid {
+    Method method = Method::mean;
+    bool round_down = false;
+    std::vector<Shape> factors; // 1 or 2 per axis, for each level after the first
+
+    size_t level_count() const { return factors.size() + 1; }
+};
+
+Shape reduced_shape(Shape shape, const Shape& factors, bool round_down);
+Shape level_shape(const Pyramid& pyramid, Shape full, size_t level);
+
+// The product of the factors down to `level`.
+std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t level);
+
+// What a stream held, so that an output can be checked when the stream is gone: the XXH3-128 of
+// the array's little-endian elements, with the axes in the order in which they arrived.
+struct StreamDigest {
+    std::string xxh3_128;
+    AxisOrder order;
+};
+
+} // namespace dicer

@@ -1,0 +1,81 @@
+// The element types that C++ has no fitting built-in type for.
+#pragma once
+
+#include "core/array/portable.h"
+
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+namespace dicer {
+
+// Unlike `bool`, it may hold any byte that a file contains.
+enum class Bool : std::uint8_t {};
+
+struct Half {
+    std::uint16_t bits;
+};
+
+template <class T> struct Complex {
+    using Part = T;
+    T real;
+    T imag;
+};
+
+template <class T> inline constexpr bool is_complex = false;
+template <class T> inline constexpr bool is_complex<Complex<T>> = true;
+
+template <class T>
+inline constexpr bool is_float = std::is_floating_point_v<T> || std::is_same_v<T, Half>;
+
+DICER_HOST_DEVICE inline double to_double(Half half) {
+    const int exponent = (half.bits >> 10) & 0x1f;
+    const int fraction = half.bits & 0x3ff;
+    double magnitude = 0;
+    if (exponent == 0x1f) {
+        magnitude = fraction == 0 ? HUGE_VAL : double{NAN};
+    } else if (exponent == 0) {
+        magnitude = fraction * 0x1p-24;
+    } else {
+        magnitude = (fraction + 0x400) * 0x1p-25 * static_cast<double>(1U << exponent);
+    }
+    return (half.bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+// Rounds once, half to even: going through float would round twice.
+DICER_HOST_DEVICE inline Half to_half(double value) {
+    const auto bits = load<std::uint64_t>(&value);
+    const double magnitude = fabs(value);
+    int rest = 0x7e00;
+    if (magnitude >= 65520.0) {
+        rest = 0x7c00;
+    } else if (magnitude < 0x1p-14) {
+        rest = static_cast<int>(rint(magnitude * 0x1p24));
+    } else if (magnitude < 65520.0) {
+        const int exponent = static_cast<int>((bits >> 52) & 0x7ff) - 1023;
+        rest = ((exponent + 14) << 10) + static_cast<int>(rint(ldexp(magnitude, 10 - exponent)));
+    }
+    return {static_cast<std::uint16_t>(static_cast<int>(bits >> 63 << 15) | rest)};
+}
+
+// A real element as a built-in number of the same value.
+template <class T> DICER_HOST_DEVICE inline auto number(T value) {
+    if constexpr (std::is_same_v<T, Half>) {
+        return to_double(value);
+    } else if constexpr (std::is_same_v<T, Bool>) {
+        return static_cast<std::uint8_t>(value != Bool{0} ? 1 : 0);
+    } else {
+        return value;
+    }
+}
+
+// The nearest value of a floating-point element type.
+template <class T, class From> DICER_HOST_DEVICE inline T rounded_float(From value) {
+    if constexpr (std::is_same_v<T, Half>) {
+        return to_half(static_cast<double>(value));
+    } else {
+        return static_cast<T>(value);
+    }
+}
+
+} // namespace dicer

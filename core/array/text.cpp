@@ -1,0 +1,92 @@
+#include "core/array/text.h"
+
+#include "core/array/error.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace dicer {
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    std::ranges::transform(lower, lower.begin(), [](char c) {
+        return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    });
+    return lower;
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n";
+    const size_t first = text.find_first_not_of(blanks);
+    if (first == std::string_view::npos) {
+        return text.substr(0, 0);
+    }
+    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+    std::vector<std::string> pieces;
+    while (true) {
+        const size_t end = text.find(separator);
+        pieces.emplace_back(trimmed(text.substr(0, end)));
+        if (end == std::string_view::npos) {
+            return pieces;
+        }
+        text.remove_prefix(end + 1);
+    }
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+    std::string text;
+    for (size_t i = 0; i < pieces.size(); ++i) {
+        text += i == 0 ? "" : separator;
+        text += pieces[i];
+    }
+    return text;
+}
+
+int64_t parse_count(std::string_view text, int64_t least) {
+    const auto count = to_number<int64_t>(text);
+    if (!count || *count < least || *count > max_array_bytes) {
+        fail("'{}' is not a whole number from {} to 2^60", text, least);
+    }
+    return *count;
+}
+
+int64_t parse_size(std::string_view text) {
+    const std::string lower = lower_case(trimmed(text));
+    const size_t digits = std::min(lower.find_first_not_of("0123456789. "), lower.size());
+    const auto number = to_number<double>(lower.substr(0, digits));
+    const std::string suffix = lower.substr(digits);
+    double factor = 1;
+    for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+        if (number && (suffix == prefix || suffix == prefix + "b" || suffix == prefix + "ib") &&
+            *number * factor <= static_cast<double>(max_array_bytes) &&
+            (factor > 1 || std::floor(*number) == *number)) {
+            return static_cast<int64_t>(*number * factor);
+        }
+        factor *= 1024;
+    }
+    fail("'{}' is not a size; write it like 4096, 256M or 2G", text);
+}
+
+std::string size_text(int64_t bytes) {
+    constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    auto value = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; value >= 1024; value /= 1024) {
+        ++unit;
+    }
+    return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, units.at(unit));
+}
+
+size_t parse_choice(std::string_view name, std::span<const std::string_view> names) {
+    const auto found = std::ranges::find(names, lower_case(trimmed(name)));
+    if (found == names.end()) {
+        fail("'{}' is not one of {}", name, join({names.begin(), names.end()}));
+    }
+    return static_cast<size_t>(found - names.begin());
+}
+
+} // namespace dicer

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/array/shape.h"
+
+#include <charconv>
+#include <optional>
+#include <string_view>
+
+namespace dicer {
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+// The pieces between separators, trimmed. Empty pieces are kept.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
+
+// Empty unless all of `text` is one number that T can hold.
+template <class T> std::optional<T> to_number(std::string_view text) {
+    text = trimmed(text);
+    if (text.starts_with('+') && !text.starts_with("+-")) {
+        text.remove_prefix(1);
+    }
+    T value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size()) {
+        return std::nullopt;
+    }
+    return value;
+}
+
+// A whole number from `least` up to the size limit.
+int64_t parse_count(std::string_view text, int64_t least);
+
+// A byte count such as 4096, 256M or 1.5GiB.
+int64_t parse_size(std::string_view text);
+std::string size_text(int64_t bytes);
+
+// The position of `name` in `names`, in any letter case; the error lists the choices.
+size_t parse_choice(std::string_view name, std::span<const std::string_view> names);
+
+} // namespace dicer

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace dicer {
+
+// OME-Zarr's spelling of a unit: "um" and "microns" become "micrometer". Words that mean no unit,
+// such as "pixel", become empty, and a unit that is not known stays as it is.
+std::string standard_unit(std::string_view spelling);
+
+// The size of a standard unit of length.
+std::optional<double> unit_in_meters(std::string_view unit);
+
+} // namespace dicer

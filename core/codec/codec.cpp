@@ -1,0 +1,70 @@
+#include "core/codec/codec.h"
+
+#include "core/array/error.h"
+#include "core/array/text.h"
+
+#include <isa-l/crc.h>
+
+#include <array>
+
+namespace dicer {
+namespace {
+
+struct Levels {
+    int least;
+    int usual;
+    int most;
+};
+
+constexpr std::array<std::string_view, 5> names{"none", "zstd", "gzip", "blosc-zstd", "blosc-lz4"};
+constexpr std::array<Levels, 5> levels{{{0, 0, 0}, {-131072, 1, 22}, {0, 1, 9}, {0, 1, 9}, {0, 5, 9}}};
+constexpr std::array<std::string_view, 3> shuffle_names{"none", "byte", "bit"};
+
+Codec parse_compression(std::string_view text) {
+    const size_t colon = text.find(':');
+    const size_t kind = parse_choice(text.substr(0, colon), names);
+    const Levels range = levels.at(kind);
+    const auto level =
+        colon == std::string_view::npos ? range.usual : to_number<int>(text.substr(colon + 1));
+    if (!level || *level < range.least || *level > range.most) {
+        fail("'{}': the level of {} is a whole number from {} to {}", text, names.at(kind),
+             range.least, range.most);
+    }
+    return {static_cast<Compression>(kind), *level};
+}
+
+} // namespace
+
+Codec parse_codec(std::string_view name, std::string_view shuffle) {
+    Codec codec = concerning("--codec", [&] { return parse_compression(name); });
+    codec.shuffle = codec.is_blosc() ? Shuffle::byte : Shuffle::none;
+    if (!shuffle.empty()) {
+        codec.shuffle = static_cast<Shuffle>(
+            concerning("--shuffle", [&] { return parse_choice(shuffle, shuffle_names); }));
+    }
+    if (codec.shuffle != Shuffle::none && !codec.is_blosc()) {
+        fail("--shuffle {} needs --codec blosc-zstd or blosc-lz4: Zarr has no shuffle for {}",
+             shuffle, name);
+    }
+    return codec;
+}
+
+std::string codec_name(const Codec& codec) {
+    const std::string_view name = names.at(static_cast<size_t>(codec.compression));
+    return codec.compression == Compression::none ? std::string(name)
+                                                  : fmt::format("{}:{}", name, codec.level);
+}
+
+std::uint32_t crc32c(ConstBytes bytes) {
+    std::uint32_t crc = 0xffffffff;
+    while (!bytes.empty()) {
+        const size_t count = std::min<size_t>(bytes.size(), GiB); // ISA-L counts in int
+        // It only reads the buffer, though its signature does not say so.
+        auto* data = const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(bytes.data()));
+        crc = crc32_iscsi(data, static_cast<int>(count), crc);
+        bytes = bytes.subspan(count);
+    }
+    return ~crc;
+}
+
+} // namespace dicer

@@ -1,0 +1,84 @@
+#include "core/codec/compressor.h"
+
+#include "core/array/error.h"
+
+#include <libdeflate.h>
+#include <lz4.h>
+#define ZSTD_STATIC_LINKING_ONLY // for the size of a context
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <memory>
+
+namespace dicer {
+namespace {
+
+int zstd_level(const Codec& codec) {
+    if (!codec.is_blosc()) {
+        return codec.level;
+    }
+    return codec.level == 9 ? ZSTD_maxCLevel() : 2 * codec.level - 1; // as c-blosc maps them
+}
+
+template <class T, class Free> std::shared_ptr<T> owned(T* context, Free free) {
+    if (context == nullptr) {
+        throw std::bad_alloc();
+    }
+    return {context, free};
+}
+
+Compress zstd_compressor(int level) {
+    return [level, context = owned(ZSTD_createCCtx(), ZSTD_freeCCtx)](ConstBytes in, Bytes out) {
+        const size_t size =
+            ZSTD_compressCCtx(context.get(), out.data(), out.size(), in.data(), in.size(), level);
+        if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) {
+            return size_t{0};
+        }
+        if (ZSTD_isError(size) != 0) {
+            fail("zstd failed: {}", ZSTD_getErrorName(size));
+        }
+        return size;
+    };
+}
+
+Compress gzip_compressor(int level) {
+    return [context = owned(libdeflate_alloc_compressor(level), libdeflate_free_compressor)](
+               ConstBytes in, Bytes out) {
+        return libdeflate_gzip_compress(context.get(), in.data(), in.size(), out.data(),
+                                        out.size());
+    };
+}
+
+Compress lz4_compressor(int blosc_level) {
+    return [acceleration = 10 - blosc_level](ConstBytes in, Bytes out) {
+        return static_cast<size_t>(LZ4_compress_fast(
+            reinterpret_cast<const char*>(in.data()), reinterpret_cast<char*>(out.data()),
+            static_cast<int>(in.size()), static_cast<int>(out.size()), acceleration));
+    };
+}
+
+} // namespace
+
+Compress make_compressor(const Codec& codec) {
+    switch (codec.compression) {
+    case Compression::zstd:
+    case Compression::blosc_zstd:
+        return zstd_compressor(zstd_level(codec));
+    case Compression::gzip:
+        return gzip_compressor(codec.level);
+    case Compression::blosc_lz4:
+        return lz4_compressor(codec.level);
+    default:
+        return {};
+    }
+}
+
+int64_t compressor_bytes(const Codec& codec, int64_t input_bytes) {
+    if (codec.compression == Compression::zstd || codec.compression == Compression::blosc_zstd) {
+        return static_cast<int64_t>(ZSTD_estimateCCtxSize_usingCParams(
+            ZSTD_getCParams(zstd_level(codec), static_cast<unsigned long long>(input_bytes), 0)));
+    }
+    return codec.compression == Compression::gzip ? MiB : 0;
+}
+
+} // namespace dicer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/codec/blosc_frame.h"
+
+#include <optional>
+
+namespace dicer {
+
+int64_t encoded_bound(int64_t chunk_bytes);
+
+// What an `Encoder` holds for chunks of this size.
+int64_t encoder_bytes(const Codec& codec, int64_t chunk_bytes);
+
+// For one thread.
+class Encoder {
+public:
+    Encoder(const Codec& codec, int64_t element_bytes);
+
+    // `out` has `encoded_bound` bytes. With no compression, `chunk` may already lie at its start.
+    size_t encode(ConstBytes chunk, Bytes out);
+
+private:
+    bool crc32c_;
+    Compress compress_;
+    std::optional<BloscWriter> blosc_;
+};
+
+} // namespace dicer

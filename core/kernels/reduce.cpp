@@ -1,0 +1,110 @@
+#include "core/kernels/reduce.h"
+
+#include "core/kernels/pair_mean.h"
+#include "core/layout/tiling.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+struct Row {
+    const std::byte* source;
+    int64_t source_step;
+    std::byte* target;
+    int64_t target_step;
+    int64_t count;
+};
+
+template <class T> void reduce_numbers(Method method, const Taps& taps, Row row, int64_t first) {
+    if (method == Method::mean) {
+        for (int64_t i = first; i < row.count; ++i) {
+            store(row.target + i * row.target_step,
+                  block_mean<T>(row.source + i * row.source_step, taps));
+        }
+    } else if constexpr (!is_complex<T>) {
+        for (int64_t i = first; i < row.count; ++i) {
+            store(row.target + i * row.target_step,
+                  block_rank<T>(method, row.source + i * row.source_step, taps));
+        }
+    }
+}
+
+void reduce_row(Method method, const ElementType& type, const Taps& taps, const Row& row) {
+    if (method == Method::nearest) {
+        for (int64_t i = 0; i < row.count; ++i) {
+            memcpy(row.target + i * row.target_step, row.source + i * row.source_step,
+                   static_cast<size_t>(type.bytes));
+        }
+        return;
+    }
+    const bool packed = row.source_step == 2 * type.bytes && row.target_step == type.bytes;
+    const int64_t done = method == Method::mean && packed
+                             ? mean_of_pairs(type, row.source, taps, row.count, row.target)
+                             : 0;
+    visit_numeric(type, [&]<class T>(T) { reduce_numbers<T>(method, taps, row, done); });
+}
+
+Taps taps_for(const Shape& block, const Shape& strides) {
+    Taps taps{.count = 1};
+    for (size_t d = block.size(); d-- > 0;) {
+        if (block[d] == 2) {
+            for (int i = 0; i < taps.count; ++i) {
+                taps.offsets[taps.count + i] = taps.offsets[i] + strides[d];
+            }
+            taps.count *= 2;
+            ++taps.log2_count;
+        }
+    }
+    return taps;
+}
+
+// The fastest axis that is long enough for a loop, which the samples of an RGB pixel are not.
+size_t row_axis(const Shape& shape, const AxisOrder& order) {
+    const auto found =
+        std::find_if(order.rbegin(), order.rend(), [&](size_t d) { return shape[d] > 4; });
+    return found == order.rend() ? order.back() : *found;
+}
+
+// Reduces outputs whose blocks all have the same taps.
+void reduce_uniform(Method method, const ElementType& type, const Taps& taps, const Shape& shape,
+                    ConstView source, View target) {
+    AxisOrder outer = order_of(target.strides);
+    const size_t along = row_axis(shape, outer);
+    std::erase(outer, along);
+    Shape index(shape.size(), 0);
+    for (int64_t rows = element_count(shape) / shape[along]; rows > 0; --rows) {
+        reduce_row(method, type, taps,
+                   {source.data + offset_of(index, source.strides), source.strides[along],
+                    target.data + offset_of(index, target.strides), target.strides[along],
+                    shape[along]});
+        for (size_t i = outer.size(); i-- > 0 && ++index[outer[i]] == shape[outer[i]];) {
+            index[outer[i]] = 0;
+        }
+    }
+}
+
+} // namespace
+
+void reduce_box(Method method, const Shape& factors, const ElementType& type, const Shape& source_shape,
+                const ConstView& source, const Shape& target_shape, const View& target) {
+    const size_t rank = source_shape.size();
+    Shape whole_blocks(rank);
+    ConstView blocks = source;
+    for (size_t d = 0; d < rank; ++d) {
+        whole_blocks[d] = std::max<int64_t>(1, source_shape[d] / factors[d]);
+        blocks.strides[d] *= factors[d];
+    }
+    // This cuts each axis into its whole blocks and its odd last element.
+    const Shape corner(rank, 0);
+    for (const Box& part : Tiling(whole(target_shape), whole_blocks)) {
+        Shape block = factors;
+        for (size_t d = 0; d < rank; ++d) {
+            block[d] = std::min(block[d], source_shape[d] - part.origin[d] * block[d]);
+        }
+        reduce_uniform(method, type, taps_for(block, source.strides), part.shape,
+                       blocks.from(part.origin, corner), target.from(part.origin, corner));
+    }
+}
+
+} // namespace dicer

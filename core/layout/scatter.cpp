@@ -1,0 +1,125 @@
+#include "core/layout/scatter.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace dicer {
+namespace {
+
+// Shorter spans lose to the typed loop, and shorter runs do not fill a vector tile.
+constexpr int64_t least_span_bytes = 16;
+constexpr size_t least_run = 8;
+// Columns are folded up to this length, so that the loop over them outweighs its set-up.
+constexpr size_t least_columns = 32;
+
+int64_t first_step(const std::vector<int64_t>& offsets) { return std::abs(offsets[1] - offsets[0]); }
+
+OffsetTable fold(const OffsetTable& outer, const OffsetTable& inner) {
+    OffsetTable folded;
+    folded.source.reserve(outer.size() * inner.size());
+    folded.target.reserve(outer.size() * inner.size());
+    for (size_t i = 0; i < outer.size(); ++i) {
+        for (size_t j = 0; j < inner.size(); ++j) {
+            folded.source.push_back(outer.source[i] + inner.source[j]);
+            folded.target.push_back(outer.target[i] + inner.target[j]);
+        }
+    }
+    return folded;
+}
+
+OffsetTable fold_all(const std::vector<OffsetTable>& axes) {
+    OffsetTable folded{{0}, {0}};
+    for (const OffsetTable& axis : axes) {
+        folded = fold(folded, axis);
+    }
+    return folded;
+}
+
+// Joins the table's entries, each `first` shifted by its offsets, wherever they touch.
+std::vector<Span> joined_spans(const OffsetTable& table, Span first) {
+    std::vector<Span> spans;
+    for (size_t i = 0; i < table.size(); ++i) {
+        const Span next{table.source[i] + first.source, table.target[i] + first.target, first.bytes};
+        if (!spans.empty() && spans.back().source + spans.back().bytes == next.source &&
+            spans.back().target + spans.back().bytes == next.target) {
+            spans.back().bytes += next.bytes;
+        } else {
+            spans.push_back(next);
+        }
+    }
+    return spans;
+}
+
+std::vector<Run> runs_of(const std::vector<int64_t>& offsets, int64_t element_bytes) {
+    std::vector<Run> runs;
+    for (size_t i = 0; i < offsets.size(); ++i) {
+        if (i > 0 && offsets[i] == offsets[i - 1] + element_bytes) {
+            ++runs.back().count;
+        } else {
+            runs.push_back({i, 1});
+        }
+    }
+    return runs;
+}
+
+bool try_spans(Scatter& scatter) {
+    std::vector<Span> spans = joined_spans(scatter.columns, {0, 0, scatter.element_bytes});
+    const int64_t row_bytes = std::ssize(scatter.columns.source) * scatter.element_bytes;
+    if (row_bytes < least_span_bytes * std::ssize(spans)) {
+        return false;
+    }
+    const bool single = spans.size() == 1;
+    scatter.strategy = single ? Scatter::Strategy::joined : Scatter::Strategy::spans;
+    scatter.spans = single ? joined_spans(scatter.rows, spans[0]) : std::move(spans);
+    return true;
+}
+
+void try_transpose(Scatter& scatter) {
+    std::vector<Run> rows = runs_of(scatter.rows.source, scatter.element_bytes);
+    std::vector<Run> columns = runs_of(scatter.columns.target, scatter.element_bytes);
+    if (rows[0].count >= least_run && columns[0].count >= least_run &&
+        std::has_single_bit(static_cast<uint64_t>(scatter.element_bytes))) {
+        scatter.strategy = Scatter::Strategy::transpose;
+        scatter.row_runs = std::move(rows);
+        scatter.column_runs = std::move(columns);
+    }
+}
+
+} // namespace
+
+OffsetTable strided_table(int64_t count, int64_t source_stride, int64_t target_stride) {
+    OffsetTable table{Shape(static_cast<size_t>(count)), Shape(static_cast<size_t>(count))};
+    for (int64_t i = 0; i < count; ++i) {
+        table.source[i] = i * source_stride;
+        table.target[i] = i * target_stride;
+    }
+    return table;
+}
+
+Scatter compile_scatter(std::vector<OffsetTable> axes, int64_t element_bytes) {
+    Scatter scatter{.element_bytes = element_bytes, .columns = {{0}, {0}}};
+    const auto singles = std::ranges::partition(axes, [](const auto& t) { return t.size() > 1; });
+    for (const OffsetTable& single : singles) {
+        scatter.columns = fold(single, scatter.columns);
+    }
+    axes.erase(singles.begin(), singles.end());
+
+    // Columns run along the target's fastest axes, and rows along the source's.
+    std::ranges::sort(axes, std::greater{}, [](const auto& t) { return first_step(t.target); });
+    while (!axes.empty() && scatter.columns.size() < least_columns) {
+        const bool wanted_for_rows = first_step(axes.back().source) == element_bytes;
+        if (wanted_for_rows && scatter.columns.size() >= least_run) {
+            break;
+        }
+        scatter.columns = fold(axes.back(), scatter.columns);
+        axes.pop_back();
+    }
+    std::ranges::sort(axes, std::greater{}, [](const auto& t) { return first_step(t.source); });
+    scatter.rows = fold_all(axes);
+    if (!try_spans(scatter)) {
+        try_transpose(scatter);
+    }
+    return scatter;
+}
+
+} // namespace dicer

@@ -1,0 +1,211 @@
+#include "core/pipeline/adaptors.h"
+
+#include "core/kernels/box_copier.h"
+#include "core/kernels/cast.h"
+#include "core/system/buffer.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+constexpr int64_t scratch_bytes = 512 * KiB;
+
+// The box of the inner array that holds a box of the selection.
+Box cover_of(Box box, const std::vector<Range>& ranges) {
+    for (size_t d = 0; d < ranges.size(); ++d) {
+        box.origin[d] = ranges[d].start + box.origin[d] * ranges[d].step;
+        box.shape[d] = (box.shape[d] - 1) * ranges[d].step + 1;
+    }
+    return box;
+}
+
+// Reads through the skipped elements in parts, and picks from those. Parts are one element thick
+// along a slow axis, so what is skipped there is never read.
+class SteppedReader : public Reader {
+public:
+    SteppedReader(const Source& inner, std::vector<Range> ranges, Shape part, Shape anchor)
+        : inner_(inner.open()), ranges_(std::move(ranges)), part_(std::move(part)),
+          anchor_(std::move(anchor)), order_(inner.access.order), bytes_(inner.info.type.bytes),
+          copier_(bytes_) {}
+
+    void read(const Box& box, const View& out) override {
+        for (const Box& part : Tiling(box, part_, order_, anchor_)) {
+            const Box cover = cover_of(part, ranges_);
+            View held{scratch_.reserve(element_count(cover.shape) * bytes_).data(),
+                      packed_strides(cover.shape, bytes_, order_)};
+            inner_->read(cover, held);
+            for (size_t d = 0; d < ranges_.size(); ++d) {
+                held.strides[d] *= part.shape[d] > 1 ? ranges_[d].step : 1;
+            }
+            copier_.copy(part.shape, held.read_only(), out.from(part.origin, box.origin));
+        }
+    }
+
+private:
+    std::unique_ptr<Reader> inner_;
+    std::vector<Range> ranges_;
+    Shape part_;
+    Shape anchor_;
+    AxisOrder order_;
+    int64_t bytes_;
+    BoxCopier copier_;
+    Buffer scratch_;
+};
+
+Shape stepped_part(const Source& inner, const std::vector<Range>& ranges) {
+    const Shape cover = grown(inner.access.block, inner.info.shape, inner.access.order,
+                              scratch_bytes / inner.info.type.bytes);
+    Shape part(cover.size());
+    for (size_t d = 0; d < part.size(); ++d) {
+        part[d] = ceil_div(cover[d], ranges[d].step);
+    }
+    return part;
+}
+
+} // namespace
+
+Source selected(Source inner, const std::vector<Range>& ranges) {
+    Source source = inner;
+    for (size_t d = 0; d < ranges.size(); ++d) {
+        const auto [start, step, count] = ranges[d];
+        const int64_t block = inner.access.block[d];
+        source.info.shape[d] = count;
+        source.access.block[d] = ceil_div(block, step);
+        source.access.anchor[d] =
+            ceil_div(((inner.access.anchor[d] - start) % block + block) % block, step);
+    }
+    if (const auto axis = inner.info.growing_axis) {
+        source.frames = [frames = inner.frames, range = ranges[*axis]] {
+            const int64_t past_start = std::max<int64_t>(0, frames() - range.start);
+            return std::min(ceil_div(past_start, range.step), range.count);
+        };
+    }
+    if (std::ranges::all_of(ranges, [](const Range& range) { return range.step == 1; })) {
+        source.open = [open = std::move(inner.open), ranges] {
+            return make_reader([reader = open(), ranges](const Box& box, const View& out) {
+                reader->read(cover_of(box, ranges), out);
+            });
+        };
+        return source;
+    }
+    const Shape part = stepped_part(inner, ranges);
+    source.access.reader_bytes +=
+        element_count(cover_of(whole(part), ranges).shape) * inner.info.type.bytes;
+    source.open = [inner = std::move(inner), ranges, part, anchor = source.access.anchor] {
+        return std::make_unique<SteppedReader>(inner, ranges, part, anchor);
+    };
+    return source;
+}
+
+Source cropped(Source inner, const Box& box) {
+    std::vector<Range> ranges;
+    for (size_t d = 0; d < box.shape.size(); ++d) {
+        ranges.push_back({box.origin[d], 1, box.shape[d]});
+    }
+    return selected(std::move(inner), ranges);
+}
+
+Source padded(Source inner, const Shape& shape, const Value& fill) {
+    if (shape == inner.info.shape) {
+        return inner;
+    }
+    Source source = inner;
+    source.info.shape = shape;
+    if (const auto axis = inner.info.growing_axis) {
+        // A stream that breaks off is not padded as if it were whole.
+        source.frames = [frames = inner.frames, full = inner.info.shape[*axis], to = shape[*axis]] {
+            return frames() < full ? frames() : to;
+        };
+    }
+    source.open = [open = std::move(inner.open), stored = whole(inner.info.shape), fill] {
+        return make_reader([reader = open(), stored, fill](const Box& box, const View& out) {
+            const Box present = intersection(box, stored);
+            if (present.shape != box.shape) {
+                fill_box(box.shape, out, fill);
+            }
+            if (element_count(present.shape) > 0) {
+                reader->read(present, out);
+            }
+        });
+    };
+    return source;
+}
+
+Source transposed(Source inner, const AxisOrder& order) {
+    const AxisOrder back = inverse(order);
+    Source source = inner;
+    source.info = permuted(inner.info, order);
+    source.access.block = permuted(inner.access.block, order);
+    source.access.anchor = permuted(inner.access.anchor, order);
+    source.access.order = permuted(back, inner.access.order);
+    source.open = [open = std::move(inner.open), back] {
+        return make_reader([reader = open(), back](const Box& box, const View& out) {
+            reader->read({permuted(box.origin, back), permuted(box.shape, back)},
+                         {out.data, permuted(out.strides, back)});
+        });
+    };
+    return source;
+}
+
+Source mapped(Source inner, const ElementType& type, MapElements map) {
+    const int64_t from = inner.info.type.bytes;
+    const int64_t to = type.bytes;
+    const int64_t elements = ceil_div(scratch_bytes, from + to);
+    Source source = inner;
+    source.info.type = type;
+    source.access.reader_bytes += largest_cut(inner.access, inner.info.shape, elements) * (from + to);
+    source.open = [=, inner = std::move(inner), map = std::move(map)] {
+        return make_reader([=, reader = inner.open(), access = inner.access, copier = BoxCopier(to),
+                            before = Buffer(),
+                            after = Buffer()](const Box& box, const View& out) mutable {
+            for (const Box& part : cut_for_reading(access, box, elements)) {
+                const int64_t count = element_count(part.shape);
+                const Bytes in = before.reserve(count * from);
+                reader->read(part, {in.data(), packed_strides(part.shape, from, access.order)});
+                const View target = out.from(part.origin, box.origin);
+                const Shape packed = packed_strides(part.shape, to, access.order);
+                if (common_run(part.shape, to, packed, target.strides) == part.shape) {
+                    map(part, in, {target.data, static_cast<size_t>(count * to)});
+                } else {
+                    const Bytes result = after.reserve(count * to);
+                    map(part, in, result);
+                    copier.copy(part.shape, {result.data(), packed}, target);
+                }
+            }
+        });
+    };
+    return source;
+}
+
+Shape point_in(const Box& box, const AxisOrder& order, int64_t number) {
+    return Tiling(box, Shape(order.size(), 1), order, box.origin)[number].origin;
+}
+
+Source cast_to(Source inner, const ElementType& type, bool force) {
+    const ElementType from = inner.info.type;
+    if (from == type) {
+        return inner;
+    }
+    auto cast = [=, order = inner.access.order](const Box& box, ConstBytes in, Bytes out) {
+        if (const auto at = cast_elements(from, in, type, out); at && !force) {
+            fail("--astype {}: the value {} at [{}] would become {}; choose a wider type, or add "
+                 "--force to round and clamp",
+                 type_name(type), value_text(in.subspan(*at * from.bytes), from),
+                 to_text(point_in(box, order, *at)),
+                 value_text(out.subspan(*at * type.bytes), type));
+        }
+    };
+    return mapped(std::move(inner), type, cast);
+}
+
+Source follow_recipe(Source inner, const Recipe& recipe) {
+    Source source = selected(std::move(inner), recipe.select);
+    source = cast_to(std::move(source), recipe.type, recipe.force);
+    source = padded(std::move(source), recipe.padded, recipe.fill);
+    source = transposed(std::move(source), recipe.order);
+    source.info = recipe.result;
+    return source;
+}
+
+} // namespace dicer

@@ -1,0 +1,282 @@
+#include "core/pipeline/chunking.h"
+
+#include "core/array/axis_syntax.h"
+#include "core/array/text.h"
+#include "core/array/units.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numbers>
+
+namespace dicer {
+namespace {
+
+constexpr int64_t volume_chunk_elements = int64_t{64} * 64 * 64;
+constexpr int64_t plane_chunk_elements = int64_t{1024} * 1024;
+constexpr int64_t least_chunk_elements = 32 * KiB;
+constexpr int64_t usual_chunk_limit = 8 * MiB;
+constexpr int64_t usual_shard_bytes = 256 * MiB;
+constexpr int64_t usual_shard_chunks = 32 * KiB;
+constexpr int64_t stream_slab_bytes = 128 * MiB;
+
+// The last three axes that are neither time nor channel, fastest first.
+AxisOrder space_axes(const ArrayInfo& info) {
+    AxisOrder axes;
+    for (size_t d = info.rank(); d-- > 0 && axes.size() < 3;) {
+        const char role = axis_role(info.axes[d]);
+        if (role != 't' && role != 'c' && info.shape[d] > 1) {
+            axes.push_back(d);
+        }
+    }
+    return axes;
+}
+
+// Doubles the axes in turn, each up to its limit, while the count stays within `elements`.
+void double_in_turn(Shape& shape, const AxisOrder& axes, const Shape& limit, int64_t elements) {
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (const size_t d : axes) {
+            const int64_t next = std::min(2 * shape[d], limit[d]);
+            if (next > shape[d] && next <= elements / (element_count(shape) / shape[d])) {
+                shape[d] = next;
+                grew = true;
+            }
+        }
+    }
+}
+
+void double_each(Shape& shape, const Shape& limit, int64_t elements) {
+    for (const size_t d : fortran_order(shape.size())) {
+        double_in_turn(shape, {d}, limit, elements);
+    }
+}
+
+// `given` has 0 for the axes that are open.
+Shape usual_chunk(const ArrayInfo& info, const Shape& given) {
+    Shape limit = clamp_to(info.shape, info.shape);
+    if (const auto axis = info.growing_axis) {
+        const int64_t frames = (stream_slab_bytes - 1) / (info.bytes() / limit[*axis]);
+        const auto depth = std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(1, frames)));
+        limit[*axis] = std::min(limit[*axis], static_cast<int64_t>(depth));
+    }
+    Shape chunk(info.rank(), 1);
+    for (size_t d = 0; d < chunk.size(); ++d) {
+        if (given[d] != 0) {
+            chunk[d] = limit[d] = given[d];
+        }
+    }
+    const AxisOrder space = space_axes(info);
+    const auto long_axes = std::ranges::count_if(space, [&](size_t d) { return limit[d] > 1; });
+    const int64_t most = usual_chunk_limit / info.type.bytes;
+    double_in_turn(chunk, space, limit,
+                   std::min(most, long_axes == 3 ? volume_chunk_elements : plane_chunk_elements));
+    // Interleaved samples are used together, and tiny frames would make tiny chunks.
+    if (axis_role(info.axes.back()) == 'c') {
+        double_in_turn(chunk, {info.rank() - 1}, limit, most);
+    }
+    double_each(chunk, limit, std::min(most, least_chunk_elements));
+    return chunk;
+}
+
+// Shards that `shape` fills: whole chunks, and no more of them than cover it.
+Shape shard_limit(const Shape& shape, const Shape& chunk) {
+    Shape limit = clamp_to(shape, shape);
+    std::ranges::transform(limit, chunk, limit.begin(), round_up);
+    return limit;
+}
+
+Shape usual_shard(const ArrayInfo& info, const Shape& chunk, const Shape& given) {
+    Shape shard = chunk;
+    Shape limit = shard_limit(info.shape, chunk);
+    for (size_t d = 0; d < shard.size(); ++d) {
+        if (given[d] != 0) {
+            shard[d] = limit[d] = given[d];
+        }
+    }
+    const int64_t elements = std::min(usual_shard_bytes / info.type.bytes,
+                                      element_count(chunk) * usual_shard_chunks);
+    double_in_turn(shard, space_axes(info), limit, elements);
+    double_each(shard, limit, elements);
+    return shard;
+}
+
+int64_t largest_divisor(int64_t of, int64_t most) {
+    while (of % most != 0) {
+        --most;
+    }
+    return most;
+}
+
+// What the user fixed, with 0 for the rest.
+struct Given {
+    Shape chunk;
+    Shape shard;
+    bool sharded;
+};
+
+Given parse_given(const ArrayInfo& info, const ChunkingOptions& options) {
+    const Shape open(info.rank(), 0);
+    const auto parse = [&](std::string_view flag, const std::string& text) {
+        return text.empty() ? open
+                            : concerning(flag, [&] { return parse_extents(text, info.axes, open); });
+    };
+    const bool sharded = lower_case(options.shard) != "none";
+    Given given{parse("--chunk", options.chunk), sharded ? parse("--shard", options.shard) : open,
+                sharded};
+    for (size_t d = 0; d < info.rank(); ++d) {
+        if (given.chunk[d] != 0 && given.shard[d] % given.chunk[d] != 0) {
+            fail("--shard {} is not a multiple of --chunk {} along {}", given.shard[d],
+                 given.chunk[d], info.axes[d].name);
+        }
+    }
+    return given;
+}
+
+Grid first_grid(const ArrayInfo& info, const Given& given) {
+    Grid grid{.chunk = usual_chunk(info, given.chunk), .order = c_order(info.rank())};
+    for (size_t d = 0; d < info.rank(); ++d) {
+        if (given.shard[d] != 0 && given.chunk[d] == 0) {
+            grid.chunk[d] = largest_divisor(given.shard[d], grid.chunk[d]);
+        }
+    }
+    if (element_count(grid.chunk) > max_chunk_bytes / info.type.bytes) {
+        fail("--chunk {} is past the limit of {} a chunk", to_text(grid.chunk),
+             size_text(max_chunk_bytes));
+    }
+    if (given.sharded) {
+        grid.shard = usual_shard(info, grid.chunk, given.shard);
+        if (element_count(grid_shape(grid.shard, grid.chunk)) > max_chunks_per_shard) {
+            fail("--shard {} holds more than the limit of {} chunks", to_text(grid.shard),
+                 max_chunks_per_shard);
+        }
+    }
+    return grid;
+}
+
+// A coarser level keeps the grid, less what it is too small for.
+Grid shrunk_grid(Grid grid, const Shape& shape, const Given& given) {
+    for (size_t d = 0; d < shape.size(); ++d) {
+        if (given.shard[d] != 0) {
+            continue;
+        }
+        const int64_t extent = std::max<int64_t>(1, shape[d]);
+        if (given.chunk[d] == 0) {
+            grid.chunk[d] = std::min(grid.chunk[d], extent);
+        }
+        if (given.sharded) {
+            grid.shard[d] = std::min(grid.shard[d], round_up(extent, grid.chunk[d]));
+        }
+    }
+    return grid;
+}
+
+// Whether halving z along with y and x leaves the voxels nearer to cubic than keeping it.
+bool z_should_halve(const std::vector<Axis>& axes, const Axis& z) {
+    const auto size = [&](const Axis& axis) {
+        return axis.scale.value_or(0) * unit_in_meters(axis.unit).value_or(1);
+    };
+    double area = 1;
+    int count = 0;
+    for (const Axis& axis : axes) {
+        if ((axis_role(axis) == 'y' || axis_role(axis) == 'x') && axis.scale &&
+            unit_in_meters(axis.unit).has_value() == unit_in_meters(z.unit).has_value()) {
+            area *= size(axis);
+            ++count;
+        }
+    }
+    return !z.scale || count == 0 || size(z) <= std::numbers::sqrt2 * std::pow(area, 1.0 / count);
+}
+
+Shape usual_factors(const ArrayInfo& level) {
+    Shape factors(level.rank(), 1);
+    for (size_t d = 0; d < level.rank(); ++d) {
+        const char role = axis_role(level.axes[d]);
+        const bool halves = role == 'y' || role == 'x' ||
+                            (role == 'z' && z_should_halve(level.axes, level.axes[d]));
+        const bool is_auto = level.open_ended && d == level.growing_axis;
+        factors[d] = halves && !is_auto && level.shape[d] > 1 ? 2 : 1;
+    }
+    return factors;
+}
+
+Shape parse_factors(const std::string& text, const ArrayInfo& info) {
+    Shape factors(info.rank(), 1);
+    for (const std::string& name : parse_names(text, info.axes)) {
+        factors[axis_named(info.axes, name)] = 2;
+    }
+    if (std::ranges::count(factors, 2) > max_halved_axes) {
+        fail("a level halves at most {} axes", max_halved_axes);
+    }
+    return factors;
+}
+
+bool fits_one_chunk(const ArrayInfo& level, const Shape& factors, const Shape& chunk) {
+    for (size_t d = 0; d < level.rank(); ++d) {
+        const bool is_auto = level.open_ended && d == level.growing_axis;
+        if (factors[d] == 2 && !is_auto && level.shape[d] > chunk[d]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Pyramid parse_rule(const ArrayInfo& info, const ChunkingOptions& options) {
+    Pyramid pyramid;
+    const bool is_labels = options.labels || info.type.kind == Kind::boolean;
+    pyramid.method = !is_numeric(info.type) ? Method::nearest
+                     : is_labels            ? Method::mode
+                                            : Method::mean;
+    concerning("--downsample", [&] {
+        if (!options.downsample.empty()) {
+            pyramid.method = parse_method(options.downsample);
+        }
+        check_method(pyramid.method, info.type);
+    });
+    constexpr std::array<std::string_view, 2> roundings{"up", "down"};
+    pyramid.round_down = !options.round.empty() && concerning("--round", [&] {
+        return parse_choice(options.round, roundings) == 1;
+    });
+    return pyramid;
+}
+
+// 0 stands for auto.
+size_t parse_level_count(const std::string& text) {
+    if (lower_case(text) == "auto") {
+        return 0;
+    }
+    const auto count = text.empty() ? 1 : to_number<size_t>(text).value_or(0);
+    if (count < 1 || count > max_levels) {
+        fail("--levels: '{}' is neither auto nor a number from 1 to {}", text, max_levels);
+    }
+    return count;
+}
+
+} // namespace
+
+Target chunked_target(const ArrayInfo& info, const ChunkingOptions& options) {
+    const Given given = parse_given(info, options);
+    Target target{.levels = {first_grid(info, given)}, .pyramid = parse_rule(info, options)};
+    const Shape fixed_factors =
+        options.halve.empty()
+            ? Shape{}
+            : concerning("--halve", [&] { return parse_factors(options.halve, info); });
+    const size_t count = parse_level_count(options.levels);
+    for (ArrayInfo level = info; target.levels.size() != count;) {
+        const Shape factors = fixed_factors.empty() ? usual_factors(level) : fixed_factors;
+        if (count == 0 && fits_one_chunk(level, factors, target.levels[0].chunk)) {
+            break;
+        }
+        level.shape = reduced_shape(level.shape, factors, target.pyramid.round_down);
+        for (size_t d = 0; d < level.rank(); ++d) {
+            if (level.axes[d].scale) {
+                *level.axes[d].scale *= static_cast<double>(factors[d]);
+            }
+        }
+        target.pyramid.factors.push_back(factors);
+        target.levels.push_back(shrunk_grid(target.levels[0], level.shape, given));
+    }
+    return target;
+}
+
+} // namespace dicer

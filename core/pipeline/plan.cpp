@@ -1,0 +1,129 @@
+#include "core/pipeline/plan.h"
+
+#include "core/codec/decode.h"
+#include "core/pipeline/flat_io.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+// Writing a spill file and reading it back, in the units of `Sweep::cost`.
+constexpr double spill_cost = 2;
+constexpr int64_t spill_block_bytes = 16 * MiB;
+constexpr int64_t spill_tile_bytes = 256 * KiB;
+constexpr int64_t least_window_bytes = 256 * MiB;
+
+int64_t memory_of(const Pass& pass) {
+    return std::max(pass.sweep.memory, pass.spill ? pass.spill->sweep.memory : 0);
+}
+
+// Where a block that is cheap to read meets a block that is cheap to write.
+Shape spill_tile(const SweepGoal& goal, const Target& target) {
+    const Shape& shape = goal.info.shape;
+    const int64_t elements = spill_block_bytes / goal.info.type.bytes;
+    const Shape read = grown(goal.access.block, shape, goal.access.order, elements);
+    Shape written = target.levels[goal.level].chunk;
+    if (target.in_order) {
+        written = grown(written, shape, c_order(shape.size()), elements);
+    }
+    return grown(Shape(shape.size(), 1), clamp_to(written, read), goal.access.order,
+                 spill_tile_bytes / goal.info.type.bytes);
+}
+
+Shape spill_window(const SweepGoal& goal, const Target& target, const Sweep& sweep) {
+    const Shape& shape = goal.info.shape;
+    Shape window = goal.access.sequential ? sweep.group : sweep.task;
+    for (size_t d = 0; d < shape.size(); ++d) {
+        while (rereading(goal, d, window[d]) > 1.25) {
+            window[d] *= 2;
+        }
+    }
+    window = walkable(clamp_to(window, shape), goal, target);
+    const AxisOrder& order = goal.access.sequential ? goal.access.order : sweep.walk;
+    window = grown(window, shape, order, least_window_bytes / goal.info.type.bytes);
+    return walkable(window, goal, target);
+}
+
+Pass spilled_pass(const SweepGoal& goal, const Target& target, int threads, int64_t memory) {
+    const Shape tile = spill_tile(goal, target);
+    const int64_t element_bytes = goal.info.type.bytes;
+    SweepGoal reading = goal;
+    reading.access = flat_access(
+        goal.info.shape, element_bytes,
+        tiled_layout(goal.info.shape, tile, element_bytes, goal.access.order, 0));
+    reading.access.block = tile;
+    reading.access.shared_bytes = goal.access.shared_bytes;
+    if (goal.access.sequential) {
+        // Windows follow the source's order, so a whole slab of shards stays open throughout.
+        reading.access.shared_bytes += open_index_bytes(plan_sweep(goal, target, threads, 0), target);
+    }
+    Pass pass{plan_sweep(reading, target, threads, memory)};
+
+    Spill spill{.window = spill_window(goal, target, pass.sweep),
+                .target = {.levels = {{.chunk = tile, .order = goal.access.order}},
+                           .fill = zero_value(goal.info.type)}};
+    SweepGoal writing{goal.info, goal.access};
+    writing.info.shape = spill.window;
+    writing.info.growing_axis.reset(); // part of a frame does no harm in the spill file
+    writing.access.shared_bytes = reading.access.shared_bytes;
+    spill.sweep = plan_sweep(writing, spill.target, threads, memory);
+    pass.spill = std::move(spill);
+    return pass;
+}
+
+// With as many of the threads as fit; otherwise the pass that comes nearest to fitting.
+Pass plan_pass(const SweepGoal& goal, const Target& target, const Resources& resources) {
+    const int64_t memory = resources.memory;
+    // More threads than there are pieces of work only take memory.
+    const int64_t useful = ceil_div(goal.info.bytes() + 1, 64 * KiB);
+    for (int threads = static_cast<int>(std::min<int64_t>(resources.threads, useful));;
+         threads -= (threads + 7) / 8) {
+        Pass direct{plan_sweep(goal, target, threads, memory)};
+        const bool fits = memory_of(direct) <= memory;
+        if (fits && direct.sweep.cost <= 2 + spill_cost) {
+            return direct;
+        }
+        Pass spilled = spilled_pass(goal, target, threads, memory);
+        if (memory_of(spilled) <= memory) {
+            const double cost = spilled.sweep.cost + spilled.spill->sweep.cost + spill_cost;
+            return fits && direct.sweep.cost <= cost ? direct : spilled;
+        }
+        if (fits || threads == 1) {
+            return memory_of(direct) <= memory_of(spilled) ? direct : spilled;
+        }
+    }
+}
+
+SweepGoal rereading_goal(ArrayInfo info, const Target& target, size_t level) {
+    const Grid& grid = target.levels[level];
+    const int64_t shard_chunks =
+        grid.shard.empty() ? 0 : element_count(grid_shape(grid.shard, grid.chunk));
+    const int64_t reader_bytes =
+        decoder_bytes(element_count(grid.chunk) * info.type.bytes) + 16 * shard_chunks + MiB;
+    info.shape = level_shape(target.pyramid, info.shape, level);
+    info.growing_axis.reset();
+    return {info, block_access(grid.chunk, reader_bytes), level, false, true};
+}
+
+} // namespace
+
+Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target,
+               const Resources& resources) {
+    const size_t levels = target.levels.size();
+    Plan plan{target, {plan_pass({info, access, 0, true, levels > 1}, target, resources)}};
+    for (size_t level = 1; level + 1 < levels; ++level) {
+        SweepGoal goal = rereading_goal(info, target, level);
+        goal.access.shared_bytes = access.shared_bytes;
+        plan.passes.push_back(plan_pass(goal, target, resources));
+    }
+    for (const Pass& pass : plan.passes) {
+        plan.peak_memory = std::max(plan.peak_memory, memory_of(pass));
+    }
+    if (plan.peak_memory > resources.memory) {
+        fail_for_memory(resources.memory, plan.peak_memory);
+    }
+    return plan;
+}
+
+} // namespace dicer

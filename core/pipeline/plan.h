@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/pipeline/sweep_plan.h"
+#include "core/system/resources.h"
+
+namespace dicer {
+
+// For a source that cannot be read in the blocks that the target needs: one window at a time goes
+// to a temporary file, in tiles that suit both sides.
+struct Spill {
+    Shape window;
+    Target target;
+    Sweep sweep;
+};
+
+struct Pass {
+    Sweep sweep;
+    std::optional<Spill> spill;
+};
+
+// The first pass reads the source and writes levels 0 and 1; each later one reads the last level
+// back and writes the next.
+struct Plan {
+    Target target;
+    std::vector<Pass> passes;
+    int64_t peak_memory = 0;
+};
+
+// Fails at once, with the smallest cap that would do, if the job does not fit.
+Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target,
+               const Resources& resources);
+
+} // namespace dicer

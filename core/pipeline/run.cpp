@@ -1,0 +1,180 @@
+#include "core/pipeline/run.h"
+
+#include "core/pipeline/adaptors.h"
+#include "core/pipeline/flat_io.h"
+#include "core/pipeline/worker.h"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+namespace dicer {
+namespace {
+
+// Runs one sweep's jobs on its threads.
+class Crew {
+public:
+    Crew(const Sweep& sweep, const Target& target, const Source& source, const Box& region,
+         RunResult& result, Progress& progress)
+        : sweep_(sweep), target_(target), source_(source), schedule_(sweep, target, source, region),
+          result_(result), progress_(progress) {}
+
+    void run(Sink& sink) {
+        run_on_threads(sweep_.threads, [&] {
+            try {
+                Worker worker(sweep_, target_, source_, sink);
+                work(worker);
+            } catch (...) {
+                const std::scoped_lock lock(mutex_);
+                failed_ = true;
+                changed_.notify_all();
+                throw;
+            }
+        });
+    }
+
+private:
+    void work(Worker& worker) {
+        std::unique_lock lock(mutex_);
+        std::optional<Job> job;
+        while (!failed_) {
+            job = job ? job : schedule_.next();
+            if (!job && schedule_.finished()) {
+                break;
+            }
+            if (!job) {
+                changed_.wait(lock);
+                continue;
+            }
+            changed_.notify_one(); // who, on finding work, wakes the next
+            lock.unlock();
+            const auto start = std::chrono::steady_clock::now();
+            worker.run(*job);
+            const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+            lock.lock();
+            record(*job, spent.count());
+            job = schedule_.complete(std::move(*job));
+        }
+        changed_.notify_all();
+    }
+
+    void record(const Job& job, double seconds) {
+        result_.stage_seconds.at(static_cast<size_t>(job.kind)) += seconds;
+        if (job.kind == Job::Kind::read) {
+            progress_.done += element_count(job.piece.shape) * source_.info.type.bytes;
+        } else if (job.kind == Job::Kind::place) {
+            for (const EncodedChunk& chunk : job.batch->chunks) {
+                result_.stored_bytes += std::ssize(chunk.bytes);
+            }
+        }
+    }
+
+    const Sweep& sweep_;
+    const Target& target_;
+    const Source& source_;
+    Schedule schedule_;
+    RunResult& result_;
+    Progress& progress_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool failed_ = false;
+};
+
+class SpillSink : public Sink {
+public:
+    SpillSink(const File& file, const Layout& layout) : file_(file), layout_(layout) {}
+
+    Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
+        return [this, offset = offset_of(id.box.origin, layout_)](ConstBytes tile) {
+            file_.write_at(offset, tile);
+        };
+    }
+
+private:
+    const File& file_;
+    const Layout& layout_;
+};
+
+// Presents a spill file as the whole source, of which only `window` may be read.
+Source spilled_window(const Source& source, const Box& window, const Sweep& sweep,
+                      const std::shared_ptr<const File>& file, const Layout& layout) {
+    Source spilled = source;
+    spilled.access = sweep.goal.access;
+    spilled.access.anchor = window.origin;
+    spilled.open = [=, flat = flat_source(source.info, reading_from(file), layout, false)] {
+        return make_reader([=, reader = flat.open()](const Box& box, const View& out) {
+            Box present = intersection(box, whole(current_shape(source)));
+            std::ranges::transform(present.origin, window.origin, present.origin.begin(),
+                                   std::minus{});
+            reader->read(present, out);
+        });
+    };
+    return spilled;
+}
+
+void run_pass(const Pass& pass, const Target& target, const Source& source, Sink& sink,
+              const Path& spill_folder, RunResult& result, Progress& progress) {
+    const Box all = whole(source.info.shape);
+    if (!pass.spill) {
+        Crew(pass.sweep, target, source, all, result, progress).run(sink);
+        return;
+    }
+    const Spill& spill = *pass.spill;
+    const auto file = std::make_shared<const File>(File::temporary(spill_folder));
+    const Layout layout = tiled_layout(spill.window, spill.target.levels[0].chunk,
+                                       source.info.type.bytes, source.access.order, 0);
+    const AxisOrder& walk = source.access.sequential ? source.access.order : pass.sweep.walk;
+    for (const Box& window : Tiling(all, spill.window, walk, all.origin)) {
+        if (element_count(intersection(window, whole(current_shape(source))).shape) == 0) {
+            break;
+        }
+        SpillSink to_file(*file, layout);
+        const int64_t stored_bytes = result.stored_bytes;
+        Crew(spill.sweep, spill.target, cropped(source, window), whole(window.shape), result,
+             progress)
+            .run(to_file);
+        result.stored_bytes = stored_bytes;
+        Crew(pass.sweep, target, spilled_window(source, window, pass.sweep, file, layout), window,
+             result, progress)
+            .run(sink);
+    }
+}
+
+int64_t bytes_to_read(const Plan& plan) {
+    int64_t bytes = 0;
+    for (const Pass& pass : plan.passes) {
+        bytes += pass.sweep.goal.info.bytes() * (pass.spill ? 2 : 1);
+    }
+    return bytes;
+}
+
+} // namespace
+
+RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Path& spill_folder,
+                   Progress& progress) {
+    progress.total = source.info.open_ended ? 0 : bytes_to_read(plan);
+    RunResult result{.info = source.info};
+    const auto finish_level = [&](size_t level) {
+        ArrayInfo info = result.info;
+        info.shape = level_shape(plan.target.pyramid, info.shape, level);
+        sink.finish_level(level, info);
+    };
+    for (const Pass& pass : plan.passes) {
+        const SweepGoal& goal = pass.sweep.goal;
+        run_pass(pass, plan.target, goal.stores ? source : sink.reopen(goal.level), sink,
+                 spill_folder, result, progress);
+        if (goal.stores) {
+            result.info.shape = current_shape(source);
+            result.info.growing_axis.reset();
+            result.info.open_ended = false;
+            finish_level(goal.level);
+        }
+        if (goal.reduces) {
+            finish_level(goal.level + 1);
+        }
+    }
+    return result;
+}
+
+} // namespace dicer

@@ -1,0 +1,182 @@
+#include "core/pipeline/schedule.h"
+
+namespace dicer {
+
+Schedule::Schedule(const Sweep& sweep, const Target& target, const Source& source,
+                   const Box& region)
+    : sweep_(sweep), target_(target), source_(source), slots_(sweep.slots),
+      reduced_slots_(sweep.slots), batches_(sweep.batches), tasks_(walk(region, sweep.task)) {}
+
+Schedule::Cursor Schedule::walk(const Box& box, const Shape& tile) const {
+    return {Tiling(box, tile, sweep_.walk, box.origin)};
+}
+
+Slot* Schedule::open_slot(Ring<Slot>& ring, size_t level, const Box& box, const Shape& capacity) {
+    const int64_t element_bytes = source_.info.type.bytes;
+    Slot* slot = ring.take();
+    slot->level = level;
+    slot->box = box;
+    slot->view = {slot->buffer.reserve(element_count(capacity) * element_bytes).data(),
+                  packed_strides(box.shape, element_bytes, sweep_.goal.access.order)};
+    slot->users = 1;
+    return slot;
+}
+
+void Schedule::release(Slot* slot) {
+    if (--slot->users == 0) {
+        (slot->level == sweep_.goal.level ? slots_ : reduced_slots_).give_back(slot);
+    }
+}
+
+bool Schedule::open_block() {
+    const SweepGoal& goal = sweep_.goal;
+    const bool new_group = blocks_.done();
+    if (!slots_.has_free() || (new_group && groups_.done() && tasks_.done()) ||
+        (new_group && goal.reduces && !reduced_slots_.has_free())) {
+        return false;
+    }
+    if (new_group) {
+        if (groups_.done()) {
+            groups_ = walk(tasks_.take(), sweep_.group);
+        }
+        const Box group = groups_.take();
+        blocks_ = walk(group, sweep_.block);
+        if (goal.reduces) {
+            const Shape& factors = target_.pyramid.factors[goal.level];
+            reducing_ = open_slot(
+                reduced_slots_, goal.level + 1,
+                {block_index(group.origin, factors), grid_shape(group.shape, factors)},
+                grid_shape(sweep_.group, factors));
+        }
+    }
+    const Box block = blocks_.take();
+    if (element_count(intersection(block, whole(current_shape(source_))).shape) == 0) {
+        tasks_ = groups_ = blocks_ = {}; // the stream has ended
+    }
+    filling_ = open_slot(slots_, goal.level, block, sweep_.block);
+
+    // Pieces follow the source's blocks, unless that would split a pair that is to be reduced.
+    Shape anchor = block.origin;
+    for (size_t d = 0; d < anchor.size(); ++d) {
+        const int64_t wanted = source_.access.anchor[d];
+        if (sweep_.piece[d] < block.shape[d] && source_.access.block[d] > 1) {
+            anchor[d] = goal.reduces ? wanted - wanted % 2 : wanted;
+        }
+    }
+    pieces_ = {Tiling(block, sweep_.piece, goal.access.order, anchor)};
+    filling_->fills_left = pieces_.tiles.size();
+    if (goal.stores) {
+        to_drain_.push_back(filling_);
+    }
+    if (goal.reduces) {
+        reducing_->fills_left += pieces_.tiles.size();
+        if (blocks_.done()) {
+            to_drain_.push_back(reducing_);
+        }
+    }
+    return true;
+}
+
+std::optional<Job> Schedule::next_read() {
+    if (reading_ || (pieces_.done() && !open_block())) {
+        return std::nullopt;
+    }
+    reading_ = source_.access.sequential;
+    return Job{Job::Kind::read, filling_, reducing_, pieces_.take()};
+}
+
+std::optional<Job> Schedule::next_encode() {
+    while (!to_drain_.empty() && to_drain_.front()->fills_left == 0 && batches_.has_free()) {
+        Slot* slot = to_drain_.front();
+        if (!chunks_) {
+            // Only now is it known how much of the slot a stream has filled.
+            Shape shape = current_shape(source_);
+            if (slot->level != sweep_.goal.level) {
+                shape = reduced_shape(shape, target_.pyramid.factors[sweep_.goal.level],
+                                      target_.pyramid.round_down);
+            }
+            chunks_ = {blocks_in(intersection(slot->box, whole(shape)),
+                                 target_.levels[slot->level].chunk)};
+        }
+        Batch* batch = nullptr;
+        if (!chunks_->done()) {
+            batch = batches_.take();
+            batch->slot = slot;
+            batch->encoded = false;
+            batch->boxes.clear();
+            while (!chunks_->done() && std::ssize(batch->boxes) < sweep_.batch_chunks) {
+                batch->boxes.push_back(chunks_->take());
+            }
+            ++slot->users;
+            to_place_.push_back(batch);
+        }
+        if (chunks_->done()) {
+            chunks_.reset();
+            to_drain_.pop_front();
+            release(slot);
+        }
+        if (batch != nullptr) {
+            return Job{.kind = Job::Kind::encode, .batch = batch};
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Job> Schedule::next() {
+    // Later stages come first, so data leaves while it is in cache; but a pipe must not stall.
+    std::optional<Job> job;
+    if (!placing_ && !to_place_.empty() && to_place_.front()->encoded) {
+        placing_ = true;
+        job = {.kind = Job::Kind::place, .batch = to_place_.front()};
+        to_place_.pop_front();
+    } else if (!to_write_.empty()) {
+        job = {.kind = Job::Kind::write, .batch = to_write_.front()};
+        to_write_.pop_front();
+    }
+    if (!job && source_.access.sequential) {
+        job = next_read();
+    }
+    job = job ? job : next_encode();
+    job = job ? job : next_read();
+    running_ += job ? 1 : 0;
+    return job;
+}
+
+std::optional<Job> Schedule::complete(Job job) {
+    switch (job.kind) {
+    case Job::Kind::read:
+        reading_ = false;
+        if (job.reduced != nullptr) {
+            job.kind = Job::Kind::reduce;
+            return job;
+        }
+        --job.slot->fills_left;
+        break;
+    case Job::Kind::reduce:
+        --job.reduced->fills_left;
+        if (--job.slot->fills_left == 0 && !sweep_.goal.stores) {
+            release(job.slot);
+        }
+        break;
+    case Job::Kind::encode:
+        job.batch->encoded = true;
+        release(job.batch->slot);
+        break;
+    case Job::Kind::place:
+        placing_ = false;
+        to_write_.push_back(job.batch);
+        break;
+    case Job::Kind::write:
+        batches_.give_back(job.batch);
+        break;
+    }
+    --running_;
+    return std::nullopt;
+}
+
+bool Schedule::finished() const {
+    return running_ == 0 && tasks_.done() && groups_.done() && blocks_.done() && pieces_.done() &&
+           to_drain_.empty() && to_place_.empty() && to_write_.empty();
+}
+
+} // namespace dicer

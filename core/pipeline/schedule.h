@@ -1,0 +1,78 @@
+#pragma once
+
+#include "core/pipeline/ring.h"
+#include "core/pipeline/sweep_plan.h"
+
+#include <deque>
+
+namespace dicer {
+
+struct Job {
+    enum class Kind {
+        read,   // a piece of the source into `slot`
+        reduce, // that piece into `reduced`; always follows its read on the same thread
+        encode, // scatter and encode a batch
+        place,  // the one ordered step: give the batch's chunks their positions
+        write,
+    };
+
+    Kind kind;
+    Slot* slot = nullptr;
+    Slot* reduced = nullptr;
+    Box piece;
+    Batch* batch = nullptr;
+};
+
+// Decides what may run next in a sweep. It moves no data and takes no lock, and the order in which
+// chunks are placed does not depend on timing.
+class Schedule {
+public:
+    Schedule(const Sweep& sweep, const Target& target, const Source& source, const Box& region);
+
+    // Empty if all that is left must wait for jobs under way.
+    std::optional<Job> next();
+    // Returns the job that must follow it at once, if any.
+    std::optional<Job> complete(Job job);
+    bool finished() const;
+
+private:
+    // A position in a tiling.
+    struct Cursor {
+        Tiling tiles;
+        int64_t next = 0;
+
+        bool done() const { return next == tiles.size(); }
+        Box take() { return tiles[next++]; }
+    };
+
+    Cursor walk(const Box& box, const Shape& tile) const;
+    Slot* open_slot(Ring<Slot>& ring, size_t level, const Box& box, const Shape& capacity);
+    void release(Slot* slot);
+    bool open_block();
+    std::optional<Job> next_read();
+    std::optional<Job> next_encode();
+
+    const Sweep& sweep_;
+    const Target& target_;
+    const Source& source_;
+    Ring<Slot> slots_;
+    Ring<Slot> reduced_slots_;
+    Ring<Batch> batches_;
+
+    Cursor tasks_;
+    Cursor groups_;
+    Cursor blocks_;
+    Cursor pieces_;
+    Slot* filling_ = nullptr;
+    Slot* reducing_ = nullptr;
+    bool reading_ = false;
+
+    std::deque<Slot*> to_drain_;
+    std::optional<Cursor> chunks_; // of the first of those
+    std::deque<Batch*> to_place_;
+    bool placing_ = false;
+    std::deque<Batch*> to_write_;
+    int running_ = 0;
+};
+
+} // namespace dicer

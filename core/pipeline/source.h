@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/array/array_info.h"
+#include "core/layout/tiling.h"
+#include "core/layout/view.h"
+
+#include <functional>
+#include <memory>
+
+namespace dicer {
+
+// What reading a source costs. The planner knows nothing else about its format.
+struct Access {
+    Shape block;     // decoded whole, however little of it is wanted
+    Shape anchor;    // a corner of one such block
+    AxisOrder order; // how the axes are nested in storage
+    int64_t seek_bytes = 0;   // starting a run of adjacent bytes costs as much as reading this many
+    bool sequential = false;  // boxes must be read one at a time, in storage order
+    int64_t reader_bytes = 0; // memory that each reader holds
+    int64_t shared_bytes = 0; // memory that the source itself holds
+};
+
+// For blocks in C order that start at the origin.
+Access block_access(const Shape& block, int64_t reader_bytes);
+
+// Cuts `box` along the source's blocks into parts of about `elements`, in storage order.
+Tiling cut_for_reading(const Access& access, const Box& box, int64_t elements);
+
+// The most elements that such a part has.
+int64_t largest_cut(const Access& access, const Shape& shape, int64_t elements);
+
+// One thread's way into a source.
+class Reader {
+public:
+    virtual ~Reader() = default;
+
+    // `box` is not empty. Any strides work; those in the source's own order are fastest.
+    virtual void read(const Box& box, const View& out) = 0;
+};
+
+// A reader from a lambda, which may own buffers.
+template <class Read> std::unique_ptr<Reader> make_reader(Read read) {
+    struct Wrapper : Reader {
+        explicit Wrapper(Read&& given) : call(std::move(given)) {}
+        void read(const Box& box, const View& out) override { call(box, out); }
+        Read call;
+    };
+    return std::make_unique<Wrapper>(std::move(read));
+}
+
+struct Source {
+    ArrayInfo info;
+    Access access;
+    std::function<std::unique_ptr<Reader>()> open;
+    // Only for a stream: the extent of the growing axis, which drops once, when the end is read.
+    // What a reader delivers past that end is meaningless.
+    std::function<int64_t()> frames;
+};
+
+// The shape as far as it is known now.
+Shape current_shape(const Source& source);
+
+} // namespace dicer

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/array/pyramid.h"
+#include "core/array/value.h"
+#include "core/codec/codec.h"
+#include "core/pipeline/source.h"
+
+namespace dicer {
+
+// How one level is cut up.
+struct Grid {
+    Shape chunk;
+    Shape shard;     // chunks that share a file, in elements; empty if there are no shards
+    AxisOrder order; // how the axes are nested within a chunk
+};
+
+// What an output wants from the pipeline: a plain value, known before anything is written.
+struct Target {
+    std::vector<Grid> levels;
+    Pyramid pyramid;
+    Codec codec;
+    Value fill;
+    bool skips_fill = false; // a chunk that is all fill arrives with no bytes
+    bool in_order = false;   // chunks must arrive in C order, as for a pipe
+};
+
+struct ChunkId {
+    size_t level = 0;
+    Box box; // the elements that exist; the rest of the chunk is padding
+};
+
+// Takes an output's encoded chunks.
+class Sink {
+public:
+    using Write = std::function<void(ConstBytes)>;
+
+    virtual ~Sink() = default;
+
+    // Called for one chunk at a time, in the plan's order, so it should only choose a position. The
+    // write that it returns, if any, gets the same bytes later, on any thread.
+    virtual Write place(const ChunkId& id, ConstBytes encoded) = 0;
+
+    // All of the level's chunks are written. `info` has a stream's final shape.
+    virtual void finish_level(size_t /*level*/, const ArrayInfo& /*info*/) {}
+
+    // Reads a finished level back, to make the next one.
+    virtual Source reopen(size_t /*level*/) { fail("this output has only one level"); }
+
+    // Writes what makes the output open as valid.
+    virtual void finish(const ArrayInfo& /*info*/, const std::optional<StreamDigest>& /*digest*/) {}
+};
+
+} // namespace dicer

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/array/shape.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace dicer {
+
+using Path = std::filesystem::path;
+
+// Fails with the text of `errno`.
+[[noreturn]] void fail_on_errno(std::string_view name, std::string_view action);
+
+// An open file or pipe. The calls that take an offset may be made from many threads at once.
+class File {
+public:
+    static File open(const Path& path);
+    static std::optional<File> open_if_present(const Path& path);
+    static File create(const Path& path);
+    // Creates the file if need be, and keeps what it holds.
+    static File open_for_writing(const Path& path);
+    // Has no name, so it is gone however the process ends.
+    static File temporary(const Path& folder);
+    static File in_memory();
+    static File standard_input();
+    static File standard_output();
+
+    File(File&& other) noexcept;
+    File& operator=(File&& other) noexcept;
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File();
+
+    const std::string& name() const { return name_; }
+    int descriptor() const { return descriptor_; }
+    int64_t size() const;
+
+    // Fills `out`; a file that ends sooner is damaged.
+    void read_at(int64_t offset, Bytes out) const;
+    // Up to `count` bytes from the start.
+    std::string head(int64_t count) const;
+    // Reads on until `out` is full or the input ends, and returns how much came.
+    size_t read(Bytes out) const;
+
+    void write_at(int64_t offset, ConstBytes bytes) const;
+    void write(ConstBytes bytes) const;
+    void resize(int64_t size) const;
+    void sync() const;
+    // Some file systems report a failed write only here.
+    void close();
+
+private:
+    File(int descriptor, std::string name);
+
+    int descriptor_;
+    std::string name_;
+};
+
+inline ConstBytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+void write_file(const Path& path, ConstBytes bytes);
+
+} // namespace dicer

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/system/file.h"
+
+#include <atomic>
+#include <functional>
+
+namespace dicer {
+
+// What one command may use.
+struct Resources {
+    int threads = 1;
+    int64_t memory = GiB;
+    Path spill_folder;
+};
+
+// Resident memory of the program and its libraries before any data is touched, with a margin.
+inline constexpr int64_t process_bytes = 24 * MiB;
+// A thread's stack, its allocator arena and its offset tables.
+inline constexpr int64_t thread_bytes = 2 * MiB;
+
+int allowed_cpus();
+int64_t default_memory(int threads);
+
+[[noreturn]] void fail_for_memory(int64_t cap, int64_t needed);
+
+// Runs `work` on `count` threads and waits for them. The first exception is rethrown.
+void run_on_threads(int count, const std::function<void()>& work);
+
+// Shared between the threads that do the work and the one that draws the bar.
+struct Progress {
+    std::atomic<int64_t> done = 0;
+    std::atomic<int64_t> total = 0; // 0 if unknown
+};
+
+} // namespace dicer

@@ -1,0 +1,82 @@
+#include "core/verify/axis_match.h"
+
+#include "core/array/text.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+AxisOrder long_axes(const ArrayInfo& info) {
+    AxisOrder axes = c_order(info.rank());
+    std::erase_if(axes, [&](size_t d) { return info.shape[d] == 1; });
+    return axes;
+}
+
+std::vector<std::string> comparable_names(const ArrayInfo& info, const AxisOrder& axes) {
+    std::vector<std::string> names;
+    for (const size_t d : axes) {
+        const char role = axis_role(info.axes[d]);
+        names.push_back(role != 0 ? std::string(1, role) : info.axes[d].name);
+    }
+    return names;
+}
+
+bool names_its_axes(const ArrayInfo& info) {
+    return !std::ranges::all_of(info.axes, &Axis::guessed);
+}
+
+std::string scale_text(const Axis& axis) {
+    return axis.scale ? std::string(trimmed(fmt::format("{} {}", *axis.scale, axis.unit))) : "none";
+}
+
+} // namespace
+
+std::optional<AxisMatch> match_axes(const ArrayInfo& source, const ArrayInfo& output) {
+    AxisOrder from = long_axes(source);
+    const AxisOrder to = long_axes(output);
+    const auto from_names = comparable_names(source, from);
+    const auto to_names = comparable_names(output, to);
+    if (names_its_axes(source) && names_its_axes(output) &&
+        std::ranges::is_permutation(from_names, to_names)) {
+        AxisOrder by_name;
+        for (const std::string& name : to_names) {
+            by_name.push_back(from[std::ranges::find(from_names, name) - from_names.begin()]);
+        }
+        from = std::ranges::is_permutation(from, by_name) ? by_name : from;
+    }
+    if (permuted(source.shape, from) != permuted(output.shape, to)) {
+        return std::nullopt;
+    }
+    AxisMatch match(output.rank());
+    for (size_t i = 0; i < to.size(); ++i) {
+        match[to[i]] = from[i];
+    }
+    return match;
+}
+
+std::vector<std::string> calibration_differences(const ArrayInfo& source, const ArrayInfo& output,
+                                                 const AxisMatch& match) {
+    std::vector<std::string> differences;
+    for (size_t d = 0; d < match.size(); ++d) {
+        if (!match[d] || !source.axes[*match[d]].scale) {
+            continue;
+        }
+        const Axis& before = source.axes[*match[d]];
+        const Axis& after = output.axes[d];
+        // Some formats keep a scale as a 32-bit float.
+        if (before.unit != after.unit ||
+            std::abs(*before.scale - after.scale.value_or(1)) > 1e-6 * *before.scale) {
+            differences.push_back(fmt::format("the scale of {} is {} in the source and {} in the output",
+                                              before.name, scale_text(before), scale_text(after)));
+        }
+    }
+    if (!source.channels.empty() && source.channels != output.channels) {
+        differences.push_back(
+            fmt::format("the channels are [{}] in the source and [{}] in the output",
+                        join(source.channels), join(output.channels)));
+    }
+    return differences;
+}
+
+} // namespace dicer

@@ -1,0 +1,193 @@
+#include "core/verify/level_check.h"
+
+#include "core/codec/hash.h"
+#include "core/system/buffer.h"
+#include "core/verify/packed.h"
+#include "core/verify/plain_cast.h"
+#include "core/verify/plain_reduce.h"
+#include "core/verify/tile_choice.h"
+#include "core/verify/window.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace dicer {
+namespace {
+
+constexpr size_t most_damage_messages = 10;
+
+struct Held {
+    Box box;
+    ConstBytes elements;
+};
+
+// Compares the elements of `expected` with the same ones of `found`.
+Differences compare(const PlainArray& array, const Held& expected, const Held& found, bool by_bits) {
+    const ElementType& type = array.info.type;
+    const auto bytes = static_cast<size_t>(type.bytes);
+    Differences result;
+    for_each_common_run(expected.box, found.box, [&](int64_t from, int64_t at, int64_t count) {
+        const std::byte* a = &expected.elements[from * bytes];
+        const std::byte* b = &found.elements[at * bytes];
+        if (memcmp(a, b, count * bytes) == 0) {
+            return;
+        }
+        for (int64_t i = 0; i < count; ++i, a += bytes, b += bytes) {
+            if ((by_bits ? memcmp(a, b, bytes) == 0 : same_value(type, a, b)) || ++result.count > 1) {
+                continue;
+            }
+            Shape point = unravel(at + i, found.box.shape);
+            std::ranges::transform(point, found.box.origin, point.begin(), std::plus{});
+            result.first = {point, value_text({a, bytes}, type), value_text({b, bytes}, type),
+                            array.file_of(point)};
+        }
+    });
+    return result;
+}
+
+struct SharedFindings {
+    std::mutex mutex;
+    LevelFindings found;
+
+    void add(Differences LevelFindings::*where, const Differences& more) {
+        const std::scoped_lock lock(mutex);
+        Differences& all = found.*where;
+        all.count += more.count;
+        if (more.first && (!all.first || more.first->at < all.first->at)) {
+            all.first = more.first;
+        }
+    }
+
+    void add(const Damage& damage) {
+        const std::scoped_lock lock(mutex);
+        found.damage.insert(damage.what());
+        if (found.damage.size() > most_damage_messages) {
+            found.damage.erase(std::prev(found.damage.end()));
+        }
+    }
+};
+
+// One thread's readers and buffers.
+class TileChecker {
+public:
+    TileChecker(const LevelCheck& check, SharedFindings& findings)
+        : check_(check), findings_(findings), bytes_(check.level.info.type.bytes),
+          read_level_(check.level.open()),
+          read_source_(check.source ? check.source->open() : nullptr),
+          read_next_(check.next ? check.next->open() : nullptr) {}
+
+    void check(const Box& outer, const Shape& inner, Progress& progress) {
+        const auto next =
+            read_next_ ? read_stored(read_next_, reduced(outer), next_) : std::nullopt;
+        for (int64_t n = 0, count = tile_count(outer, inner); n < count; ++n) {
+            const auto level = read_stored(read_level_, nth_tile(outer, inner, n), level_);
+            if (level && read_source_) {
+                const Bytes expected = source_.reserve(std::ssize(level->elements));
+                read_source_(level->box, expected);
+                findings_.add(&LevelFindings::from_source,
+                              compare(check_.level, {level->box, expected}, *level, true));
+            }
+            if (level && next) {
+                check_reduction(*level, *next);
+            }
+            progress.done += level ? std::ssize(level->elements) : 0;
+        }
+    }
+
+private:
+    // Damage to the output is a finding; damage to the source is an error.
+    std::optional<Held> read_stored(const PlainRead& read, const Box& box, Buffer& buffer) {
+        const Bytes elements = buffer.reserve(element_count(box.shape) * bytes_);
+        try {
+            if (!elements.empty()) {
+                read(box, elements);
+            }
+            return Held{box, elements};
+        } catch (const Damage& damage) {
+            findings_.add(damage);
+            return std::nullopt;
+        }
+    }
+
+    Box reduced(const Box& box) const {
+        return overlap({grid_shape(box.origin, check_.factors), grid_shape(box.shape, check_.factors)},
+                       whole(check_.next->info.shape));
+    }
+
+    void check_reduction(const Held& level, const Held& next) {
+        const Box box = reduced(level.box);
+        const Bytes expected = reduced_.reserve(element_count(box.shape) * bytes_);
+        plain_reduce(check_.method, check_.factors, check_.level.info.type, level.box.shape,
+                     level.elements, box.shape, expected);
+        findings_.add(&LevelFindings::in_next, compare(*check_.next, {box, expected}, next,
+                                                       check_.method == Method::nearest));
+    }
+
+    const LevelCheck& check_;
+    SharedFindings& findings_;
+    int64_t bytes_;
+    PlainRead read_level_;
+    PlainRead read_source_;
+    PlainRead read_next_;
+    Buffer level_;
+    Buffer source_;
+    Buffer next_;
+    Buffer reduced_;
+};
+
+} // namespace
+
+LevelFindings check_level(const LevelCheck& check, const Resources& resources, Progress& progress) {
+    if (check.level.info.bytes() == 0) {
+        return {};
+    }
+    const TileChoice tiles = choose_tiles(check, resources);
+    SharedFindings findings;
+    const auto check_region = [&](const LevelCheck& what, const Box& region) {
+        share_out(tile_count(region, tiles.outer), threads_within(resources, tiles.bytes_per_thread),
+                  [&] {
+                      return [&, checker = std::make_shared<TileChecker>(what, findings)](int64_t n) {
+                          checker->check(nth_tile(region, tiles.outer, n), tiles.inner, progress);
+                      };
+                  });
+    };
+    const Box all = whole(check.level.info.shape);
+    if (tiles.window.empty()) {
+        check_region(check, all);
+        return findings.found;
+    }
+    const Window window(*check.source, tiles.window, resources, tiles.bytes_per_thread);
+    LevelCheck windowed = check;
+    for (int64_t n = 0, count = tile_count(all, tiles.window); n < count; ++n) {
+        const Box region = nth_tile(all, tiles.window, n);
+        windowed.source = window.load(region);
+        check_region(windowed, region);
+    }
+    return findings.found;
+}
+
+std::string hash_array(const PlainArray& array, const Resources& resources, Progress& progress) {
+    const Shape& shape = array.info.shape;
+    const int64_t bytes = array.info.type.bytes;
+    Shape slab = shape;
+    slab[0] = array.block[0];
+    slab = lengthened(slab, shape, 32 * MiB / bytes);
+    const Shape rows = lengthened(Shape(shape.size(), 1), shape, MiB / bytes);
+    const Window window(array, slab, resources, 2 * MiB);
+    Xxh3 hash;
+    Buffer buffer;
+    for (int64_t s = 0, slabs = tile_count(whole(shape), slab); s < slabs; ++s) {
+        const Box region = nth_tile(whole(shape), slab, s);
+        const PlainRead read = window.load(region).open();
+        for (int64_t n = 0, count = tile_count(region, rows); n < count; ++n) {
+            const Box box = nth_tile(region, rows, n);
+            const Bytes elements = buffer.reserve(element_count(box.shape) * bytes);
+            read(box, elements);
+            hash.update(elements);
+            progress.done += std::ssize(elements);
+        }
+    }
+    return hash.text();
+}
+
+} // namespace dicer

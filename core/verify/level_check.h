@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/array/pyramid.h"
+#include "core/system/resources.h"
+#include "core/verify/plain_array.h"
+
+#include <set>
+
+namespace dicer {
+
+struct Difference {
+    Shape at;
+    std::string expected;
+    std::string found;
+    std::string file;
+};
+
+struct Differences {
+    int64_t count = 0;
+    std::optional<Difference> first; // in C order
+};
+
+// One read of a stored level, with all that can be checked on the way.
+struct LevelCheck {
+    PlainArray level;
+    std::optional<PlainArray> source; // of the same shape and type
+    std::optional<PlainArray> next;   // must follow from `level` by the two below
+    Method method = Method::mean;
+    Shape factors;
+};
+
+struct LevelFindings {
+    Differences from_source;
+    Differences in_next;
+    std::set<std::string> damage; // the first few messages
+};
+
+LevelFindings check_level(const LevelCheck& check, const Resources& resources, Progress& progress);
+
+// The XXH3-128 of the array's elements in C order.
+std::string hash_array(const PlainArray& array, const Resources& resources, Progress& progress);
+
+} // namespace dicer

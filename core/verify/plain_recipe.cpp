@@ -1,0 +1,194 @@
+#include "core/verify/plain_recipe.h"
+
+#include "core/system/buffer.h"
+#include "core/verify/packed.h"
+#include "core/verify/plain_cast.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+constexpr int64_t cover_bytes = MiB;
+
+Shape source_point(Shape point, const std::vector<Range>& ranges) {
+    for (size_t d = 0; d < point.size(); ++d) {
+        point[d] = ranges[d].start + point[d] * ranges[d].step;
+    }
+    return point;
+}
+
+Box source_box(const Box& box, const std::vector<Range>& ranges) {
+    Box cover{source_point(box.origin, ranges), box.shape};
+    for (size_t d = 0; d < ranges.size(); ++d) {
+        cover.shape[d] = (box.shape[d] - 1) * ranges[d].step + 1;
+    }
+    return cover;
+}
+
+// As much of the selection as is read at once: a block, and then more along the last axes.
+Shape stepped_tile(const PlainArray& selection, const std::vector<Range>& ranges) {
+    Shape tile = clamp_to(selection.block, selection.info.shape);
+    const auto bytes = [&] {
+        return element_count(source_box(whole(tile), ranges).shape) * selection.info.type.bytes;
+    };
+    for (size_t d = tile.size(); d-- > 0;) {
+        while (tile[d] < selection.info.shape[d] && ranges[d].step * bytes() <= cover_bytes) {
+            tile[d] *= 2;
+        }
+    }
+    return tile;
+}
+
+} // namespace
+
+PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
+    PlainArray array = inner;
+    for (size_t d = 0; d < ranges.size(); ++d) {
+        array.info.shape[d] = ranges[d].count;
+        array.block[d] = ceil_div(inner.block[d], ranges[d].step);
+    }
+    array.file_of = [file_of = inner.file_of, ranges](const Shape& point) {
+        return file_of(source_point(point, ranges));
+    };
+    if (std::ranges::count(ranges, 1, &Range::step) == std::ssize(ranges)) {
+        array.open = [open = std::move(inner.open), ranges] {
+            return [read = open(), ranges](const Box& box, Bytes out) {
+                read(source_box(box, ranges), out);
+            };
+        };
+        return array;
+    }
+    const int64_t bytes = inner.info.type.bytes;
+    const Shape tile = stepped_tile(array, ranges);
+    array.reader_bytes +=
+        element_count(source_box(whole(tile), ranges).shape) * (2 * bytes + inner.bytes_per_element);
+    array.bytes_per_element = 0;
+    array.open = [=, open = std::move(inner.open)] {
+        return [=, read = open(), covered = std::make_shared<Buffer>(),
+                picked = std::make_shared<Buffer>()](const Box& box, Bytes out) {
+            for (int64_t n = 0, count = tile_count(box, tile); n < count; ++n) {
+                const Box part = nth_tile(box, tile, n);
+                const Box cover = source_box(part, ranges);
+                const Bytes all = covered->reserve(element_count(cover.shape) * bytes);
+                read(cover, all);
+                Shape strides = packed_strides(cover.shape, bytes);
+                for (size_t d = 0; d < strides.size(); ++d) {
+                    strides[d] *= part.shape[d] > 1 ? ranges[d].step : 0;
+                }
+                const Bytes some = picked->reserve(element_count(part.shape) * bytes);
+                copy_strided(all.data(), strides, part.shape, some, bytes);
+                copy_overlap(part, some, box, out, bytes);
+            }
+        };
+    };
+    return array;
+}
+
+PlainArray plain_padded(PlainArray inner, const Shape& shape, const Value& fill) {
+    if (shape == inner.info.shape) {
+        return inner;
+    }
+    const Box stored = whole(inner.info.shape);
+    const int64_t bytes = inner.info.type.bytes;
+    PlainArray array = inner;
+    array.info.shape = shape;
+    array.bytes_per_element += bytes;
+    array.open = [=, open = std::move(inner.open)] {
+        return [=, read = open(), held = std::make_shared<Buffer>()](const Box& box, Bytes out) {
+            repeat_value(fill, out);
+            const Box present = overlap(box, stored);
+            if (const int64_t count = element_count(present.shape); count > 0) {
+                const Bytes elements = held->reserve(count * bytes);
+                read(present, elements);
+                copy_overlap(present, elements, box, out, bytes);
+            }
+        };
+    };
+    return array;
+}
+
+PlainArray plain_rearranged(PlainArray inner, const std::vector<std::optional<size_t>>& from) {
+    const auto outward = [from](const Shape& values, int64_t otherwise) {
+        Shape result;
+        for (const auto& axis : from) {
+            result.push_back(axis ? values[*axis] : otherwise);
+        }
+        return result;
+    };
+    const auto inward = [from, rank = inner.info.rank()](const Shape& values, int64_t otherwise) {
+        Shape result(rank, otherwise);
+        for (size_t d = 0; d < from.size(); ++d) {
+            if (from[d]) {
+                result[*from[d]] = values[d];
+            }
+        }
+        return result;
+    };
+    AxisOrder long_axes;
+    for (const auto& axis : from) {
+        if (axis && inner.info.shape[*axis] > 1) {
+            long_axes.push_back(*axis);
+        }
+    }
+    const bool moves = !std::ranges::is_sorted(long_axes);
+    const int64_t bytes = inner.info.type.bytes;
+
+    PlainArray array = inner;
+    array.info = make_array_info(outward(inner.info.shape, 1), inner.info.type);
+    array.block = outward(inner.block, 1);
+    array.bytes_per_element += moves ? bytes : 0;
+    array.file_of = [inward, file_of = inner.file_of](const Shape& point) {
+        return file_of(inward(point, 0));
+    };
+    array.open = [=, open = std::move(inner.open)] {
+        return [=, read = open(), held = std::make_shared<Buffer>()](const Box& box, Bytes out) {
+            const Box stored{inward(box.origin, 0), inward(box.shape, 1)};
+            const Bytes elements = moves ? held->reserve(std::ssize(out)) : out;
+            read(stored, elements);
+            if (moves) {
+                copy_strided(elements.data(), outward(packed_strides(stored.shape, bytes), 0),
+                             box.shape, out, bytes);
+            }
+        };
+    };
+    return array;
+}
+
+PlainArray plain_transposed(PlainArray inner, const AxisOrder& order) {
+    ArrayInfo info = permuted(inner.info, order);
+    PlainArray array = plain_rearranged(std::move(inner), {order.begin(), order.end()});
+    array.info = std::move(info);
+    return array;
+}
+
+PlainArray plain_mapped(PlainArray inner, const ElementType& type, PlainMap map) {
+    const int64_t bytes = inner.info.type.bytes;
+    PlainArray array = inner;
+    array.info.type = type;
+    array.bytes_per_element += bytes;
+    array.open = [bytes, map = std::move(map), open = std::move(inner.open)] {
+        return [=, read = open(), held = std::make_shared<Buffer>()](const Box& box, Bytes out) {
+            const Bytes elements = held->reserve(element_count(box.shape) * bytes);
+            read(box, elements);
+            map(elements, out);
+        };
+    };
+    return array;
+}
+
+PlainArray plain_following(PlainArray inner, const Recipe& recipe) {
+    PlainArray array = plain_selected(std::move(inner), recipe.select);
+    if (const ElementType from = array.info.type; from != recipe.type) {
+        array = plain_mapped(std::move(array), recipe.type,
+                             [from, to = recipe.type, force = recipe.force](ConstBytes in, Bytes out) {
+                                 plain_cast(from, in, to, out, force);
+                             });
+    }
+    array = plain_transposed(plain_padded(std::move(array), recipe.padded, recipe.fill),
+                             recipe.order);
+    array.info = recipe.result;
+    return array;
+}
+
+} // namespace dicer

@@ -1,0 +1,140 @@
+#include "core/verify/verify.h"
+
+#include "core/array/text.h"
+#include "core/verify/axis_match.h"
+#include "core/verify/plain_recipe.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+std::string describe(const ArrayInfo& info) {
+    return fmt::format("{} ({})", to_text(info.shape), join(axis_names(info.axes), ","));
+}
+
+// The source with the output's axes, if shape and type agree.
+std::optional<PlainArray> aligned(const PlainArray& source, const ArrayInfo& output,
+                                  Verdict& verdict) {
+    Check check{"shape and type"};
+    const auto match = match_axes(source.info, output);
+    if (match) {
+        verdict.calibration = calibration_differences(source.info, output, *match);
+    } else {
+        check.failures.push_back(fmt::format("the shape is {} in the source and {} in the output",
+                                             describe(source.info), describe(output)));
+    }
+    if (source.info.type != output.type) {
+        check.failures.push_back(fmt::format("the type is {} in the source and {} in the output",
+                                             type_name(source.info.type), type_name(output.type)));
+    }
+    verdict.checks.push_back(check);
+    return match && check.failures.empty() ? std::optional(plain_rearranged(source, *match))
+                                           : std::nullopt;
+}
+
+// Whether the levels have the shapes and the type that the rule gives them.
+bool levels_fit_rule(const Stored& stored, Check& structure) {
+    const Pyramid& rule = *stored.rule;
+    if (rule.level_count() != stored.levels.size()) {
+        structure.failures.push_back(fmt::format("{} levels were written, and {} are listed",
+                                                 rule.level_count(), stored.levels.size()));
+        return false;
+    }
+    const ArrayInfo& full = stored.levels[0].info;
+    Shape shape = full.shape;
+    for (size_t n = 1; n < stored.levels.size(); ++n) {
+        for (size_t d = 0; d < shape.size(); ++d) {
+            const bool odd_last = shape[d] % 2 == 1 && (!rule.round_down || shape[d] == 1);
+            shape[d] = rule.factors[n - 1][d] == 1 ? shape[d] : shape[d] / 2 + (odd_last ? 1 : 0);
+        }
+        const ArrayInfo& level = stored.levels[n].info;
+        if (level.shape != shape || level.type != full.type) {
+            structure.failures.push_back(
+                fmt::format("level {} is {} of {}, and should be {} of {}", n, to_text(level.shape),
+                            type_name(level.type), to_text(shape), type_name(full.type)));
+            return false;
+        }
+    }
+    return true;
+}
+
+std::vector<std::string> failures_of(const Differences& differences, std::string_view from) {
+    if (!differences.first) {
+        return {};
+    }
+    const Difference& first = *differences.first;
+    return {fmt::format("{} element(s) differ from {}; the first is at [{}]: expected {}, found {} "
+                        "in {}",
+                        differences.count, from, to_text(first.at), first.expected, first.found,
+                        first.file)};
+}
+
+Check check_digest(const Stored& stored, const Resources& resources, Progress& progress) {
+    Check check{"stream digest"};
+    try {
+        const std::string found = hash_array(
+            plain_transposed(stored.levels[0], stored.digest->order), resources, progress);
+        if (found != stored.digest->xxh3_128) {
+            check.failures.push_back(
+                fmt::format("the stream had XXH3-128 {}, and the stored values have {}",
+                            stored.digest->xxh3_128, found));
+        }
+    } catch (const Damage& damage) {
+        check.failures.push_back(
+            fmt::format("the stream's digest cannot be checked: {}", damage.what()));
+    }
+    return check;
+}
+
+} // namespace
+
+bool Verdict::passed() const {
+    return std::ranges::all_of(checks, [](const Check& check) { return check.failures.empty(); });
+}
+
+Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
+               const Resources& resources, Progress& progress) {
+    Verdict verdict{.unchecked = stored.unchecked};
+    const ArrayInfo& full = stored.levels.at(0).info;
+    const auto reference = source ? aligned(*source, full, verdict) : std::nullopt;
+    Check structure{"structure", stored.audit ? stored.audit() : std::vector<std::string>{}};
+    const bool follows_rule = stored.rule && levels_fit_rule(stored, structure);
+    verdict.checks.push_back(structure);
+    if (!stored.rule && stored.levels.size() > 1) {
+        verdict.unchecked.emplace_back("the values of the coarser levels: no rule is recorded");
+    }
+
+    progress.done = 0;
+    progress.total = stored.digest ? full.bytes() : 0;
+    for (const PlainArray& level : stored.levels) {
+        progress.total += level.info.bytes();
+    }
+    std::set<std::string> damage;
+    for (size_t n = 0; n < stored.levels.size(); ++n) {
+        LevelCheck check{stored.levels[n], n == 0 ? reference : std::nullopt};
+        if (follows_rule && n + 1 < stored.levels.size()) {
+            check.next = stored.levels[n + 1];
+            check.method = stored.rule->method;
+            check.factors = stored.rule->factors[n];
+        }
+        LevelFindings found = check_level(check, resources, progress);
+        damage.merge(found.damage);
+        if (check.source) {
+            verdict.compared = element_count(full.shape);
+            verdict.differences = found.from_source;
+            verdict.checks.push_back({"values", failures_of(found.from_source, "the source")});
+        }
+        if (check.next) {
+            const std::string rule = fmt::format("the {} of level {}", method_name(check.method), n);
+            verdict.checks.push_back({fmt::format("level {}", n + 1), failures_of(found.in_next, rule)});
+        }
+    }
+    verdict.checks.push_back({"chunks", {damage.begin(), damage.end()}});
+    if (stored.digest) {
+        verdict.checks.push_back(check_digest(stored, resources, progress));
+    }
+    return verdict;
+}
+
+} // namespace dicer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/verify/level_check.h"
+
+namespace dicer {
+
+// An output, with all that it records about itself.
+struct Stored {
+    std::vector<PlainArray> levels;
+    std::optional<Pyramid> rule;
+    std::optional<StreamDigest> digest;
+    // Looks at the files as a whole, and returns what is wrong.
+    std::function<std::vector<std::string>()> audit;
+    std::vector<std::string> unchecked; // what its format gives no way to check
+};
+
+struct Check {
+    std::string name;
+    std::vector<std::string> failures;
+};
+
+struct Verdict {
+    std::vector<Check> checks;
+    int64_t compared = 0;
+    Differences differences; // from the source
+    std::vector<std::string> unchecked;
+    std::vector<std::string> not_covered; // parts of the source that were not compared
+    std::vector<std::string> calibration; // how it differs
+
+    bool passed() const;
+};
+
+// Without a source, checks the output against itself.
+Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
+               const Resources& resources, Progress& progress);
+
+} // namespace dicer

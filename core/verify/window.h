@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/system/resources.h"
+#include "core/verify/plain_array.h"
+
+namespace dicer {
+
+// Runs `make_work()(n)` for every n below `count`; each thread makes its own.
+using MakeWork = std::function<std::function<void(int64_t)>()>;
+void share_out(int64_t count, int threads, const MakeWork& make_work);
+
+// `tile` doubled along the last axes until it holds about `elements`.
+Shape lengthened(Shape tile, const Shape& shape, int64_t elements);
+
+// The memory that one thread needs to read `array` in boxes of `tile`.
+int64_t reading_bytes(const PlainArray& array, const Shape& tile);
+
+// How many threads fit if each takes `bytes`. Fails if none does.
+int threads_within(const Resources& resources, int64_t bytes);
+
+// Holds one box of an array at a time, decoded, so that it can be read in any order: in memory if
+// that leaves `reserved` bytes free, and otherwise in a temporary file.
+class Window {
+public:
+    Window(PlainArray array, const Shape& shape, Resources resources, int64_t reserved);
+
+    // The result has the whole array's coordinates, but only `box` may be read.
+    PlainArray load(const Box& box) const;
+
+private:
+    PlainArray array_;
+    Shape tile_;
+    Resources resources_;
+    std::shared_ptr<const File> file_;
+};
+
+} // namespace dicer

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "formats/dataset.h"
+#include "formats/output.h"
+
+namespace dicer {
+
+bool is_npy(const Path& path, std::string_view head);
+Dataset open_npy(const Path& path, const OpenOptions& options);
+Dataset open_raw(std::string_view name, const std::shared_ptr<const File>& file,
+                 const OpenOptions& options);
+Dataset open_stream(std::shared_ptr<const File> input, const OpenOptions& options);
+
+bool is_npy_output(const Path& path, bool finished);
+bool is_raw_output(const Path& path, bool finished);
+Output prepare_npy(const OutputRequest& request);
+Output prepare_raw(const OutputRequest& request);
+
+} // namespace dicer

@@ -1,0 +1,35 @@
+#include "core/pipeline/flat_io.h"
+#include "formats/flat/flat_formats.h"
+#include "formats/flat/flat_header.h"
+
+namespace dicer {
+namespace {
+
+Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>& file) {
+    const ArrayInfo& info = header.description.info;
+    return {header.description,
+            [=] { return flat_source(info, reading_from(file), header.layout, header.big_endian); },
+            [=] { return plain_flat(info, file, header.layout, header.big_endian); }};
+}
+
+} // namespace
+
+bool is_npy(const Path& /*path*/, std::string_view head) { return head.starts_with("\x93NUMPY"); }
+
+Dataset open_npy(const Path& path, const OpenOptions& options) {
+    require_single_array(path.string(), options);
+    const auto file = std::make_shared<const File>(File::open(path));
+    return flat_dataset(read_npy_header(*file), file);
+}
+
+Dataset open_raw(std::string_view name, const std::shared_ptr<const File>& file,
+                 const OpenOptions& options) {
+    FlatHeader header = raw_header(options);
+    if (std::filesystem::is_directory(file->name())) {
+        fail("{} is a folder; --shape and --dtype are for a file of raw data", name);
+    }
+    fit_raw_to_size(header, name, file->size());
+    return flat_dataset(header, file);
+}
+
+} // namespace dicer

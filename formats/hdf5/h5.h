@@ -1,0 +1,51 @@
+// The few things that every use of the HDF5 library needs.
+#pragma once
+
+#include "core/array/error.h"
+#include "core/array/shape.h"
+
+#include <hdf5.h>
+
+#include <memory>
+#include <mutex>
+
+namespace dicer {
+
+// The library is not safe across threads in every build, so each call is made under this lock.
+std::unique_lock<std::recursive_mutex> lock_hdf5();
+
+// The innermost message of the library's last error.
+std::string hdf5_message();
+
+// A failed call is damage; `what` says what could not be read.
+template <class Result> Result h5_checked(Result result, std::string_view what) {
+    if (result < 0) {
+        damaged("cannot read {} ({})", what, hdf5_message());
+    }
+    return result;
+}
+
+// Shares an identifier of any kind, and closes it with its last copy.
+class H5Id {
+public:
+    H5Id() = default;
+    H5Id(hid_t id, std::string_view what);
+
+    operator hid_t() const { return *id_; } // NOLINT(google-explicit-constructor): as the C API takes it
+
+private:
+    std::shared_ptr<hid_t> id_;
+};
+
+// The strings or numbers of an attribute; empty if it is absent or of another kind.
+std::vector<std::string> h5_strings(hid_t object, const char* name);
+std::vector<double> h5_numbers(hid_t object, const char* name);
+
+// Calls a function of the library that reports a string's length and then fills a buffer.
+template <class Call> std::string h5_text(const Call& call) {
+    std::string text(static_cast<size_t>(h5_checked(call(nullptr, 0), "a name")), '\0');
+    call(text.data(), text.size() + 1);
+    return text;
+}
+
+} // namespace dicer

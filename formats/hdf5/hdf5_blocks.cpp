@@ -1,0 +1,63 @@
+#include "formats/hdf5/hdf5_array.h"
+
+namespace dicer {
+
+// Empty if the chunk is absent, which the library does not tell apart from an error.
+Bytes Hdf5Blocks::read_raw(const std::vector<hsize_t>& corner) {
+    const int64_t most = stored_bound(array_->block_bytes());
+    uint32_t skipped = 0;
+    Bytes stored;
+    {
+        const auto lock = lock_hdf5();
+        // H5Dget_chunk_info_by_coord would tell, but takes time in step with the number of chunks.
+        hsize_t size = 0;
+        if (H5Dget_chunk_storage_size(array_->dataset, corner.data(), &size) < 0 || size == 0 ||
+            size > static_cast<hsize_t>(most)) {
+            return {};
+        }
+        stored = buffer_.reserve(most).first(size);
+        h5_checked(H5Dread_chunk(array_->dataset, H5P_DEFAULT, corner.data(), &skipped, stored.data()), "it");
+    }
+    std::vector<Filter> applied;
+    for (size_t n = 0; n < array_->filters->size(); ++n) {
+        if ((skipped >> n & 1U) == 0) {
+            applied.push_back((*array_->filters)[n]);
+        }
+    }
+    return decoder_.decode_exactly(applied, array_->description.info.type.bytes, stored,
+                                   array_->block_bytes());
+}
+
+Bytes Hdf5Blocks::read_by_library(const std::vector<hsize_t>& corner) {
+    const Shape& shape = array_->description.info.shape;
+    const std::vector<hsize_t> block(array_->block.begin(), array_->block.end());
+    const std::vector<hsize_t> start(block.size(), 0);
+    std::vector<hsize_t> present = block;
+    for (size_t d = 0; d < block.size(); ++d) {
+        present[d] = std::min(block[d], static_cast<hsize_t>(shape[d]) - corner[d]);
+    }
+    // The library leaves the buffer alone where a dataset has neither data nor a fill value.
+    const Bytes out = buffer_.reserve(array_->block_bytes());
+    std::ranges::fill(out, std::byte{0});
+    const auto lock = lock_hdf5();
+    const H5Id in_file(H5Dget_space(array_->dataset), "it");
+    const H5Id in_memory(H5Screate_simple(static_cast<int>(block.size()), block.data(), nullptr), "it");
+    if (H5Sget_simple_extent_ndims(in_file) > 0) {
+        h5_checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner.data(), nullptr, present.data(), nullptr), "it");
+    }
+    h5_checked(H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, start.data(), nullptr, present.data(), nullptr), "it");
+    h5_checked(H5Dread(array_->dataset, array_->type.in_memory, in_memory, in_file, H5P_DEFAULT, out.data()), "it");
+    return out;
+}
+
+Bytes Hdf5Blocks::read(const Shape& corner) {
+    try {
+        const std::vector<hsize_t> at(corner.begin(), corner.end());
+        const Bytes raw = array_->filters ? read_raw(at) : Bytes{};
+        return raw.empty() ? read_by_library(at) : raw;
+    } catch (const Damage& damage) {
+        damaged("{}, the chunk at [{}]: {}", array_->name, to_text(corner), damage.what());
+    }
+}
+
+} // namespace dicer

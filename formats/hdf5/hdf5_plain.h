@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/verify/plain_array.h"
+#include "formats/hdf5/hdf5_array.h"
+
+namespace dicer {
+
+PlainArray hdf5_plain(const std::shared_ptr<const Hdf5Array>& array);
+
+} // namespace dicer

@@ -1,0 +1,151 @@
+#include "formats/tiff/descriptions.h"
+
+#include "core/array/text.h"
+#include "formats/json.h"
+
+#include <map>
+
+namespace dicer {
+namespace {
+
+// Large stacks have one directory, and the other planes right after the first.
+void add_implied_planes(TiffStack& stack, int64_t count) {
+    TiffPage page = stack.pages[0];
+    const int64_t bytes = page_bytes(page.format);
+    const int64_t size = File::open(stack.files[0]).size();
+    const int64_t present = (size - page.raw_offset) / bytes;
+    if (present > 1 && present < count) {
+        damaged("{} is truncated: it has {} of the {} planes that it describes",
+                stack.files[0].string(), present, count);
+    }
+    page.is_implied = true;
+    for (int64_t n = 1; n < count && present > 1; ++n) {
+        page.raw_offset += bytes;
+        stack.pages.push_back(page);
+    }
+}
+
+std::map<std::string, std::string> imagej_settings(const std::string& text) {
+    std::map<std::string, std::string> settings;
+    for (const std::string& line : split(text, '\n')) {
+        if (const auto pair = split(line, '='); pair.size() == 2) {
+            settings[lower_case(pair[0])] = pair[1];
+        }
+    }
+    return settings;
+}
+
+} // namespace
+
+bool reshape_stack(TiffStack& stack, const Shape& shape, std::vector<Axis> axes) {
+    const int64_t count = element_count(shape);
+    if (count > 1 && stack.pages.size() == 1 && stack.pages[0].raw_offset != 0) {
+        add_implied_planes(stack, count);
+    }
+    if (count != std::ssize(stack.pages)) {
+        return false;
+    }
+    stack.shape = shape;
+    stack.axes = std::move(axes);
+    return true;
+}
+
+void read_resolution(TiffStack& stack, const TiffFile& file, std::string_view y_unit,
+                     std::string_view x_unit) {
+    const auto read = [&](Axis& axis, uint32_t code, std::string_view unit) {
+        
+        const double size = 1.0 / file.tag<float>(code, 0);
+        if (size != 1 || !unit.empty()) {
+            calibrate_from_float(axis, size, unit);
+        }
+    };
+    read(stack.y, TIFFTAG_YRESOLUTION, y_unit);
+    read(stack.x, TIFFTAG_XRESOLUTION, x_unit);
+}
+
+bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& text) {
+    if (!text.starts_with("ImageJ=") && !text.starts_with("SCIFIO=")) {
+        return false;
+    }
+    const auto settings = imagej_settings(text);
+    const auto setting = [&](const std::string& key, const std::string& otherwise) {
+        return settings.contains(key) ? settings.at(key) : otherwise;
+    };
+    const auto count = [&](const std::string& key) {
+        return std::max<int64_t>(1, to_number<int64_t>(setting(key, "1")).value_or(1));
+    };
+    const std::string unit = setting("unit", "");
+    Axis z{.name = "z"};
+    calibrate(z, std::abs(to_number<double>(setting("spacing", "")).value_or(0)), setting("zunit", unit));
+    Axis t{.name = "t"};
+    calibrate(t, to_number<double>(setting("finterval", "")).value_or(0), setting("tunit", "s"));
+    stack.y = {.name = "y"};
+    stack.x = {.name = "x"};
+    read_resolution(stack, file, setting("yunit", unit), unit);
+    stack.format = "imagej-tiff";
+
+    std::string order = lower_case(setting("order", "czt")); // fastest first
+    std::erase_if(order, [](char letter) { return letter == 'x' || letter == 'y'; });
+    order = std::ranges::is_permutation(order, std::string_view("czt")) ? order : "czt";
+    Shape shape;
+    std::vector<Axis> axes;
+    for (const char role : std::string(order.rbegin(), order.rend())) {
+        const int64_t extent = count(role == 'c' ? "channels" : role == 'z' ? "slices" : "frames");
+        if (extent > 1) {
+            shape.push_back(extent);
+            axes.push_back(role == 'c' ? Axis{.name = "c"} : role == 'z' ? z : t);
+        }
+    }
+    if (shape.empty() && std::max(count("images"), std::ssize(stack.pages)) > 1) {
+        z.guessed = true;
+        shape = {stack.pages.size() > 1 ? std::ssize(stack.pages) : count("images")};
+        axes = {z};
+    }
+    if (!reshape_stack(stack, shape, axes)) {
+        stack.notices.push_back(fmt::format(
+            "{}: ignoring the ImageJ description of {} planes, as the file has {}", file.name(),
+            element_count(shape), stack.pages.size()));
+    }
+    return true;
+}
+
+bool apply_shaped(TiffStack& stack, const std::string& text) {
+    Shape shape;
+    std::string letters;
+    bool is_truncated = false;
+    try {
+        reading_json("", [&] {
+            const Json json = parse_json(text);
+            shape = json_shape(json.at("shape"), "shape", 1);
+            letters = lower_case(json.value("axes", ""));
+            is_truncated = json.value("truncated", false);
+        });
+    } catch (const Error&) {
+        return false; // a description may be any text
+    }
+    letters = letters.size() == shape.size() ? letters : std::string(shape.size(), 'q');
+    const PixelFormat& format = stack.pages[0].format;
+    Shape page = format.planar ? Shape{format.samples, format.height, format.width}
+                               : Shape{format.height, format.width, format.samples};
+    std::erase(page, 1);
+    while (!page.empty() && !shape.empty() && (shape.back() == 1 || shape.back() == page.back())) {
+        page.resize(page.size() - (shape.back() == 1 ? 0 : 1));
+        shape.pop_back();
+    }
+    std::vector<Axis> axes(shape.size());
+    for (size_t d = 0; d < axes.size(); ++d) {
+        // q and i stand for axes that the writer could not name.
+        if (std::string_view("qisyx").find(letters[d]) == std::string_view::npos) {
+            axes[d].name = letters[d];
+        }
+    }
+    const int64_t count = element_count(shape);
+    if (page.empty() && count > std::ssize(stack.pages) && !is_truncated) {
+        stack.notices.push_back(fmt::format("{}: ignoring the description of {} planes, as the file has {}",
+                                            stack.files[0].string(), count, stack.pages.size()));
+        return false;
+    }
+    return page.empty() && reshape_stack(stack, shape, axes);
+}
+
+} // namespace dicer

@@ -1,0 +1,222 @@
+#include "core/array/text.h"
+#include "formats/json.h"
+#include "formats/tiff/descriptions.h"
+
+#include <pugixml.hpp>
+
+#include <algorithm>
+#include <map>
+
+namespace dicer {
+namespace {
+
+constexpr int64_t max_planes = int64_t{1} << 26;
+
+// By local name: writers choose their own namespace prefix.
+std::vector<pugi::xml_node> children(pugi::xml_node parent, std::string_view name) {
+    std::vector<pugi::xml_node> found;
+    for (const pugi::xml_node child : parent.children()) {
+        const std::string_view full = child.name();
+        if (full.substr(full.find(':') + 1) == name) {
+            found.push_back(child);
+        }
+    }
+    return found;
+}
+
+pugi::xml_node child(pugi::xml_node parent, std::string_view name) {
+    const auto found = children(parent, name);
+    return found.empty() ? pugi::xml_node() : found[0];
+}
+
+int64_t count(pugi::xml_node node, const std::string& name, int64_t otherwise) {
+    const pugi::xml_attribute attribute = node.attribute(name.c_str());
+    const auto value = attribute.empty() ? otherwise : to_number<int64_t>(attribute.value());
+    if (!value || *value < 0 || *value > max_array_bytes) {
+        damaged("its OME-XML has {}=\"{}\"", name, attribute.value());
+    }
+    return *value;
+}
+
+pugi::xml_node load_xml(pugi::xml_document& document, const std::string& text) {
+    if (const auto result = document.load_buffer(text.data(), text.size()); !result) {
+        damaged("its OME-XML is damaged: {} at character {}; --array pages reads the pages as they are",
+                result.description(), result.offset);
+    }
+    return child(document, "OME");
+}
+
+Axis calibrated(pugi::xml_node pixels, char role) {
+    Axis axis{.name = std::string(1, role)};
+    const std::string name =
+        role == 't' ? "TimeIncrement" : fmt::format("PhysicalSize{:c}", role - 'a' + 'A');
+    calibrate(axis, to_number<double>(pixels.attribute(name.c_str()).value()).value_or(0),
+              pixels.attribute((name + "Unit").c_str()).as_string(role == 't' ? "s" : "um"));
+    return axis;
+}
+
+// The files of one dataset, each read when first named.
+class FileSet {
+public:
+    FileSet(const Path& path, std::string uuid, const std::vector<TiffPage>& pages)
+        : uuid_(std::move(uuid)), paths_{path}, pages_{pages} {}
+
+    uint32_t number_of(pugi::xml_node tiff_data, bool is_only_name) {
+        const pugi::xml_node uuid = child(tiff_data, "UUID");
+        const std::string name = uuid.attribute("FileName").value();
+        const Path path = paths_[0].parent_path() / name;
+        if (const auto known = numbers_.find(name); known != numbers_.end()) {
+            return known->second;
+        }
+        // A file that was renamed still knows itself by its UUID, or by naming no other.
+        if (name.empty() || Path(name) == paths_[0].filename() || is_only_name ||
+            (!uuid_.empty() && uuid_ == trimmed(uuid.text().get()))) {
+            return numbers_[name] = 0;
+        }
+        if (!std::filesystem::exists(path)) {
+            damaged("{}, which holds some of its planes, is missing", path.string());
+        }
+        paths_.push_back(path);
+        pages_.push_back(read_pages(path));
+        return numbers_[name] = static_cast<uint32_t>(paths_.size() - 1);
+    }
+
+    const std::vector<Path>& paths() const { return paths_; }
+    const std::vector<TiffPage>& pages(uint32_t number) const { return pages_[number]; }
+
+private:
+    std::string uuid_;
+    std::vector<Path> paths_;
+    std::vector<std::vector<TiffPage>> pages_;
+    std::map<std::string, uint32_t> numbers_;
+};
+
+// `roles` and `shape` are t, c and z, outermost first.
+std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& roles,
+                                   const Shape& shape, FileSet& files, bool may_be_renamed) {
+    auto entries = children(pixels, "TiffData");
+    entries.resize(std::max<size_t>(1, entries.size())); // none at all means every page in turn
+    const auto name_of = [](pugi::xml_node entry) {
+        return std::string_view(child(entry, "UUID").attribute("FileName").value());
+    };
+    const bool is_only_name = may_be_renamed && std::ranges::count(entries, name_of(entries[0]), name_of) == std::ssize(entries);
+    const int64_t total = element_count(shape);
+    std::map<int64_t, TiffPage> planes;
+    for (const pugi::xml_node entry : entries) {
+        const uint32_t file = files.number_of(entry, is_only_name);
+        const std::vector<TiffPage>& pages = files.pages(file);
+        int64_t plane = 0;
+        for (size_t d = 0; d < shape.size(); ++d) {
+            const int64_t first = count(entry, fmt::format("First{:c}", roles[d] - 'a' + 'A'), 0);
+            plane = first < shape[d] && plane < total ? plane * shape[d] + first : total;
+        }
+        const int64_t first_page = count(entry, "IFD", 0);
+        const int64_t usual = entry.attribute("IFD").empty() ? std::ssize(pages) : 1;
+        const int64_t length = std::min({count(entry, "PlaneCount", count(entry, "NumPlanes", usual)),
+                                         std::ssize(pages) - first_page, total - plane});
+        for (int64_t n = 0; n < length; ++n) {
+            planes[plane + n] = pages[first_page + n];
+            planes[plane + n].file = file;
+        }
+    }
+    if (std::ssize(planes) < total) {
+        damaged("only {} of the {} planes in its OME-XML are there, so it is truncated or was never "
+                "finished; --array pages reads the pages as they are",
+                planes.size(), total);
+    }
+    std::vector<TiffPage> placed;
+    for (const auto& [number, page] : planes) {
+        placed.push_back(page);
+    }
+    return placed;
+}
+
+TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed) {
+    const std::string order = lower_case(pixels.attribute("DimensionOrder").value());
+    if (!order.starts_with("xy") || !std::ranges::is_permutation(order, std::string_view("xyzct"))) {
+        damaged("its OME-XML has no valid DimensionOrder");
+    }
+    const std::string roles(order.rbegin(), order.rend() - 2);
+    const auto channels = children(pixels, "Channel");
+    const int64_t samples =
+        std::max<int64_t>(1, count(child(pixels, "Channel"), "SamplesPerPixel", files.pages(0)[0].format.samples));
+    Shape shape;
+    for (const char role : roles) {
+        const int64_t size = count(pixels, fmt::format("Size{:c}", role - 'a' + 'A'), 1);
+        shape.push_back(std::max<int64_t>(1, role == 'c' ? size / samples : size));
+    }
+    if (element_count(shape) > max_planes) {
+        fail("its OME-XML describes more than the limit of {} planes", max_planes);
+    }
+    TiffStack stack{.format = "ome-tiff",
+                    .pages = place_planes(pixels, roles, shape, files, may_be_renamed),
+                    .y = calibrated(pixels, 'y'),
+                    .x = calibrated(pixels, 'x')};
+    stack.files = files.paths();
+    for (size_t d = 0; d < shape.size(); ++d) {
+        if (shape[d] > 1) {
+            stack.shape.push_back(shape[d]);
+            stack.axes.push_back(calibrated(pixels, roles[d]));
+        }
+    }
+    for (const pugi::xml_node channel : channels) {
+        stack.channels.emplace_back(channel.attribute("Name").value());
+    }
+    return stack;
+}
+
+// The description that a file without its own points to: in another TIFF, or in a file of XML.
+std::string linked_description(const Path& path) {
+    if (!std::filesystem::exists(path)) {
+        damaged("{}, which holds its OME-XML, is missing; --array pages reads the pages as they are",
+                path.string());
+    }
+    const File file = File::open(path);
+    const std::string start = file.head(2);
+    return start == "II" || start == "MM" ? page_description(TiffFile(path))
+                                          : file.head(max_metadata_bytes);
+}
+
+void note_unused_pages(TiffStack& stack, const std::vector<TiffPage>& pages) {
+    const auto unused = std::ranges::count(pages, false, &TiffPage::is_preview) -
+                        std::ranges::count(stack.pages, 0U, &TiffPage::file);
+    if (unused > 0 && stack.arrays.size() == 1) {
+        stack.not_covered.push_back(fmt::format("{} page(s) that the OME-XML does not use", unused));
+        stack.notices.push_back(
+            fmt::format("{}: ignoring {}", stack.files[0].string(), stack.not_covered.back()));
+    }
+}
+
+} // namespace
+
+bool is_ome_description(std::string_view text) {
+    return trimmed(text).find('<') <= 3 && // there may be a byte order mark
+           (text.find("<OME") != std::string_view::npos || text.find(":OME ") != std::string_view::npos);
+}
+
+TiffStack read_ome_stack(const Path& path, const std::string& text,
+                         const std::vector<TiffPage>& pages, const std::string& wanted) {
+    pugi::xml_document document;
+    pugi::xml_node root = concerning(path.string(), [&] { return load_xml(document, text); });
+    FileSet files(path, root.attribute("UUID").value(), pages);
+    const pugi::xml_node link = child(root, "BinaryOnly");
+    const bool is_linked = !link.empty();
+    if (is_linked) {
+        const Path other = path.parent_path() / link.attribute("MetadataFile").value();
+        root = concerning(path.string(), [&] { return load_xml(document, linked_description(other)); });
+    }
+    const auto images = children(root, "Image");
+    std::vector<std::string> arrays;
+    for (size_t n = 0; n < images.size(); ++n) {
+        arrays.push_back(std::to_string(n));
+    }
+    const pugi::xml_node image = images[choose_array(path.string(), "ome-tiff", arrays, wanted)];
+    TiffStack stack = concerning(path.string(), [&] {
+        return read_image(child(image, "Pixels"), files, !is_linked && images.size() == 1);
+    });
+    stack.arrays = arrays;
+    note_unused_pages(stack, pages);
+    return stack;
+}
+
+} // namespace dicer

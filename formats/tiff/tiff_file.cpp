@@ -1,0 +1,201 @@
+#include "formats/tiff/tiff_file.h"
+
+#include "core/array/text.h"
+#include "core/codec/codec.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace dicer {
+namespace {
+
+int keep_error(TIFF* /*tiff*/, void* message, const char* /*module*/, const char* format,
+               va_list arguments) {
+    std::array<char, 512> text{};
+    if (auto& kept = *static_cast<std::string*>(message);
+        kept.empty() && vsnprintf(text.data(), text.size(), format, arguments) > 0) {
+        kept = text.data();
+    }
+    return 1;
+}
+
+// The JPEG, fax and PackBits decoders only warn when they make pixels up.
+int keep_grave_warning(TIFF* tiff, void* message, const char* module, const char* format,
+                       va_list arguments) {
+    std::string text;
+    keep_error(tiff, &text, module, format, arguments);
+    for (const char* sign : {"Corrupt JPEG", "Premature", "length mismatch", "Discarding"}) {
+        if (text.find(sign) != std::string::npos) {
+            *static_cast<std::string*>(message) = text;
+        }
+    }
+    return 1;
+}
+
+} // namespace
+
+ElementType sample_type(const PixelFormat& format) {
+    const auto bytes = static_cast<int64_t>(std::bit_ceil((format.bits + 7U) / 8));
+    const bool is_whole = format.bits == 8 * bytes;
+    switch (format.sample_format) {
+    case SAMPLEFORMAT_UINT:
+    case SAMPLEFORMAT_VOID:
+    case SAMPLEFORMAT_INT:
+        if (format.bits == 1) {
+            return {Kind::boolean, 1};
+        }
+        if (format.bits > 1 && (is_whole || format.bits < 32)) {
+            const bool is_signed = format.sample_format == SAMPLEFORMAT_INT;
+            return element_type(is_signed ? Kind::signed_integer : Kind::unsigned_integer, bytes);
+        }
+        break;
+    case SAMPLEFORMAT_IEEEFP:
+    case SAMPLEFORMAT_COMPLEXIEEEFP:
+        if (is_whole) {
+            const bool is_real = format.sample_format == SAMPLEFORMAT_IEEEFP;
+            return element_type(is_real ? Kind::real : Kind::complex, bytes);
+        }
+        break;
+    default:
+        break;
+    }
+    fail("{}-bit samples of SampleFormat {} are not supported", format.bits, format.sample_format);
+}
+
+TiffFile::TiffFile(const Path& path) : name_(path) {
+    File::open(path); // says better than libtiff why a file does not open
+    const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
+        TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &message_);
+    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_grave_warning, &message_);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), max_chunk_bytes);
+    // m: mapped pages would count as resident, and a read error would be a signal.
+    handle_ = TIFFOpenExt(path.c_str(), "rm", options.get());
+    if (handle_ == nullptr) {
+        fail_with_message("its first page");
+    }
+    prepare_page();
+}
+
+TiffFile::~TiffFile() { TIFFClose(handle_); }
+
+void TiffFile::fail_with_message(std::string_view what) const {
+    damaged("{} is truncated or damaged: cannot read {}{}", name_, what,
+            message_.empty() ? "" : " (" + message_ + ")");
+}
+
+void TiffFile::prepare_page() {
+    if (tag<uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
+        tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR) {
+        TIFFSetField(handle_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    }
+}
+
+bool TiffFile::next_page() {
+    if (TIFFLastDirectory(handle_) != 0) {
+        return false;
+    }
+    message_.clear();
+    const auto page = TIFFCurrentDirectory(handle_) + 1;
+    if (TIFFReadDirectory(handle_) == 0) {
+        fail_with_message(fmt::format("page {}", page));
+    }
+    prepare_page();
+    return true;
+}
+
+void TiffFile::go_to(uint64_t directory) {
+    if (TIFFCurrentDirOffset(handle_) == directory && message_.empty()) {
+        return;
+    }
+    message_.clear();
+    if (TIFFSetSubDirectory(handle_, directory) == 0) {
+        fail_with_message(fmt::format("the page at byte {}", directory));
+    }
+    message_.clear();
+    prepare_page();
+}
+
+PixelFormat TiffFile::format() const {
+    const int64_t samples = tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
+    return {tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
+            tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0),
+            samples,
+            tag<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1),
+            tag<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT),
+            samples > 1 && tag<uint16_t>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE};
+}
+
+Strile TiffFile::strile() const {
+    const PixelFormat page = format();
+    Strile size{std::min<int64_t>(page.height, tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U)), page.width};
+    if (TIFFIsTiled(handle_) != 0) {
+        size = {tag<uint32_t>(TIFFTAG_TILELENGTH, 0), tag<uint32_t>(TIFFTAG_TILEWIDTH, 0)};
+    }
+    if (size.height == 0 || size.width == 0 || page.samples == 0) {
+        damaged("{} has a page, strip or tile with no pixels", name_);
+    }
+    size.row_bytes = ceil_div(checked_product(size.width * page.bits, page.planar ? 1 : page.samples), 8);
+    return size;
+}
+
+// Colour that is stored more coarsely than brightness has no samples of its own for each pixel.
+bool TiffFile::is_subsampled() const {
+    std::array<uint16_t, 2> factors{1, 1};
+    if (tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR && TIFFIsUpSampled(handle_) == 0) {
+        TIFFGetFieldDefaulted(handle_, TIFFTAG_YCBCRSUBSAMPLING, factors.data(), &factors[1]);
+    }
+    return factors[0] * factors[1] > 1;
+}
+
+ConstBytes TiffFile::read_as_rgb(uint32_t y, uint32_t x) {
+    const PixelFormat page = format();
+    if (page.planar || page.samples != 3 || page.bits != 8) {
+        fail("{}: subsampled YCbCr is supported only as three interleaved 8-bit samples", name_);
+    }
+    const Strile size = strile();
+    const bool is_tiled = TIFFIsTiled(handle_) != 0;
+    const int64_t rows = is_tiled ? size.height : std::min(size.height, page.height - y);
+    const Bytes raster = raster_.reserve(4 * size.height * size.width);
+    auto* pixels = reinterpret_cast<uint32_t*>(raster.data());
+    if ((is_tiled ? TIFFReadRGBATileExt(handle_, x, y, pixels, 1)
+                  : TIFFReadRGBAStripExt(handle_, y, pixels, 1)) == 0) {
+        fail_with_message(fmt::format("the pixels at row {}", y));
+    }
+    const Bytes rgb = decoded_.reserve(size.height * size.row_bytes);
+    for (int64_t i = 0; i < rows * size.width; ++i) {
+        const int64_t from_bottom = (rows - 1 - i / size.width) * size.width + i % size.width;
+        std::ranges::copy(raster.subspan(4 * from_bottom, 3), &rgb[3 * i]);
+    }
+    return rgb;
+}
+
+ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample) {
+    const Strile size = strile();
+    const auto row = static_cast<uint32_t>(y - y % size.height);
+    const auto column = static_cast<uint32_t>(x - x % size.width);
+    const auto plane = static_cast<uint16_t>(sample);
+    const bool is_tiled = TIFFIsTiled(handle_) != 0;
+    const uint32_t number = is_tiled ? TIFFComputeTile(handle_, column, row, 0, plane)
+                                     : TIFFComputeStrip(handle_, row, plane);
+    if (TIFFGetStrileOffset(handle_, number) == 0 && TIFFGetStrileByteCount(handle_, number) == 0) {
+        return {};
+    }
+    message_.clear();
+    if (is_subsampled()) {
+        return read_as_rgb(row, column);
+    }
+    const Bytes out = decoded_.reserve(size.height * size.row_bytes);
+    const int64_t rows = is_tiled ? size.height : std::min(size.height, format().height - row);
+    const int64_t wanted = rows * size.row_bytes;
+    const int64_t got = is_tiled ? TIFFReadEncodedTile(handle_, number, out.data(), wanted)
+                                 : TIFFReadEncodedStrip(handle_, number, out.data(), wanted);
+    if (got != wanted || !message_.empty()) {
+        fail_with_message(fmt::format("{} {} of the page at byte {}", is_tiled ? "tile" : "strip",
+                                      number, TIFFCurrentDirOffset(handle_)));
+    }
+    return out;
+}
+
+} // namespace dicer

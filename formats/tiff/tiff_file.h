@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/array/element_type.h"
+#include "core/system/buffer.h"
+#include "core/system/file.h"
+
+#include <tiffio.h>
+
+namespace dicer {
+
+// What pages must have in common to be stacked.
+struct PixelFormat {
+    int64_t width = 0;
+    int64_t height = 0;
+    int64_t samples = 1;
+    int bits = 8;
+    int sample_format = SAMPLEFORMAT_UINT;
+    bool planar = false; // each sample has its own strips or tiles
+
+    auto operator<=>(const PixelFormat&) const = default;
+};
+
+// Packed samples widen to the next type, and single bits are bool.
+ElementType sample_type(const PixelFormat& format);
+
+// The size of a page's strips or tiles, in pixels.
+struct Strile {
+    int64_t height = 0;
+    int64_t width = 0;
+    int64_t row_bytes = 0; // decoded, but still packed
+};
+
+// libtiff's plain calls on one file, with its errors as exceptions. For one thread.
+class TiffFile {
+public:
+    explicit TiffFile(const Path& path);
+    TiffFile(const TiffFile&) = delete;
+    TiffFile& operator=(const TiffFile&) = delete;
+    ~TiffFile();
+
+    TIFF* handle() const { return handle_; }
+    const std::string& name() const { return name_; }
+
+    // False after the last page. A chain that breaks off is damage.
+    bool next_page();
+    void go_to(uint64_t directory);
+
+    template <class T> T tag(uint32_t code, T otherwise) const {
+        TIFFGetFieldDefaulted(handle_, code, &otherwise);
+        return otherwise;
+    }
+
+    PixelFormat format() const;
+    Strile strile() const;
+    bool is_subsampled() const;
+
+    // Decodes the strip or tile that holds this pixel; empty if the writer left it out. Whole
+    // samples are in native byte order. Valid until the next call.
+    ConstBytes read_strile(int64_t y, int64_t x, int64_t sample);
+
+private:
+    [[noreturn]] void fail_with_message(std::string_view what) const;
+    void prepare_page();
+    ConstBytes read_as_rgb(uint32_t y, uint32_t x);
+
+    std::string name_;
+    std::string message_; // libtiff's first complaint since the last call
+    TIFF* handle_ = nullptr;
+    Buffer decoded_;
+    Buffer raster_;
+};
+
+} // namespace dicer

@@ -1,0 +1,200 @@
+#include "formats/tiff/tiff_image.h"
+
+#include "core/array/text.h"
+#include "core/codec/codec.h"
+#include "formats/tiff/descriptions.h"
+
+#include <algorithm>
+#include <map>
+
+namespace dicer {
+namespace {
+
+// Pages of one shape and type, in order of first appearance.
+std::vector<std::vector<TiffPage>> group_pages(const std::vector<TiffPage>& pages) {
+    // Some cameras mark every page as a reduced copy.
+    const bool all_previews = std::ranges::all_of(pages, &TiffPage::is_preview);
+    std::vector<std::vector<TiffPage>> groups;
+    std::map<PixelFormat, size_t> numbers;
+    for (const TiffPage& page : pages) {
+        if (all_previews || !page.is_preview) {
+            const auto [entry, is_new] = numbers.try_emplace(page.format, groups.size());
+            groups.resize(groups.size() + (is_new ? 1 : 0));
+            groups[entry->second].push_back(page);
+        }
+    }
+    return groups;
+}
+
+// Most programs write a screen's or a printer's resolution whatever the image shows.
+void read_plain_resolution(TiffStack& stack, const TiffFile& file) {
+    const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
+    const float per_inch = file.tag<float>(TIFFTAG_XRESOLUTION, 0) * (unit == RESUNIT_INCH ? 1 : 2.54F);
+    if (unit != RESUNIT_NONE && per_inch > 301) {
+        const char* name = unit == RESUNIT_INCH ? "inch" : "centimeter";
+        read_resolution(stack, file, name, name);
+    }
+}
+
+TiffStack read_stack(TiffFile& file, const OpenOptions& options) {
+    const Path path = file.name();
+    const std::vector<TiffPage> pages = read_pages(path);
+    // "pages" or "pages:N" sets the descriptions aside.
+    const bool as_pages = options.array.starts_with("pages");
+    if (const std::string text = page_description(file); !as_pages && is_ome_description(text)) {
+        return read_ome_stack(path, text, pages, options.array);
+    }
+    auto groups = group_pages(pages);
+    TiffStack stack{.files = {path}};
+    size_t grouped = 0;
+    for (size_t n = 0; n < groups.size(); ++n) {
+        stack.arrays.push_back((as_pages ? "pages:" : "") + std::to_string(n));
+        grouped += groups[n].size();
+    }
+    const std::string wanted = options.array == "pages" ? "" : options.array;
+    stack.pages = std::move(groups[choose_array(file.name(), "tiff", stack.arrays, wanted)]);
+    if (grouped < pages.size()) {
+        stack.notices.push_back(fmt::format("{}: ignoring {} thumbnail, overview or mask page(s)",
+                                            file.name(), pages.size() - grouped));
+    }
+    if (stack.pages.size() > 1) {
+        stack.shape = {std::ssize(stack.pages)};
+        stack.axes.resize(1);
+    }
+    file.go_to(stack.pages[0].directory);
+    read_plain_resolution(stack, file);
+    if (const std::string text = page_description(file);
+        !as_pages && !apply_imagej(stack, file, text)) {
+        apply_shaped(stack, text);
+    }
+    return stack;
+}
+
+// Unnamed axes take the last of t, c, z that are free, or else numbers.
+void name_remaining(std::vector<Axis>& axes) {
+    std::string free = "tcz";
+    std::erase_if(free, [&](char role) { return axis_with_role(axes, role).has_value(); });
+    const auto unnamed = static_cast<size_t>(std::ranges::count(axes, "", &Axis::name));
+    size_t next = free.size() - unnamed;
+    for (size_t d = 0; d < axes.size(); ++d) {
+        if (axes[d].name.empty()) {
+            axes[d].name = unnamed <= free.size() ? free.substr(next++, 1) : fmt::format("d{}", d);
+            axes[d].guessed = true;
+        }
+    }
+}
+
+ArrayInfo array_of(const TiffStack& stack, const PixelFormat& format) {
+    Shape shape = stack.shape;
+    std::vector<Axis> axes = stack.axes;
+    shape.insert(shape.end(), {format.height, format.width});
+    axes.insert(axes.end(), {stack.y, stack.x});
+    if (format.samples > 1) {
+        const int before_end = format.planar ? 2 : 0;
+        shape.insert(shape.end() - before_end, format.samples);
+        axes.insert(axes.end() - before_end, {.name = axis_with_role(axes, 'c') ? "s" : "c"});
+    }
+    name_remaining(axes);
+    ArrayInfo info = make_array_info(shape, sample_type(format));
+    if (name_axes(info.axes, axis_names(axes))) {
+        info.axes = axes;
+    }
+    set_channels(info, stack.channels);
+    return info;
+}
+
+void descend_to_level(TiffStack& stack, size_t level) {
+    const PixelFormat full = stack.pages[0].format;
+    std::unique_ptr<TiffFile> file;
+    for (TiffPage& page : stack.pages) {
+        if (!file || file->name() != stack.files[page.file]) {
+            file = std::make_unique<TiffFile>(stack.files[page.file]);
+        }
+        const std::vector<TiffPage> levels = read_page_levels(*file, page);
+        if (level > levels.size()) {
+            damaged("{}: not every plane has a level {}", file->name(), level);
+        }
+        page = levels[level - 1];
+    }
+    const auto rescale = [](Axis& axis, int64_t before, int64_t after) {
+        if (axis.scale) {
+            *axis.scale *= std::round(static_cast<double>(before) / static_cast<double>(after));
+        }
+    };
+    rescale(stack.y, full.height, stack.pages[0].format.height);
+    rescale(stack.x, full.width, stack.pages[0].format.width);
+}
+
+void check_pages(const TiffImage& image) {
+    for (const TiffPage& page : image.pages) {
+        const std::string& name = image.files[page.file].native();
+        if (page.format != image.format()) {
+            damaged("{}: the planes of one image differ in shape or type", name);
+        }
+        if (page.compression != COMPRESSION_NONE && TIFFIsCODECConfigured(page.compression) == 0) {
+            fail("{}: libtiff cannot decode compression {}", name, compression_name(page.compression));
+        }
+        if (checked_product(page.strile.height, page.strile.row_bytes) > max_chunk_bytes) {
+            fail("{}: its strips or tiles are past the limit of {}", name, size_text(max_chunk_bytes));
+        }
+    }
+}
+
+} // namespace
+
+Shape strile_block(const TiffImage& image) {
+    const Shape& shape = image.description.info.shape;
+    Shape block(shape.size(), 1);
+    block.back() = image.format().planar ? 1 : image.format().samples;
+    const size_t y = image.y_axis();
+    for (const TiffPage& page : image.pages) {
+        block[y] = std::max(block[y], page.strile.height);
+        block[y + 1] = std::max(block[y + 1], page.strile.width);
+    }
+    return block;
+}
+
+int64_t libtiff_bytes(const TiffImage& image) {
+    int64_t most = 0;
+    for (const TiffPage& page : image.pages) {
+        most = std::max(most, page.stored_strile_bytes + 16 * page.strile_count);
+    }
+    // The decoded strile, its widened copy, a decoder's window and state, and the visited pages.
+    const int64_t strile = element_count(strile_block(image)) * image.description.info.type.bytes;
+    return most + 3 * strile + 2 * MiB + 128 * std::ssize(image.pages);
+}
+
+TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
+    TiffFile file(path);
+    TiffStack stack = read_stack(file, options);
+    Description description{.format = stack.format};
+    const auto info_for = [&](const TiffPage& page) {
+        return concerning(file.name(), [&] { return array_of(stack, page.format); });
+    };
+    description.levels = {info_for(stack.pages[0]).shape};
+    TiffFile first(stack.files[stack.pages[0].file]);
+    for (const TiffPage& level : read_page_levels(first, stack.pages[0])) {
+        description.levels.push_back(info_for(level).shape);
+    }
+    if (const size_t level = choose_level(options, description.levels.size()); level > 0) {
+        descend_to_level(stack, level);
+    }
+    description.info = info_for(stack.pages[0]);
+    description.codec = compression_name(stack.pages[0].compression);
+    description.arrays = stack.arrays;
+    description.not_covered = stack.not_covered;
+    description.notices = stack.notices;
+    description.files = stack.files;
+    if (stack.arrays.size() > 1) {
+        note_other_arrays(description, options.array);
+    }
+    if (std::ranges::any_of(stack.pages, &TiffPage::is_sparse)) {
+        description.notices.push_back(file.name() + ": strips or tiles that were left out read as 0");
+    }
+    TiffImage image{description, stack.files, std::move(stack.pages), stack.shape.size()};
+    check_pages(image);
+    image.description.chunk = strile_block(image);
+    return image;
+}
+
+} // namespace dicer

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "formats/description.h"
+#include "formats/tiff/tiff_pages.h"
+
+namespace dicer {
+
+// Pages stacked along named axes: what a description of any kind is read into.
+struct TiffStack {
+    std::string format = "tiff";
+    std::vector<Path> files;
+    std::vector<TiffPage> pages; // in C order over the axes below
+    Shape shape;
+    std::vector<Axis> axes; // with an empty name where it is not known
+    Axis y{.name = "y"};
+    Axis x{.name = "x"};
+    std::vector<std::string> channels;
+    std::vector<std::string> arrays;
+    std::vector<std::string> not_covered;
+    std::vector<std::string> notices;
+};
+
+// The array's axes are those of the stack, followed by a page's own.
+struct TiffImage {
+    Description description;
+    std::vector<Path> files;
+    std::vector<TiffPage> pages;
+    size_t stack_rank = 0;
+
+    const PixelFormat& format() const { return pages[0].format; }
+    size_t y_axis() const { return stack_rank + (format().planar ? 1 : 0); }
+};
+
+TiffImage read_tiff_image(const Path& path, const OpenOptions& options);
+
+// The shape of the largest strip or tile, as a block of the array.
+Shape strile_block(const TiffImage& image);
+
+// The memory that reading any page through libtiff takes.
+int64_t libtiff_bytes(const TiffImage& image);
+
+} // namespace dicer

@@ -1,0 +1,104 @@
+#include "formats/tiff/tiff_pages.h"
+
+#include "core/array/text.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace dicer {
+namespace {
+
+bool is_plainly_stored(const TiffFile& file, const TiffPage& page) {
+    return page.compression == COMPRESSION_NONE && TIFFIsTiled(file.handle()) == 0 &&
+           page.format.bits >= 8 && std::has_single_bit(static_cast<unsigned>(page.format.bits)) &&
+           file.tag<uint16_t>(TIFFTAG_FILLORDER, 0) != FILLORDER_LSB2MSB && !file.is_subsampled();
+}
+
+} // namespace
+
+int64_t page_bytes(const PixelFormat& format) {
+    return element_count({format.width, format.height, format.samples, format.bits / 8});
+}
+
+TiffPage describe_page(const TiffFile& file) {
+    TIFF* tiff = file.handle();
+    const auto kind = file.tag<uint32_t>(TIFFTAG_SUBFILETYPE, 0);
+    TiffPage page{.format = file.format(),
+                  .directory = TIFFCurrentDirOffset(tiff),
+                  .big_endian = TIFFIsBigEndian(tiff) != 0,
+                  .is_preview = (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0,
+                  .compression = file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE),
+                  .strile = file.strile(),
+                  .strile_count = TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)};
+    if (file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) {
+        fail("{}: volumes within one page (ImageDepth) are not supported", file.name());
+    }
+    const uint64_t file_size = TIFFGetSizeProc(tiff)(TIFFClientdata(tiff));
+    const int64_t per_plane = ceil_div(page.format.height, page.strile.height);
+    const bool is_plain = is_plainly_stored(file, page);
+    const uint64_t first = TIFFGetStrileOffset(tiff, 0);
+    uint64_t end_of_run = is_plain ? first : 0;
+    for (uint32_t n = 0; n < page.strile_count; ++n) {
+        const uint64_t offset = TIFFGetStrileOffset(tiff, n);
+        uint64_t size = TIFFGetStrileByteCount(tiff, n);
+        const bool is_absent = offset == 0 && size == 0;
+        page.is_sparse = page.is_sparse || is_absent;
+        if (is_plain && !is_absent) { // libtiff shortens a count that passes the end of the file
+            const int64_t rows = page.format.height - n % per_plane * page.strile.height;
+            size = static_cast<uint64_t>(
+                checked_product(std::min(rows, page.strile.height), page.strile.row_bytes));
+        }
+        if (offset > file_size || size > file_size - offset) {
+            damaged("{} is truncated: it has {} bytes, and a page has pixels up to byte {}",
+                    file.name(), file_size, offset + size);
+        }
+        end_of_run = offset == end_of_run && !is_absent ? offset + size : 0;
+        page.stored_strile_bytes = std::max(page.stored_strile_bytes, static_cast<int64_t>(size));
+    }
+    page.raw_offset = is_plain && end_of_run != 0 ? static_cast<int64_t>(first) : 0;
+    return page;
+}
+
+std::vector<TiffPage> read_pages(const Path& path) {
+    TiffFile file(path);
+    std::vector<TiffPage> pages{describe_page(file)};
+    while (file.next_page()) {
+        pages.push_back(describe_page(file));
+    }
+    return pages;
+}
+
+std::vector<TiffPage> read_page_levels(TiffFile& file, const TiffPage& page) {
+    file.go_to(page.directory);
+    uint16_t count = 0;
+    uint64_t* listed = nullptr;
+    TIFFGetField(file.handle(), TIFFTAG_SUBIFD, &count, &listed);
+    std::vector<TiffPage> levels;
+    for (const uint64_t directory : std::vector(listed, listed + count)) {
+        file.go_to(directory);
+        TiffPage level = describe_page(file);
+        level.file = page.file;
+        PixelFormat same_size = level.format;
+        same_size.width = page.format.width;
+        same_size.height = page.format.height;
+        if (level.is_preview && same_size == page.format && level.format < page.format) {
+            levels.push_back(level);
+        }
+    }
+    std::ranges::stable_sort(levels, std::greater{}, &TiffPage::format);
+    return levels;
+}
+
+std::string page_description(const TiffFile& file) {
+    return file.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
+}
+
+std::string compression_name(uint16_t compression) {
+    if (compression == COMPRESSION_ADOBE_DEFLATE) {
+        return "deflate";
+    }
+    const TIFFCodec* codec = TIFFFindCODEC(compression);
+    return codec != nullptr ? lower_case(codec->name) : fmt::format("number {}", compression);
+}
+
+} // namespace dicer

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "formats/tiff/tiff_file.h"
+
+namespace dicer {
+
+struct TiffPage {
+    uint32_t file = 0; // among the files of its image
+    PixelFormat format;
+    uint64_t directory = 0;
+    // Where the pixels start if they lie in one uncompressed run; else 0.
+    int64_t raw_offset = 0;
+    bool big_endian = false;
+    // Stored without a directory, right after the plane before it. Only its offset finds it.
+    bool is_implied = false;
+    bool is_preview = false; // a thumbnail, an overview or a mask
+    bool is_sparse = false;
+    uint16_t compression = COMPRESSION_NONE;
+    Strile strile;
+    int64_t stored_strile_bytes = 0; // of the largest
+    int64_t strile_count = 0;
+};
+
+// The current page. Fails if its pixels lie past the end of the file.
+TiffPage describe_page(const TiffFile& file);
+
+std::vector<TiffPage> read_pages(const Path& path);
+
+// The smaller copies that a page lists in its SubIFDs, largest first.
+std::vector<TiffPage> read_page_levels(TiffFile& file, const TiffPage& page);
+
+std::string page_description(const TiffFile& file);
+int64_t page_bytes(const PixelFormat& format);
+std::string compression_name(uint16_t compression);
+
+} // namespace dicer

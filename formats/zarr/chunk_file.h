@@ -1,0 +1,42 @@
+#pragma once
+
+#include "formats/zarr/zarr_array.h"
+
+namespace dicer {
+
+// One stored file of an array at a time: a shard with its index, or a lone chunk. It knows nothing
+// of which elements a file or an entry holds. For one thread.
+class ChunkFile {
+public:
+    explicit ChunkFile(ZarrArray array);
+
+    // Does nothing if that file is open already.
+    void open(const std::string& key);
+    bool exists() const { return object_.has_value(); }
+    bool has(int64_t entry) const;
+
+    // Decoded, in the stored axis and byte order; empty if absent. Valid until the next call.
+    Bytes chunk(int64_t entry);
+
+private:
+    void read_index();
+    std::pair<uint64_t, uint64_t> extent(int64_t entry) const;
+
+    ZarrArray array_;
+    std::string key_;
+    std::optional<StoredObject> object_;
+    Buffer index_buffer_;
+    Bytes index_;
+    Buffer shard_buffer_;
+    Decoder shard_decoder_;
+    Buffer stored_;
+    Decoder decoder_;
+};
+
+// The memory that a `ChunkFile` takes.
+int64_t chunk_file_bytes(const ZarrArray& array);
+
+// The least that is decoded at a time.
+const Shape& decoded_block(const ZarrArray& array);
+
+} // namespace dicer

@@ -1,0 +1,199 @@
+// Finds the array or the OME-Zarr image that the user means within a store.
+#include "core/array/text.h"
+#include "formats/zarr/zarr_json.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+using StorePtr = std::shared_ptr<const Store>;
+
+constexpr int max_group_depth = 16;
+
+Json read_node(const Store& store, const std::string& path) {
+    return read_json(store, join_keys(path, "zarr.json"));
+}
+
+bool is_array(const Json& node) { return member(node, "node_type") == "array"; }
+
+const Json& ome_of(const Json& node) { return member(member(node, "attributes"), "ome"); }
+
+bool is_image(const Json& node) { return !member(ome_of(node), "multiscales").empty(); }
+
+std::string checked_key(const std::string& path) {
+    std::string key;
+    for (const std::string& part : split(path, '/')) {
+        if (part == "..") {
+            fail("the path '{}' leads out of the store", path);
+        }
+        key = join_keys(key, part == "." ? "" : part);
+    }
+    return key;
+}
+
+std::vector<std::string> level_paths(const std::string& group, const Json& node) {
+    std::vector<std::string> paths;
+    for (const Json& dataset : ome_of(node).at("multiscales").at(0).at("datasets")) {
+        paths.push_back(join_keys(group, checked_key(dataset.at("path"))));
+    }
+    return paths;
+}
+
+// Lists the images below `group`, and the arrays that are no level of one.
+void find_arrays(const Store& store, const std::string& group, const Json& node, int depth,
+                 std::vector<std::string>& found) {
+    const auto levels = is_image(node) ? level_paths(group, node) : std::vector<std::string>{};
+    for (const std::string& name : store.folders(group)) {
+        const std::string path = join_keys(group, name);
+        if (name.starts_with('.') || std::ranges::count(levels, path) > 0) {
+            continue;
+        }
+        const Json child = read_node(store, path);
+        if (is_array(child) || is_image(child)) {
+            found.push_back(path);
+        }
+        if (!child.is_null() && !is_array(child) && depth < max_group_depth) {
+            find_arrays(store, path, child, depth + 1, found);
+        }
+    }
+}
+
+// `otherwise` for each axis if the list has no such transformation.
+std::vector<double> transformation(const Json& owner, const char* kind, size_t rank,
+                                   double otherwise) {
+    for (const Json& step : member(owner, "coordinateTransformations")) {
+        if (step.at("type") == kind && step.contains(kind)) {
+            if (step.at(kind).size() != rank) {
+                damaged("a {} does not have one value for each axis", kind);
+            }
+            return step.at(kind);
+        }
+    }
+    return std::vector<double>(rank, otherwise); // NOLINT(modernize-return-braced-init-list)
+}
+
+void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
+    const Json& image = ome.at("multiscales").at(0);
+    const Json& axes = image.at("axes");
+    std::vector<std::string> names;
+    for (const Json& axis : axes) {
+        names.push_back(axis.at("name"));
+    }
+    if (!name_axes(info.axes, names)) {
+        damaged("the axes {} do not fit an array of shape {}", join(names), to_text(info.shape));
+    }
+    const auto scale = transformation(image.at("datasets").at(level), "scale", info.rank(), 1);
+    const auto overall = transformation(image, "scale", info.rank(), 1);
+    for (size_t d = 0; d < info.rank(); ++d) {
+        const Json& unit = member(axes.at(d), "unit");
+        // The format has no way to say "unknown" but a scale of 1 with no unit.
+        if (unit.is_string() || scale[d] * overall[d] != 1) {
+            calibrate(info.axes[d], scale[d] * overall[d],
+                      unit.is_string() ? unit.get<std::string>() : "");
+        }
+    }
+    std::vector<std::string> channels;
+    for (const Json& channel : member(member(ome, "omero"), "channels")) {
+        const Json& label = member(channel, "label");
+        channels.push_back(label.is_string() ? label.get<std::string>() : "");
+    }
+    set_channels(info, channels);
+}
+
+Pyramid parse_rule(const Json& record, const ArrayInfo& info) {
+    Pyramid rule{.round_down = record.at("round") == "down"};
+    try {
+        rule.method = parse_method(record.at("downsample").get<std::string>());
+        check_method(rule.method, info.type);
+    } catch (const Error& error) {
+        damaged("downsample: {}", error.what());
+    }
+    for (const Json& level : record.at("factors")) {
+        rule.factors.push_back(json_shape(level, "factors", 1));
+        if (level.size() != info.rank() || std::ranges::max(rule.factors.back()) > 2) {
+            damaged("the factors {} are not 1 or 2 for each axis", level.dump());
+        }
+    }
+    return rule;
+}
+
+// A coarser level must lie where dicer's rule puts it, or viewers draw it in the wrong place.
+void check_placement(ZarrImage& image, const Json& datasets, const Pyramid& rule) {
+    const size_t rank = image.levels[0].info.rank();
+    const auto full = transformation(datasets.at(0), "scale", rank, 1);
+    for (size_t n = 0; n < std::min(datasets.size(), rule.level_count()); ++n) {
+        const auto scale = transformation(datasets.at(n), "scale", rank, 1);
+        const auto shift = transformation(datasets.at(n), "translation", rank, 0);
+        const auto factors = level_factors(rule, rank, n);
+        for (size_t d = 0; d < rank; ++d) {
+            const double expected = rule.method == Method::nearest ? 0 : (scale[d] - full[d]) / 2;
+            if (scale[d] != full[d] * factors[d] || shift[d] != expected) {
+                image.metadata_faults.push_back(fmt::format(
+                    "the scale or translation of level {} does not follow from level 0's", n));
+                break;
+            }
+        }
+    }
+}
+
+ZarrImage read_multiscale(const StorePtr& store, const std::string& group, const Json& node) {
+    const std::string name = store->name(join_keys(group, "zarr.json"));
+    ZarrImage image{.description = {.format = "ome-zarr"}};
+    for (const std::string& path : reading_json(name, [&] { return level_paths(group, node); })) {
+        image.levels.push_back(read_zarr_array(store, path));
+    }
+    reading_json(name, [&] {
+        if (image.levels.empty()) {
+            damaged("the image has no levels");
+        }
+        for (size_t n = 0; n < image.levels.size(); ++n) {
+            ArrayInfo& info = image.levels[n].info;
+            const std::vector<Axis> own = info.axes;
+            apply_calibration(info, ome_of(node), n);
+            if (!own[0].guessed && axis_names(own) != axis_names(info.axes)) {
+                image.metadata_faults.push_back(
+                    fmt::format("the dimension_names of level {} are not the image's axes", n));
+            }
+            image.description.levels.push_back(info.shape);
+        }
+        if (const Json& record = dicer_record(node.at("attributes")); !record.is_null()) {
+            image.rule = parse_rule(record, image.levels[0].info);
+            check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"), *image.rule);
+        }
+    });
+    return image;
+}
+
+} // namespace
+
+ZarrImage read_zarr_image(const StorePtr& store, const OpenOptions& options) {
+    const Json root = read_node(*store, "");
+    std::vector<std::string> arrays;
+    if (!is_array(root)) {
+        reading_json(store->name(""), [&] { find_arrays(*store, "", root, 0, arrays); });
+    }
+    std::string path = checked_key(options.array);
+    Json node = read_node(*store, path);
+    if (!is_array(node) && !is_image(node)) {
+        path = arrays[choose_array(store->name(""), "zarr", arrays, path)];
+        node = read_node(*store, path);
+    }
+    ZarrImage image = is_array(node) ? ZarrImage{{.format = "zarr"}, {parse_zarr_array(store, path, node)}}
+                                     : read_multiscale(store, path, node);
+    image.level = choose_level(options, image.levels.size());
+    const ZarrArray& array = image.levels[image.level];
+    Description& description = image.description;
+    description.info = array.info;
+    description.chunk = array.chunk;
+    description.shard = array.sharding ? array.sharding->shape : Shape{};
+    description.codec = array.codec;
+    description.arrays = arrays;
+    note_other_arrays(description, path);
+    if (is_image(root) && !path.empty() && path != level_paths("", root).at(0)) {
+        description.not_covered.emplace_back("the image at the root");
+    }
+    return image;
+}
+
+} // namespace dicer

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/array/array_info.h"
+#include "core/array/pyramid.h"
+#include "core/array/value.h"
+#include "core/codec/decode.h"
+#include "formats/description.h"
+#include "formats/store/store.h"
+
+namespace dicer {
+
+// The version of what dicer records in the attribute `dicer`.
+inline constexpr int dicer_attribute_version = 1;
+
+struct Sharding {
+    Shape shape;
+    AxisOrder index_order; // how the chunks' axes are nested in the index
+    bool index_at_start = false;
+    bool index_big_endian = false;
+    std::vector<Filter> index_filters;
+    std::vector<Filter> filters; // of the shard as a whole
+};
+
+// What one array's metadata says.
+struct ZarrArray {
+    std::shared_ptr<const Store> store;
+    std::string path;
+    ArrayInfo info;
+    Value fill;
+    Shape chunk;
+    AxisOrder chunk_order;
+    bool big_endian = false;
+    std::vector<Filter> filters;
+    std::string codec = "none";
+    std::optional<Sharding> sharding;
+    std::string key_prefix; // "c", or empty
+    std::string separator = "/";
+    bool is_scalar = false; // rank 0, presented as one element
+
+    bool is_dicers = false;
+    std::optional<int64_t> stored_chunks;
+    std::optional<StreamDigest> digest;
+
+    int64_t chunk_bytes() const { return element_count(chunk) * info.type.bytes; }
+    // The box that one file holds.
+    const Shape& file_shape() const { return sharding ? sharding->shape : chunk; }
+};
+
+// One array, or the levels of an OME-Zarr image.
+struct ZarrImage {
+    Description description;
+    std::vector<ZarrArray> levels;
+    size_t level = 0;
+    std::optional<Pyramid> rule;
+    std::vector<std::string> metadata_faults;
+};
+
+ZarrArray read_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path);
+ZarrImage read_zarr_image(const std::shared_ptr<const Store>& store, const OpenOptions& options);
+
+} // namespace dicer

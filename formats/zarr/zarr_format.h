@@ -1,0 +1,16 @@
+#pragma once
+
+#include "formats/dataset.h"
+#include "formats/output.h"
+
+namespace dicer {
+
+bool is_zarr(const Path& path, std::string_view head);
+Dataset open_zarr(const Path& path, const OpenOptions& options);
+
+bool is_zarr_output(const Path& path, bool finished);
+AxisOrder ome_axis_order(const ArrayInfo& info);
+Output prepare_zarr(const OutputRequest& request);
+Output prepare_ome_zarr(const OutputRequest& request);
+
+} // namespace dicer

@@ -1,0 +1,166 @@
+#include "formats/zarr/zarr_json.h"
+
+#include "core/array/text.h"
+
+namespace dicer {
+namespace {
+
+constexpr std::string_view base64_digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+std::string to_base64(ConstBytes bytes) {
+    std::string text;
+    for (size_t bit = 0; bit < 8 * bytes.size(); bit += 6) {
+        const size_t at = bit / 8;
+        const unsigned pair = std::to_integer<unsigned>(bytes[at]) << 8U |
+                              (at + 1 < bytes.size() ? std::to_integer<unsigned>(bytes[at + 1]) : 0);
+        text += base64_digits[pair >> (10 - bit % 8) & 63U];
+    }
+    text.resize((text.size() + 3) / 4 * 4, '=');
+    return text;
+}
+
+Value from_base64(std::string_view text) {
+    Value bytes;
+    size_t held = 0;
+    unsigned bits = 0;
+    for (const char digit : text.substr(0, text.find('='))) {
+        if (base64_digits.find(digit) == std::string_view::npos) {
+            damaged("fill_value is not base64");
+        }
+        held = held << 6U | base64_digits.find(digit);
+        if (bits += 6; bits >= 8) {
+            bits -= 8;
+            bytes.push_back(static_cast<std::byte>(held >> bits));
+        }
+    }
+    return bytes;
+}
+
+Value parse_opaque_fill(const Json& fill, const ElementType& type) {
+    Value value;
+    if (fill.is_string()) {
+        value = from_base64(fill.get<std::string>());
+    } else {
+        for (const Json& byte : fill) {
+            value.push_back(std::byte{byte.get<std::uint8_t>()});
+        }
+    }
+    if (std::ssize(value) > type.bytes) {
+        damaged("fill_value is longer than an element");
+    }
+    value.resize(static_cast<size_t>(type.bytes)); // byte strings leave out their trailing zeros
+    return value;
+}
+
+ElementType part_type(const ElementType& complex) { return {Kind::real, complex.bytes / 2}; }
+
+} // namespace
+
+Json read_json(const Store& store, const std::string& key) {
+    const auto object = store.open(key);
+    if (!object) {
+        return {};
+    }
+    if (object->size > max_metadata_bytes) {
+        fail("{} is past the limit of {} for metadata", store.name(key),
+             size_text(max_metadata_bytes));
+    }
+    std::string text(static_cast<size_t>(object->size), '\0');
+    object->read_at(0, std::as_writable_bytes(std::span(text)));
+    return reading_json(store.name(key), [&] { return parse_json(text); });
+}
+
+const Json& dicer_record(const Json& attributes) {
+    const Json& record = member(attributes, "dicer");
+    const Json& version = member(record, "version");
+    if (version.is_number_integer() && version > dicer_attribute_version) {
+        fail("a later release of dicer wrote this (attribute version {}); upgrade to read it",
+             version.dump());
+    }
+    return version.is_null() ? version : record;
+}
+
+ElementType parse_data_type(const Json& type) {
+    const std::string name = type.is_string() ? type : type.at("name");
+    if (name == "raw_bytes" || name == "null_terminated_bytes") {
+        return element_type(Kind::opaque, type.at("configuration").at("length_bytes"));
+    }
+    const auto bits = name.starts_with('r') ? to_number<int64_t>(name.substr(1)) : std::nullopt;
+    if (bits && *bits % 8 == 0) {
+        return element_type(Kind::opaque, *bits / 8);
+    }
+    return parse_type(name).type;
+}
+
+Json data_type_json(const ElementType& type) {
+    if (is_numeric(type)) {
+        return type_name(type);
+    }
+    // The core specification's rN would do, but zarr-python does not read it.
+    return {{"name", "raw_bytes"}, {"configuration", {{"length_bytes", type.bytes}}}};
+}
+
+Value parse_fill(const Json& fill, const ElementType& type) {
+    if (fill.is_null()) {
+        return zero_value(type);
+    }
+    if (!is_numeric(type)) {
+        return parse_opaque_fill(fill, type);
+    }
+    if (type.kind == Kind::complex && fill.is_array()) {
+        Value value = parse_fill(fill.at(0), part_type(type));
+        const Value imaginary = parse_fill(fill.at(1), part_type(type));
+        value.insert(value.end(), imaginary.begin(), imaginary.end());
+        return value;
+    }
+    const std::string text = fill.is_string() ? fill.get<std::string>() : fill.dump();
+    try {
+        if (type.kind != Kind::real || !text.starts_with("0x")) {
+            return parse_value(text, type);
+        }
+        const Value bits = parse_value(text, {Kind::opaque, type.bytes});
+        return {bits.rbegin(), bits.rend()};
+    } catch (const Error& error) {
+        damaged("fill_value: {}", error.what());
+    }
+}
+
+Json fill_json(ConstBytes fill, const ElementType& type) {
+    if (!is_numeric(type)) {
+        return to_base64(fill);
+    }
+    return visit_numeric(type, [&]<class T>(T) -> Json {
+        if constexpr (is_complex<T>) {
+            return Json::array({fill_json(fill.first(fill.size() / 2), part_type(type)),
+                                fill_json(fill.last(fill.size() / 2), part_type(type))});
+        } else if constexpr (is_float<T>) {
+            const double value = number(load<T>(fill.data()));
+            if (std::isfinite(value)) {
+                return value;
+            }
+            if (std::isinf(value)) {
+                return value > 0 ? "Infinity" : "-Infinity";
+            }
+            const bool is_usual = std::ranges::equal(fill, parse_value("nan", type));
+            return is_usual ? "NaN" : "0x" + hex_text(Value(fill.rbegin(), fill.rend()));
+        } else if constexpr (std::is_same_v<T, Bool>) {
+            return !is_zero(fill);
+        } else {
+            return load<T>(fill.data());
+        }
+    });
+}
+
+AxisOrder parse_axis_order(const Json& order, size_t rank) {
+    // Early writers of version 3 kept version 2's letters.
+    AxisOrder axes = order == "C"   ? c_order(rank)
+                     : order == "F" ? fortran_order(rank)
+                                    : order.get<AxisOrder>();
+    if (!is_axis_order(axes, rank)) {
+        damaged("{} is not an order of {} axes", order.dump(), rank);
+    }
+    return axes;
+}
+
+} // namespace dicer
