@@ -11,7 +11,8 @@ namespace {
 int64_t chunk_count(const Target& target, const Shape& shape) {
     int64_t count = 0;
     for (size_t level = 0; level < target.levels.size(); ++level) {
-        count += element_count(grid_shape(level_shape(target.pyramid, shape, level), target.levels[level].chunk));
+        count += element_count(
+            grid_shape(level_shape(target.pyramid, shape, level), target.levels[level].chunk));
     }
     return count;
 }
@@ -36,7 +37,8 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
               {"spills", first.spill.has_value()},
               {"peak_memory", job.peak_memory}};
     for (size_t level = 0; level < target.levels.size(); ++level) {
-        json["levels"].push_back(extents_json(info, level_shape(target.pyramid, info.shape, level)));
+        json["levels"].push_back(
+            extents_json(info, level_shape(target.pyramid, info.shape, level)));
     }
     return json;
 }
@@ -52,19 +54,22 @@ std::string plan_text(const Conversion& job) {
         {"codec", codec_name(target.codec)}};
     for (size_t level = 0; level < target.levels.size(); ++level) {
         const Grid& grid = target.levels[level];
-        rows.emplace_back(fmt::format("level {}", level),
-                          fmt::format("{}, chunk {}{}", extents_text(info, level_shape(target.pyramid, info.shape, level)),
-                                      to_text(grid.chunk, " x "),
-                                      grid.shard.empty() ? "" : ", shard " + to_text(grid.shard, " x ")));
+        rows.emplace_back(
+            fmt::format("level {}", level),
+            fmt::format("{}, chunk {}{}",
+                        extents_text(info, level_shape(target.pyramid, info.shape, level)),
+                        to_text(grid.chunk, " x "),
+                        grid.shard.empty() ? "" : ", shard " + to_text(grid.shard, " x ")));
     }
     if (!info.open_ended) {
         rows.emplace_back("chunks", std::to_string(chunk_count(target, info.shape)));
         rows.emplace_back("files", std::to_string(job.output.file_count(info.shape)));
     }
-    rows.emplace_back("reading", fmt::format("blocks of {} on {} thread(s){}", to_text(first.sweep.block, " x "),
-                                             first.sweep.threads,
+    rows.emplace_back("reading", fmt::format("blocks of {} on {} thread(s){}",
+                                             to_text(first.sweep.block, " x "), first.sweep.threads,
                                              first.spill ? ", through a temporary file" : ""));
-    rows.emplace_back("memory", fmt::format("{} at most (peak_memory {})", size_text(job.peak_memory), job.peak_memory));
+    rows.emplace_back("memory", fmt::format("{} at most (peak_memory {})",
+                                            size_text(job.peak_memory), job.peak_memory));
     return table_text(rows);
 }
 
@@ -87,7 +92,9 @@ std::string summary(const Conversion& job, const ConvertResult& result, double s
     return fmt::format("{}: {} {}, {}{} in {:.2f} s ({}/s){}", job.request.destination,
                        to_text(result.run.info.shape, " x "), type_name(result.run.info.type),
                        size_text(result.run.info.bytes()),
-                       compressed ? fmt::format(" to {} (ratio {:.2f})", size_text(stored), read / static_cast<double>(stored)) : "",
+                       compressed ? fmt::format(" to {} (ratio {:.2f})", size_text(stored),
+                                                read / static_cast<double>(stored))
+                                  : "",
                        seconds, size_text(static_cast<int64_t>(read / seconds)),
                        result.verdict ? ", verified" : "");
 }
@@ -95,8 +102,10 @@ std::string summary(const Conversion& job, const ConvertResult& result, double s
 } // namespace
 
 void add_reporting_options(Command& command, Reporting& reporting) {
-    command.options.push_back({"--dry-run", &reporting.dry_run, "", "Print the plan and write nothing"});
-    command.options.push_back({"--json", &reporting.json, "", "Print the plan or the report as JSON"});
+    command.options.push_back(
+        {"--dry-run", &reporting.dry_run, "", "Print the plan and write nothing"});
+    command.options.push_back(
+        {"--json", &reporting.json, "", "Print the plan or the report as JSON"});
 }
 
 ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting) {
@@ -113,8 +122,8 @@ ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting
     const auto start = std::chrono::steady_clock::now();
     Progress progress;
     std::optional<ProgressBar> bar;
-    const ConvertResult result =
-        run_conversion(conversion, progress, [&](std::string_view phase) { bar.emplace(phase, progress); });
+    const ConvertResult result = run_conversion(
+        conversion, progress, [&](std::string_view phase) { bar.emplace(phase, progress); });
     bar.reset();
     const double seconds = seconds_since(start);
     if (reporting.json) {
@@ -136,17 +145,18 @@ ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting
 Command convert_command() {
     const auto request = std::make_shared<ConvertRequest>();
     const auto reporting = std::make_shared<Reporting>();
-    Command command{"convert",
-                    "Repack an array into another format or layout",
-                    {"dicer convert stack.tif stack.ome.zarr --verify",
-                     "dicer convert scan.h5 scan.zarr --array /data --chunk 64,64,64 --codec zstd:3",
-                     "dicer convert stack.tif stack.ome.zarr --scale z=2um,y=0.1um,x=0.1um",
-                     "camera | dicer convert - run.zarr --shape auto,2048,2304 --dtype uint16"},
-                    {argument("SRC", request->source.name, "TIFF, HDF5, Zarr, npy, raw data, or - for stdin"),
-                     argument("DST", request->destination, ".ome.zarr, .zarr, .npy, .raw, or - for stdout")},
-                    [=](const Resources& resources) {
-                        return run_and_report(plan_conversion(*request, resources), *reporting);
-                    }};
+    Command command{
+        "convert",
+        "Repack an array into another format or layout",
+        {"dicer convert stack.tif stack.ome.zarr --verify",
+         "dicer convert scan.h5 scan.zarr --array /data --chunk 64,64,64 --codec zstd:3",
+         "dicer convert stack.tif stack.ome.zarr --scale z=2um,y=0.1um,x=0.1um",
+         "camera | dicer convert - run.zarr --shape auto,2048,2304 --dtype uint16"},
+        {argument("SRC", request->source.name, "TIFF, HDF5, Zarr, npy, raw data, or - for stdin"),
+         argument("DST", request->destination, ".ome.zarr, .zarr, .npy, .raw, or - for stdout")},
+        [=](const Resources& resources) {
+            return run_and_report(plan_conversion(*request, resources), *reporting);
+        }};
     add_reporting_options(command, *reporting);
     add_source_options(command, request->source);
     add_output_options(command, *request);

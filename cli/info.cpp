@@ -10,7 +10,8 @@ namespace {
 // Every key is there even if no array is chosen.
 Json file_json(const std::string& format, const std::vector<std::string>& arrays) {
     Json json{{"format", format}, {"arrays", arrays}};
-    for (const char* key : {"shape", "dtype", "axes", "channels", "chunk", "shard", "codec", "levels"}) {
+    for (const char* key :
+         {"shape", "dtype", "axes", "channels", "chunk", "shard", "codec", "levels"}) {
         json[key] = nullptr;
     }
     return json;
@@ -26,7 +27,8 @@ Json description_json(const Description& description) {
                  {"chunk", shape_json(description.chunk)},
                  {"shard", shape_json(description.shard)},
                  {"codec", description.codec}});
-    json["levels"] = description.levels.empty() ? Json::array({json["shape"]}) : Json(description.levels);
+    json["levels"] =
+        description.levels.empty() ? Json::array({json["shape"]}) : Json(description.levels);
     return json;
 }
 
@@ -34,29 +36,34 @@ std::string description_text(const Description& description) {
     const ArrayInfo& info = description.info;
     std::vector<std::string> axes;
     for (const Axis& axis : info.axes) {
-        axes.push_back(axis.scale ? fmt::format("{} ({})", axis.name, trimmed(fmt::format("{} {}", *axis.scale, axis.unit)))
-                                  : axis.name);
+        axes.push_back(axis.scale
+                           ? fmt::format("{} ({})", axis.name,
+                                         trimmed(fmt::format("{} {}", *axis.scale, axis.unit)))
+                           : axis.name);
     }
     std::vector<std::string> levels;
     for (const Shape& level : description.levels) {
         levels.push_back(to_text(level, " x "));
     }
-    return table_text({{"format", description.format},
-                       {"shape", extents_text(info, info.shape)},
-                       {"type", type_name(info.type)},
-                       {"size", info.open_ended ? "" : size_text(info.bytes())},
-                       {"axes", join(axes)},
-                       {"channels", join(info.channels)},
-                       {"chunk", to_text(description.chunk, " x ")},
-                       {"shard", to_text(description.shard, " x ")},
-                       {"codec", description.codec},
-                       {"levels", levels.size() > 1 ? join(levels) : ""},
-                       {"arrays", description.arrays == std::vector<std::string>{"0"} ? "" : join(description.arrays)}});
+    return table_text(
+        {{"format", description.format},
+         {"shape", extents_text(info, info.shape)},
+         {"type", type_name(info.type)},
+         {"size", info.open_ended ? "" : size_text(info.bytes())},
+         {"axes", join(axes)},
+         {"channels", join(info.channels)},
+         {"chunk", to_text(description.chunk, " x ")},
+         {"shard", to_text(description.shard, " x ")},
+         {"codec", description.codec},
+         {"levels", levels.size() > 1 ? join(levels) : ""},
+         {"arrays",
+          description.arrays == std::vector<std::string>{"0"} ? "" : join(description.arrays)}});
 }
 
 void print_info(const SourceRequest& source, bool json, const Resources& resources) {
     try {
-        Description description = open_dataset(source.name, source.open, resources.spill_folder).description;
+        Description description =
+            open_dataset(source.name, source.open, resources.spill_folder).description;
         const Recipe recipe = make_recipe(source.recipe, description.info);
         description.info = recipe.result;
         for (Shape* shape : {&description.chunk, &description.shard}) {
@@ -66,7 +73,8 @@ void print_info(const SourceRequest& source, bool json, const Resources& resourc
         print_data(json ? json_text(description_json(description)) : description_text(description));
     } catch (const Ambiguous& several) {
         print_data(json ? json_text(file_json(several.format, several.arrays))
-                        : table_text({{"format", several.format}, {"arrays", join(several.arrays, "\n          ")}}));
+                        : table_text({{"format", several.format},
+                                      {"arrays", join(several.arrays, "\n          ")}}));
         print_notes({"--array describes one of these"});
     }
 }

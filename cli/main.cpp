@@ -24,11 +24,13 @@ void add_option(CLI::App& app, const Option& option) {
     } else if (std::string* const* text = std::get_if<std::string*>(&option.value)) {
         added = app.add_option(option.names, **text, option.help);
     } else {
-        added = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value), option.help)
+        added = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value),
+                               option.help)
                     ->allow_extra_args(false);
     }
     // An unset shell variable must not turn into a default.
-    added->check([](const std::string& value) { return value.empty() ? "its value is empty" : ""; });
+    added->check(
+        [](const std::string& value) { return value.empty() ? "its value is empty" : ""; });
     added->type_name(option.placeholder)->group(option.group)->required(option.required);
     if (!option.placeholder.empty()) {
         added->option_text(option.placeholder);
@@ -36,8 +38,10 @@ void add_option(CLI::App& app, const Option& option) {
 }
 
 void add_common_options(CLI::App& app, CommonOptions& common) {
-    add_option(app, {"--memory", &common.memory, "SIZE", "Cap on resident memory (default 1G, or 64M a thread)"});
-    add_option(app, {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"});
+    add_option(app, {"--memory", &common.memory, "SIZE",
+                     "Cap on resident memory (default 1G, or 64M a thread)"});
+    add_option(app,
+               {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"});
     add_option(app, {"-q,--quiet", &common.quiet, "", "Print only errors"});
 }
 
@@ -64,7 +68,9 @@ std::string examples_text(const std::vector<std::string>& examples) {
 int run(int count, char** arguments) {
     const std::vector commands{convert_command(), verify_command(), info_command(), cat_command()};
     CommonOptions common;
-    CLI::App app("Repacks images and volumes of any size into chunked layouts, and proves the result.", "dicer");
+    CLI::App app(
+        "Repacks images and volumes of any size into chunked layouts, and proves the result.",
+        "dicer");
     app.set_version_flag("--version", "dicer " DICER_VERSION);
     app.require_subcommand(0, 1)->get_formatter()->column_width(26);
     add_common_options(app, common);
@@ -78,8 +84,9 @@ int run(int count, char** arguments) {
         parser.footer(examples_text(command.examples));
         names.push_back(command.name);
     }
-    app.footer(examples_text({commands[0].examples[0], commands[1].examples[0], "dicer convert --help"}) +
-               "\nExit codes: 0 done or equal; 1 verify found a difference; 2 anything else.");
+    app.footer(
+        examples_text({commands[0].examples[0], commands[1].examples[0], "dicer convert --help"}) +
+        "\nExit codes: 0 done or equal; 1 verify found a difference; 2 anything else.");
     try {
         app.parse(count, arguments);
     } catch (const CLI::Success& request) {

@@ -94,7 +94,8 @@ void print_verdict(const Verdict& verdict, const std::string& output) {
     std::set<std::string> failures;
     for (const Check& check : verdict.checks) {
         for (const std::string& failure : check.failures) {
-            print_error(failure.starts_with(output) ? failure : fmt::format("{}: {}", output, failure));
+            print_error(failure.starts_with(output) ? failure
+                                                    : fmt::format("{}: {}", output, failure));
             failures.insert(failure);
         }
     }

@@ -20,10 +20,12 @@ Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
     if (!request.output.empty()) {
         return verify_pair(request.source, request.output, request.whole, resources, progress);
     }
-    if (request.whole || request.source.recipe != RecipeOptions{} || !request.source.open.level.empty()) {
+    if (request.whole || request.source.recipe != RecipeOptions{} ||
+        !request.source.open.level.empty()) {
         fail("--whole and the options that reshape a source need one: dicer verify SRC DST");
     }
-    return verify_path(std::nullopt, request.source.name, {.open = request.source.open}, resources, progress);
+    return verify_path(std::nullopt, request.source.name, {.open = request.source.open}, resources,
+                       progress);
 }
 
 ExitCode run_verify(const VerifyRequest& request, const Resources& resources) {
@@ -40,8 +42,9 @@ ExitCode run_verify(const VerifyRequest& request, const Resources& resources) {
     if (!verdict.passed()) {
         return exit_different;
     }
-    print_note(has_source ? fmt::format("{}: all {} elements equal the source's", output, verdict.compared)
-                          : fmt::format("{}: complete and consistent", output));
+    print_note(has_source
+                   ? fmt::format("{}: all {} elements equal the source's", output, verdict.compared)
+                   : fmt::format("{}: complete and consistent", output));
     return exit_done;
 }
 
@@ -49,17 +52,18 @@ ExitCode run_verify(const VerifyRequest& request, const Resources& resources) {
 
 Command verify_command() {
     const auto request = std::make_shared<VerifyRequest>();
-    Command command{"verify",
-                    "Check an output against its source, or by itself",
-                    {"dicer verify --whole stack.tif stack.ome.zarr && rm stack.tif",
-                     "dicer verify stack.tif part.zarr --select z=0:10 --junit report.xml",
-                     "dicer verify run.zarr"},
-                    {argument("SRC", request->source.name, "The source; or, alone, the output to check"),
-                     {"DST", &request->output, "", "The output"},
-                     {"--whole", &request->whole, "", "Fail unless DST has all of SRC, and its calibration"},
-                     {"--json", &request->json, "", "Print the findings as JSON"},
-                     {"--junit", &request->junit, "FILE", "Write them as a JUnit report"}},
-                    [=](const Resources& resources) { return run_verify(*request, resources); }};
+    Command command{
+        "verify",
+        "Check an output against its source, or by itself",
+        {"dicer verify --whole stack.tif stack.ome.zarr && rm stack.tif",
+         "dicer verify stack.tif part.zarr --select z=0:10 --junit report.xml",
+         "dicer verify run.zarr"},
+        {argument("SRC", request->source.name, "The source; or, alone, the output to check"),
+         {"DST", &request->output, "", "The output"},
+         {"--whole", &request->whole, "", "Fail unless DST has all of SRC, and its calibration"},
+         {"--json", &request->json, "", "Print the findings as JSON"},
+         {"--junit", &request->junit, "FILE", "Write them as a JUnit report"}},
+        [=](const Resources& resources) { return run_verify(*request, resources); }};
     add_source_options(command, request->source);
     return command;
 }

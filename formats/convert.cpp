@@ -30,10 +30,10 @@ std::vector<std::string> notices_of(const Conversion& job) {
     std::vector<std::string> notices = job.dataset.description.notices;
     const ArrayInfo source = permuted(job.recipe.result, inverse(job.recipe.order));
     if (job.output.names_axes && std::ranges::any_of(source.axes, &Axis::guessed)) {
-        notices.push_back(fmt::format("the axes of shape {} are taken to be {}; --axes names them",
-                                      source.open_ended ? job.request.source.open.shape
-                                                        : to_text(source.shape),
-                                      join(axis_names(source.axes), ",")));
+        notices.push_back(
+            fmt::format("the axes of shape {} are taken to be {}; --axes names them",
+                        source.open_ended ? job.request.source.open.shape : to_text(source.shape),
+                        join(axis_names(source.axes), ",")));
     }
     return notices;
 }

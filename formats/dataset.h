@@ -19,9 +19,14 @@ struct Dataset {
     std::function<Dataset()> spool;
 };
 
+struct Probe {
+    Path path;
+    std::string head;  // the first KiB of a file; empty for a folder
+    std::string array; // --array
+};
+
 struct SourceFormat {
-    // `head` is the first KiB of a file, and empty for a folder.
-    bool (*recognises)(const Path& path, std::string_view head);
+    bool (*recognises)(const Probe& probe);
     Dataset (*open)(const Path& path, const OpenOptions& options);
 };
 

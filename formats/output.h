@@ -17,7 +17,7 @@ struct OutputOptions {
 struct Output {
     Target target;
     // The most files that an array of this shape takes.
- std::function<int64_t(const Shape&)> file_count = [](const Shape&) { return 1; };
+    std::function<int64_t(const Shape&)> file_count = [](const Shape&) { return 1; };
     bool names_axes = false;
     // A stream's length need not be known beforehand.
     bool can_grow = true;

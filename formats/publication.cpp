@@ -37,8 +37,9 @@ File locked(const Path& path) {
 }
 
 void create_new(const Path& path, bool is_folder) {
-    const int result = is_folder ? mkdir(path.c_str(), 0777)
-                                 : open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int result = is_folder
+                           ? mkdir(path.c_str(), 0777)
+                           : open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (result < 0) {
         fail_on_errno(path.string(), "create");
     }
@@ -81,7 +82,8 @@ void check_destination(const Path& destination, const OutputFormat& format, bool
             fail("{} already exists{}; add --overwrite to replace it", path.string(),
                  finished ? "" : ", from a run that has not finished");
         }
-        const bool right_kind = format.is_folder ? fs::is_directory(path) : fs::is_regular_file(path);
+        const bool right_kind =
+            format.is_folder ? fs::is_directory(path) : fs::is_regular_file(path);
         if (!right_kind || !format.is_replaceable(path, finished)) {
             fail("{} is not a {} output, so --overwrite leaves it alone; remove it yourself or "
                  "choose another name",

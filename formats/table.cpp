@@ -34,7 +34,7 @@ Dataset open_by_content(const std::string& name, const Path& path, const OpenOpt
         damaged("{} is empty", name);
     }
     for (const SourceFormat& format : source_formats) {
-        if (format.recognises(path, head)) {
+        if (format.recognises({path, head, options.array})) {
             return format.open(path, options);
         }
     }
@@ -56,33 +56,38 @@ std::shared_ptr<const File> spooled(const File& input, const Path& folder) {
 
 } // namespace
 
-Dataset open_dataset(const std::string& name, const OpenOptions& options, const Path& spill_folder) {
+Dataset open_dataset(const std::string& name, const OpenOptions& options,
+                     const Path& spill_folder) {
     const bool is_raw = !(options.shape + options.dtype + options.skip + options.row_bytes).empty();
     const auto status = std::filesystem::status(name);
     if (name != "-" && !std::filesystem::exists(status)) {
         damaged("{} does not exist", name);
     }
-    const bool is_pipe =
-        name == "-" || (std::filesystem::is_other(status) && !std::filesystem::is_block_file(status));
+    const bool is_pipe = name == "-" || (std::filesystem::is_other(status) &&
+                                         !std::filesystem::is_block_file(status));
     if (!is_pipe) {
         return is_raw ? open_raw(name, std::make_shared<const File>(File::open(name)), options)
                       : open_by_content(name, name, options);
     }
-    const auto input = std::make_shared<const File>(name == "-" ? File::standard_input() : File::open(name));
+    const auto input =
+        std::make_shared<const File>(name == "-" ? File::standard_input() : File::open(name));
     if (is_raw) {
         Dataset stream = open_stream(input, options);
-        stream.spool = [=] { return open_raw(input->name(), spooled(*input, spill_folder), options); };
+        stream.spool = [=] {
+            return open_raw(input->name(), spooled(*input, spill_folder), options);
+        };
         return stream;
     }
     const auto copy = spooled(*input, spill_folder);
     // Libraries want a path, and the copy has none but this. It must outlive the readers.
-    Dataset dataset =
-        open_by_content(input->name(), fmt::format("/proc/self/fd/{}", copy->descriptor()), options);
+    Dataset dataset = open_by_content(input->name(),
+                                      fmt::format("/proc/self/fd/{}", copy->descriptor()), options);
     dataset.source = [copy, source = std::move(dataset.source)] { return source(); };
     return dataset;
 }
 
-Dataset open_seekable(const std::string& name, const OpenOptions& options, const Path& spill_folder) {
+Dataset open_seekable(const std::string& name, const OpenOptions& options,
+                      const Path& spill_folder) {
     const Dataset dataset = open_dataset(name, options, spill_folder);
     return dataset.spool ? dataset.spool() : dataset;
 }

@@ -10,7 +10,8 @@ namespace dicer {
 Dataset open_dataset(const std::string& name, const OpenOptions& options, const Path& spill_folder);
 
 // The same, but never a stream.
-Dataset open_seekable(const std::string& name, const OpenOptions& options, const Path& spill_folder);
+Dataset open_seekable(const std::string& name, const OpenOptions& options,
+                      const Path& spill_folder);
 
 // By `to` if that is given, else by the ending of `name`.
 const OutputFormat& output_format(const std::string& name, const std::string& to);

@@ -33,8 +33,8 @@ void check_method(Method method, const ElementType& type) {
 
 Shape reduced_shape(Shape shape, const Shape& factors, bool round_down) {
     for (size_t d = 0; d < shape.size(); ++d) {
-        shape[d] = round_down && shape[d] > 1 ? shape[d] / factors[d]
-                                              : ceil_div(shape[d], factors[d]);
+        shape[d] =
+            round_down && shape[d] > 1 ? shape[d] / factors[d] : ceil_div(shape[d], factors[d]);
     }
     return shape;
 }

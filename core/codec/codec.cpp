@@ -17,7 +17,8 @@ struct Levels {
 };
 
 constexpr std::array<std::string_view, 5> names{"none", "zstd", "gzip", "blosc-zstd", "blosc-lz4"};
-constexpr std::array<Levels, 5> levels{{{0, 0, 0}, {-131072, 1, 22}, {0, 1, 9}, {0, 1, 9}, {0, 5, 9}}};
+constexpr std::array<Levels, 5> levels{
+    {{0, 0, 0}, {-131072, 1, 22}, {0, 1, 9}, {0, 1, 9}, {0, 5, 9}}};
 constexpr std::array<std::string_view, 3> shuffle_names{"none", "byte", "bit"};
 
 Codec parse_compression(std::string_view text) {
@@ -60,7 +61,8 @@ std::uint32_t crc32c(ConstBytes bytes) {
     while (!bytes.empty()) {
         const size_t count = std::min<size_t>(bytes.size(), GiB); // ISA-L counts in int
         // It only reads the buffer, though its signature does not say so.
-        auto* data = const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(bytes.data()));
+        auto* data =
+            const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(bytes.data()));
         crc = crc32_iscsi(data, static_cast<int>(count), crc);
         bytes = bytes.subspan(count);
     }

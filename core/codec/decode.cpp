@@ -17,7 +17,9 @@ namespace {
 std::uint32_t fletcher32(ConstBytes bytes) {
     std::uint64_t sum = 0;
     std::uint64_t sum_of_sums = 0;
-    const auto folded = [](std::uint64_t value) { return value == 0 ? 0 : (value - 1) % 0xffff + 1; };
+    const auto folded = [](std::uint64_t value) {
+        return value == 0 ? 0 : (value - 1) % 0xffff + 1;
+    };
     for (size_t i = 0; i < bytes.size(); i += 2) {
         sum += std::to_integer<unsigned>(bytes[i]) << 8U |
                (i + 1 < bytes.size() ? std::to_integer<unsigned>(bytes[i + 1]) : 0U);

@@ -77,9 +77,9 @@ int64_t mean_of_pairs(const ElementType& type, const std::byte* source, const Ta
         }
         offsets[row] = offsets[2 * row];
     }
-    return static_cast<int64_t>(HWY_DYNAMIC_DISPATCH(mean_any)(
-        type, source, std::span(offsets).first(rows), taps.log2_count, static_cast<size_t>(count),
-        target));
+    return static_cast<int64_t>(
+        HWY_DYNAMIC_DISPATCH(mean_any)(type, source, std::span(offsets).first(rows),
+                                       taps.log2_count, static_cast<size_t>(count), target));
 }
 
 } // namespace dicer

@@ -86,8 +86,9 @@ void reduce_uniform(Method method, const ElementType& type, const Taps& taps, co
 
 } // namespace
 
-void reduce_box(Method method, const Shape& factors, const ElementType& type, const Shape& source_shape,
-                const ConstView& source, const Shape& target_shape, const View& target) {
+void reduce_box(Method method, const Shape& factors, const ElementType& type,
+                const Shape& source_shape, const ConstView& source, const Shape& target_shape,
+                const View& target) {
     const size_t rank = source_shape.size();
     Shape whole_blocks(rank);
     ConstView blocks = source;

@@ -18,11 +18,11 @@ struct Taps {
 
 // One NaN for all, so that the result does not depend on which machine made it.
 template <class T> DICER_HOST_DEVICE inline T float_or_nan(double value) {
-    return rounded_float<T>(value == value ? value : double{NAN}); // NOLINT(misc-redundant-expression)
+    return rounded_float<T>(value == value ? value
+                                           : double{NAN}); // NOLINT(misc-redundant-expression)
 }
 
-template <class T>
-DICER_HOST_DEVICE inline T float_mean(const std::byte* block, const Taps& taps) {
+template <class T> DICER_HOST_DEVICE inline T float_mean(const std::byte* block, const Taps& taps) {
     double sum = number(load<T>(block));
     for (int i = 1; i < taps.count; ++i) {
         sum += number(load<T>(block + taps.offsets[i]));

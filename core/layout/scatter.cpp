@@ -12,7 +12,9 @@ constexpr size_t least_run = 8;
 // Columns are folded up to this length, so that the loop over them outweighs its set-up.
 constexpr size_t least_columns = 32;
 
-int64_t first_step(const std::vector<int64_t>& offsets) { return std::abs(offsets[1] - offsets[0]); }
+int64_t first_step(const std::vector<int64_t>& offsets) {
+    return std::abs(offsets[1] - offsets[0]);
+}
 
 OffsetTable fold(const OffsetTable& outer, const OffsetTable& inner) {
     OffsetTable folded;
@@ -39,7 +41,8 @@ OffsetTable fold_all(const std::vector<OffsetTable>& axes) {
 std::vector<Span> joined_spans(const OffsetTable& table, Span first) {
     std::vector<Span> spans;
     for (size_t i = 0; i < table.size(); ++i) {
-        const Span next{table.source[i] + first.source, table.target[i] + first.target, first.bytes};
+        const Span next{table.source[i] + first.source, table.target[i] + first.target,
+                        first.bytes};
         if (!spans.empty() && spans.back().source + spans.back().bytes == next.source &&
             spans.back().target + spans.back().bytes == next.target) {
             spans.back().bytes += next.bytes;

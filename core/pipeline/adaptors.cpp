@@ -154,7 +154,8 @@ Source mapped(Source inner, const ElementType& type, MapElements map) {
     const int64_t elements = ceil_div(scratch_bytes, from + to);
     Source source = inner;
     source.info.type = type;
-    source.access.reader_bytes += largest_cut(inner.access, inner.info.shape, elements) * (from + to);
+    source.access.reader_bytes +=
+        largest_cut(inner.access, inner.info.shape, elements) * (from + to);
     source.open = [=, inner = std::move(inner), map = std::move(map)] {
         return make_reader([=, reader = inner.open(), access = inner.access, copier = BoxCopier(to),
                             before = Buffer(),

@@ -1,7 +1,5 @@
 #include "core/pipeline/block_reader.h"
 
-
-
 namespace dicer {
 
 BlockReader::BlockReader(Shape block, std::vector<std::byte> fill)
@@ -20,7 +18,7 @@ void BlockReader::read(const Box& box, const View& out) {
             fill_box(part.shape, target, fill_);
             continue;
         }
-        
+
         copier_.copy(part.shape, held_.from(part.origin, scaled(index, block_)), target);
     }
 }

@@ -94,8 +94,8 @@ Shape usual_shard(const ArrayInfo& info, const Shape& chunk, const Shape& given)
             shard[d] = limit[d] = given[d];
         }
     }
-    const int64_t elements = std::min(usual_shard_bytes / info.type.bytes,
-                                      element_count(chunk) * usual_shard_chunks);
+    const int64_t elements =
+        std::min(usual_shard_bytes / info.type.bytes, element_count(chunk) * usual_shard_chunks);
     double_in_turn(shard, space_axes(info), limit, elements);
     double_each(shard, limit, elements);
     return shard;
@@ -118,8 +118,9 @@ struct Given {
 Given parse_given(const ArrayInfo& info, const ChunkingOptions& options) {
     const Shape open(info.rank(), 0);
     const auto parse = [&](std::string_view flag, const std::string& text) {
-        return text.empty() ? open
-                            : concerning(flag, [&] { return parse_extents(text, info.axes, open); });
+        return text.empty()
+                   ? open
+                   : concerning(flag, [&] { return parse_extents(text, info.axes, open); });
     };
     const bool sharded = lower_case(options.shard) != "none";
     Given given{parse("--chunk", options.chunk), sharded ? parse("--shard", options.shard) : open,
@@ -257,10 +258,9 @@ size_t parse_level_count(const std::string& text) {
 Target chunked_target(const ArrayInfo& info, const ChunkingOptions& options) {
     const Given given = parse_given(info, options);
     Target target{.levels = {first_grid(info, given)}, .pyramid = parse_rule(info, options)};
-    const Shape fixed_factors =
-        options.halve.empty()
-            ? Shape{}
-            : concerning("--halve", [&] { return parse_factors(options.halve, info); });
+    const Shape fixed_factors = options.halve.empty() ? Shape{} : concerning("--halve", [&] {
+        return parse_factors(options.halve, info);
+    });
     const size_t count = parse_level_count(options.levels);
     for (ArrayInfo level = info; target.levels.size() != count;) {
         const Shape factors = fixed_factors.empty() ? usual_factors(level) : fixed_factors;

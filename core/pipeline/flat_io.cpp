@@ -57,9 +57,11 @@ ReadAt reading_from(std::shared_ptr<const File> file) {
     return [file = std::move(file)](int64_t offset, Bytes out) { file->read_at(offset, out); };
 }
 
-FlatReader::FlatReader(const ElementType& type) : element_bytes_(type.bytes), word_bytes_(word_bytes(type)), copier_(element_bytes_) {}
+FlatReader::FlatReader(const ElementType& type)
+    : element_bytes_(type.bytes), word_bytes_(word_bytes(type)), copier_(element_bytes_) {}
 
-void FlatReader::read_strided(const ReadAt& read_at, int64_t offset, const Shape& strides, int64_t swapped_word, const Shape& shape, const View& out) {
+void FlatReader::read_strided(const ReadAt& read_at, int64_t offset, const Shape& strides,
+                              int64_t swapped_word, const Shape& shape, const View& out) {
     const Shape in_place = common_run(shape, element_bytes_, strides, out.strides);
     const Shape buffered = scratch_run(shape, element_bytes_, strides);
     const int64_t in_place_bytes = element_count(in_place) * element_bytes_;
@@ -69,10 +71,11 @@ void FlatReader::read_strided(const ReadAt& read_at, int64_t offset, const Shape
                                  Shape(shape.size(), 0))) {
         const int64_t at = offset + offset_of(run.origin, strides);
         const View target{out.data + offset_of(run.origin, out.strides), out.strides};
-        const Bytes bytes = direct ? Bytes(target.data, static_cast<size_t>(in_place_bytes))
-                                   : scratch_.reserve(scratch_bytes)
-                                         .first(static_cast<size_t>(
-                                             span_bytes(run.shape, element_bytes_, strides)));
+        const Bytes bytes =
+            direct
+                ? Bytes(target.data, static_cast<size_t>(in_place_bytes))
+                : scratch_.reserve(scratch_bytes)
+                      .first(static_cast<size_t>(span_bytes(run.shape, element_bytes_, strides)));
         read_at(at, bytes);
         if (direct) {
             swap_bytes(bytes, swapped_word);
@@ -90,10 +93,11 @@ void FlatReader::read_strided(const ReadAt& read_at, int64_t offset, const Shape
     }
 }
 
-void FlatReader::read(const ReadAt& read_at, const Layout& layout, bool big_endian, const Box& box, const View& out) {
+void FlatReader::read(const ReadAt& read_at, const Layout& layout, bool big_endian, const Box& box,
+                      const View& out) {
     for (const Box& part : blocks_in(box, layout.tile)) {
-        read_strided(read_at, offset_of(part.origin, layout), layout.strides, big_endian ? word_bytes_ : 1, part.shape,
-                     out.from(part.origin, box.origin));
+        read_strided(read_at, offset_of(part.origin, layout), layout.strides,
+                     big_endian ? word_bytes_ : 1, part.shape, out.from(part.origin, box.origin));
     }
 }
 
@@ -114,10 +118,10 @@ Source flat_source(ArrayInfo info, ReadAt read_at, Layout layout, bool big_endia
     Access access = flat_access(info.shape, info.type.bytes, layout);
     return {std::move(info), std::move(access),
             [type, big_endian, read_at = std::move(read_at), layout = std::move(layout)] {
-                return make_reader([=, flat = FlatReader(type)](const Box& box,
-                                                                  const View& out) mutable {
-                    flat.read(read_at, layout, big_endian, box, out);
-                });
+                return make_reader(
+                    [=, flat = FlatReader(type)](const Box& box, const View& out) mutable {
+                        flat.read(read_at, layout, big_endian, box, out);
+                    });
             }};
 }
 

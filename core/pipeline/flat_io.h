@@ -17,10 +17,12 @@ class FlatReader {
 public:
     explicit FlatReader(const ElementType& type);
 
-    void read(const ReadAt& read_at, const Layout& layout, bool big_endian, const Box& box, const View& out);
+    void read(const ReadAt& read_at, const Layout& layout, bool big_endian, const Box& box,
+              const View& out);
 
 private:
-    void read_strided(const ReadAt& read_at, int64_t offset, const Shape& strides, int64_t swapped_word, const Shape& shape, const View& out);
+    void read_strided(const ReadAt& read_at, int64_t offset, const Shape& strides,
+                      int64_t swapped_word, const Shape& shape, const View& out);
 
     int64_t element_bytes_;
     int64_t word_bytes_;

@@ -8,8 +8,9 @@
 namespace dicer {
 namespace {
 
-// Writing a spill file and reading it back, in the units of `Sweep::cost`.
+// In the units of `Sweep::cost`: writing a spill file, and all that happens after a read.
 constexpr double spill_cost = 2;
+constexpr double encoding_cost = 2;
 constexpr int64_t spill_block_bytes = 16 * MiB;
 constexpr int64_t spill_tile_bytes = 256 * KiB;
 constexpr int64_t least_window_bytes = 256 * MiB;
@@ -49,14 +50,15 @@ Pass spilled_pass(const SweepGoal& goal, const Target& target, int threads, int6
     const Shape tile = spill_tile(goal, target);
     const int64_t element_bytes = goal.info.type.bytes;
     SweepGoal reading = goal;
-    reading.access = flat_access(
-        goal.info.shape, element_bytes,
-        tiled_layout(goal.info.shape, tile, element_bytes, goal.access.order, 0));
+    reading.access =
+        flat_access(goal.info.shape, element_bytes,
+                    tiled_layout(goal.info.shape, tile, element_bytes, goal.access.order, 0));
     reading.access.block = tile;
     reading.access.shared_bytes = goal.access.shared_bytes;
     if (goal.access.sequential) {
         // Windows follow the source's order, so a whole slab of shards stays open throughout.
-        reading.access.shared_bytes += open_index_bytes(plan_sweep(goal, target, threads, 0), target);
+        reading.access.shared_bytes +=
+            open_index_bytes(plan_sweep(goal, target, threads, 0), target);
     }
     Pass pass{plan_sweep(reading, target, threads, memory)};
 
@@ -72,27 +74,37 @@ Pass spilled_pass(const SweepGoal& goal, const Target& target, int threads, int6
     return pass;
 }
 
-// With as many of the threads as fit; otherwise the pass that comes nearest to fitting.
+double time_of(const Pass& pass) {
+    const double spilling = pass.spill ? pass.spill->sweep.cost + spill_cost : 0;
+    return (pass.sweep.cost + spilling + encoding_cost) / pass.sweep.threads;
+}
+
+// The quickest pass that fits or, if none does, the smallest.
 Pass plan_pass(const SweepGoal& goal, const Target& target, const Resources& resources) {
     const int64_t memory = resources.memory;
+    std::optional<Pass> best;
+    const auto consider = [&](Pass pass) {
+        const auto rank = [&](const Pass& p) {
+            return std::pair(std::max(memory_of(p), memory), time_of(p));
+        };
+        if (!best || rank(pass) < rank(*best)) {
+            best = std::move(pass);
+        }
+    };
     // More threads than there are pieces of work only take memory.
     const int64_t useful = ceil_div(goal.info.bytes() + 1, 64 * KiB);
-    for (int threads = static_cast<int>(std::min<int64_t>(resources.threads, useful));;
-         threads -= (threads + 7) / 8) {
-        Pass direct{plan_sweep(goal, target, threads, memory)};
-        const bool fits = memory_of(direct) <= memory;
-        if (fits && direct.sweep.cost <= 2 + spill_cost) {
-            return direct;
+    int threads = static_cast<int>(std::min<int64_t>(resources.threads, useful));
+    // Fewer threads leave room for larger blocks. Stop once even a perfect pass would be slower.
+    for (; threads > 0; threads -= (threads + 7) / 8) {
+        if (best && memory_of(*best) <= memory && time_of(*best) <= (1 + encoding_cost) / threads) {
+            break;
         }
-        Pass spilled = spilled_pass(goal, target, threads, memory);
-        if (memory_of(spilled) <= memory) {
-            const double cost = spilled.sweep.cost + spilled.spill->sweep.cost + spill_cost;
-            return fits && direct.sweep.cost <= cost ? direct : spilled;
-        }
-        if (fits || threads == 1) {
-            return memory_of(direct) <= memory_of(spilled) ? direct : spilled;
+        consider({plan_sweep(goal, target, threads, memory)});
+        if (memory_of(*best) > memory || best->sweep.cost > 2 + spill_cost || best->spill) {
+            consider(spilled_pass(goal, target, threads, memory));
         }
     }
+    return *best;
 }
 
 SweepGoal rereading_goal(ArrayInfo info, const Target& target, size_t level) {

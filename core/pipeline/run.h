@@ -10,7 +10,7 @@ inline constexpr std::array<std::string_view, 5> stage_names{"read", "reduce", "
                                                              "write"};
 
 struct RunResult {
-    ArrayInfo info; // with a stream's final shape
+    ArrayInfo info;                                         // with a stream's final shape
     std::array<double, stage_names.size()> stage_seconds{}; // summed over the threads
     int64_t stored_bytes = 0;
 };

@@ -43,10 +43,10 @@ bool Schedule::open_block() {
         blocks_ = walk(group, sweep_.block);
         if (goal.reduces) {
             const Shape& factors = target_.pyramid.factors[goal.level];
-            reducing_ = open_slot(
-                reduced_slots_, goal.level + 1,
-                {block_index(group.origin, factors), grid_shape(group.shape, factors)},
-                grid_shape(sweep_.group, factors));
+            reducing_ =
+                open_slot(reduced_slots_, goal.level + 1,
+                          {block_index(group.origin, factors), grid_shape(group.shape, factors)},
+                          grid_shape(sweep_.group, factors));
         }
     }
     const Box block = blocks_.take();

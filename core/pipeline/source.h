@@ -11,9 +11,9 @@ namespace dicer {
 
 // What reading a source costs. The planner knows nothing else about its format.
 struct Access {
-    Shape block;     // decoded whole, however little of it is wanted
-    Shape anchor;    // a corner of one such block
-    AxisOrder order; // how the axes are nested in storage
+    Shape block;              // decoded whole, however little of it is wanted
+    Shape anchor;             // a corner of one such block
+    AxisOrder order;          // how the axes are nested in storage
     int64_t seek_bytes = 0;   // starting a run of adjacent bytes costs as much as reading this many
     bool sequential = false;  // boxes must be read one at a time, in storage order
     int64_t reader_bytes = 0; // memory that each reader holds

@@ -61,12 +61,14 @@ int64_t memory_of(const Sweep& sweep, const Target& target) {
                                encoder_bytes(target.codec, chunk_bytes);
     int64_t per_slot = element_count(sweep.block) * element_bytes;
     if (goal.reduces) {
-        per_slot += element_count(grid_shape(sweep.group, factors_of(goal, target))) * element_bytes;
+        per_slot +=
+            element_count(grid_shape(sweep.group, factors_of(goal, target))) * element_bytes;
     }
     // A chunk's coordinates and its pending write go with it.
     const int64_t per_chunk = batch_bytes_per_chunk(goal, target, first) + KiB;
     return process_bytes + goal.access.shared_bytes + sweep.threads * per_thread +
-           sweep.slots * per_slot + sweep.batches * sweep.batch_chunks * per_chunk + open_index_bytes(sweep, target);
+           sweep.slots * per_slot + sweep.batches * sweep.batch_chunks * per_chunk +
+           open_index_bytes(sweep, target);
 }
 
 // Fills in all that follows from the block.
@@ -187,7 +189,9 @@ int64_t open_index_bytes(const Sweep& sweep, const Target& target) {
     const SweepGoal& goal = sweep.goal;
     const Shape same(goal.info.rank(), 1);
     return (goal.stores ? index_bytes(sweep, target.levels[goal.level], same) : 0) +
-           (goal.reduces ? index_bytes(sweep, target.levels[goal.level + 1], factors_of(goal, target)) : 0);
+           (goal.reduces
+                ? index_bytes(sweep, target.levels[goal.level + 1], factors_of(goal, target))
+                : 0);
 }
 
 int64_t batch_bytes_per_chunk(const SweepGoal& goal, const Target& target, size_t level) {

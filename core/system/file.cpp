@@ -63,7 +63,7 @@ File File::open_for_writing(const Path& path) {
 }
 
 File File::create(const Path& path) {
- return {::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path};
+    return {::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path};
 }
 
 File File::temporary(const Path& folder) {
@@ -130,9 +130,8 @@ void File::write_at(int64_t offset, ConstBytes bytes) const {
 }
 
 void File::write(ConstBytes bytes) const {
-    transfer(*this, POLLOUT, bytes.size(), [&](size_t done) {
-        return ::write(descriptor_, &bytes[done], bytes.size() - done);
-    });
+    transfer(*this, POLLOUT, bytes.size(),
+             [&](size_t done) { return ::write(descriptor_, &bytes[done], bytes.size() - done); });
 }
 
 void File::resize(int64_t size) const {

@@ -67,8 +67,9 @@ std::vector<std::string> calibration_differences(const ArrayInfo& source, const 
         // Some formats keep a scale as a 32-bit float.
         if (before.unit != after.unit ||
             std::abs(*before.scale - after.scale.value_or(1)) > 1e-6 * *before.scale) {
-            differences.push_back(fmt::format("the scale of {} is {} in the source and {} in the output",
-                                              before.name, scale_text(before), scale_text(after)));
+            differences.push_back(
+                fmt::format("the scale of {} is {} in the source and {} in the output", before.name,
+                            scale_text(before), scale_text(after)));
         }
     }
     if (!source.channels.empty() && source.channels != output.channels) {

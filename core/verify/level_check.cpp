@@ -22,7 +22,8 @@ struct Held {
 };
 
 // Compares the elements of `expected` with the same ones of `found`.
-Differences compare(const PlainArray& array, const Held& expected, const Held& found, bool by_bits) {
+Differences compare(const PlainArray& array, const Held& expected, const Held& found,
+                    bool by_bits) {
     const ElementType& type = array.info.type;
     const auto bytes = static_cast<size_t>(type.bytes);
     Differences result;
@@ -33,7 +34,8 @@ Differences compare(const PlainArray& array, const Held& expected, const Held& f
             return;
         }
         for (int64_t i = 0; i < count; ++i, a += bytes, b += bytes) {
-            if ((by_bits ? memcmp(a, b, bytes) == 0 : same_value(type, a, b)) || ++result.count > 1) {
+            if ((by_bits ? memcmp(a, b, bytes) == 0 : same_value(type, a, b)) ||
+                ++result.count > 1) {
                 continue;
             }
             Shape point = unravel(at + i, found.box.shape);
@@ -110,8 +112,9 @@ private:
     }
 
     Box reduced(const Box& box) const {
-        return overlap({grid_shape(box.origin, check_.factors), grid_shape(box.shape, check_.factors)},
-                       whole(check_.next->info.shape));
+        return overlap(
+            {grid_shape(box.origin, check_.factors), grid_shape(box.shape, check_.factors)},
+            whole(check_.next->info.shape));
     }
 
     void check_reduction(const Held& level, const Held& next) {
@@ -144,9 +147,10 @@ LevelFindings check_level(const LevelCheck& check, const Resources& resources, P
     const TileChoice tiles = choose_tiles(check, resources);
     SharedFindings findings;
     const auto check_region = [&](const LevelCheck& what, const Box& region) {
-        share_out(tile_count(region, tiles.outer), threads_within(resources, tiles.bytes_per_thread),
-                  [&] {
-                      return [&, checker = std::make_shared<TileChecker>(what, findings)](int64_t n) {
+        share_out(tile_count(region, tiles.outer),
+                  threads_within(resources, tiles.bytes_per_thread), [&] {
+                      return [&,
+                              checker = std::make_shared<TileChecker>(what, findings)](int64_t n) {
                           checker->check(nth_tile(region, tiles.outer, n), tiles.inner, progress);
                       };
                   });

@@ -7,7 +7,8 @@ namespace dicer {
 namespace {
 
 // With a constant `bytes` this inlines to one move per element.
-inline void pick(const std::byte* from, int64_t stride, int64_t count, std::byte* to, size_t bytes) {
+inline void pick(const std::byte* from, int64_t stride, int64_t count, std::byte* to,
+                 size_t bytes) {
     for (int64_t i = 0; i < count; ++i, from += stride, to += bytes) {
         std::memcpy(to, from, bytes);
     }
@@ -115,9 +116,9 @@ bool padding_holds(const Box& box, ConstBytes chunk, const Box& array, ConstByte
     size_t checked = 0;
     const auto check_to = [&](size_t end) {
         const ConstBytes gap = chunk.subspan(checked, end - checked);
-        clean = clean && (gap.empty() ||
-                          (std::ranges::equal(gap.first(fill.size()), fill) &&
-                           std::memcmp(gap.data(), gap.data() + fill.size(), gap.size() - fill.size()) == 0));
+        clean = clean && (gap.empty() || (std::ranges::equal(gap.first(fill.size()), fill) &&
+                                          std::memcmp(gap.data(), gap.data() + fill.size(),
+                                                      gap.size() - fill.size()) == 0));
     };
     for_each_common_run(box, array, [&](int64_t at, int64_t, int64_t count) {
         check_to(at * fill.size());

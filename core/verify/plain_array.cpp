@@ -53,7 +53,8 @@ public:
     void read(const Box& box, Bytes out) {
         for_each_block(box, layout_.tile, [&](const Shape&, const Box& tile) {
             const Box part = overlap(tile, box);
-            const Shape stretch = stretch_within(part.shape, layout_.strides, bytes_, stretch_bytes);
+            const Shape stretch =
+                stretch_within(part.shape, layout_.strides, bytes_, stretch_bytes);
             for (int64_t n = 0, count = tile_count(part, stretch); n < count; ++n) {
                 read_stretch(nth_tile(part, stretch, n), box, out);
             }

@@ -15,8 +15,8 @@ using PlainRead = std::function<void(const Box& box, Bytes out)>;
 // An array as `verify` reads it.
 struct PlainArray {
     ArrayInfo info;
-    Shape block;          // boxes made of these are cheap to read
-    bool decodes = false; // reading any of a block costs as much as reading all of it
+    Shape block;                   // boxes made of these are cheap to read
+    bool decodes = false;          // reading any of a block costs as much as reading all of it
     int64_t reader_bytes = 0;      // what each reader holds
     int64_t bytes_per_element = 0; // and what it holds for each element of the box
     std::function<PlainRead()> open;

@@ -61,8 +61,8 @@ PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
     }
     const int64_t bytes = inner.info.type.bytes;
     const Shape tile = stepped_tile(array, ranges);
-    array.reader_bytes +=
-        element_count(source_box(whole(tile), ranges).shape) * (2 * bytes + inner.bytes_per_element);
+    array.reader_bytes += element_count(source_box(whole(tile), ranges).shape) *
+                          (2 * bytes + inner.bytes_per_element);
     array.bytes_per_element = 0;
     array.open = [=, open = std::move(inner.open)] {
         return [=, read = open(), covered = std::make_shared<Buffer>(),
@@ -180,13 +180,14 @@ PlainArray plain_mapped(PlainArray inner, const ElementType& type, PlainMap map)
 PlainArray plain_following(PlainArray inner, const Recipe& recipe) {
     PlainArray array = plain_selected(std::move(inner), recipe.select);
     if (const ElementType from = array.info.type; from != recipe.type) {
-        array = plain_mapped(std::move(array), recipe.type,
-                             [from, to = recipe.type, force = recipe.force](ConstBytes in, Bytes out) {
-                                 plain_cast(from, in, to, out, force);
-                             });
+        array =
+            plain_mapped(std::move(array), recipe.type,
+                         [from, to = recipe.type, force = recipe.force](ConstBytes in, Bytes out) {
+                             plain_cast(from, in, to, out, force);
+                         });
     }
-    array = plain_transposed(plain_padded(std::move(array), recipe.padded, recipe.fill),
-                             recipe.order);
+    array =
+        plain_transposed(plain_padded(std::move(array), recipe.padded, recipe.fill), recipe.order);
     array.info = recipe.result;
     return array;
 }

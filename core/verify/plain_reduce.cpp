@@ -46,7 +46,9 @@ void mean_row(const Rows& rows, int64_t count, int64_t step, int64_t skip, std::
         std::array<Sum, batch> sums{};
         for (const std::byte* start : rows.starts) {
             const std::byte* row = start + skip + first * rows.factor * step;
-            const auto at = [&](int64_t x) { return static_cast<Sum>(number(load<T>(row + x * step))); };
+            const auto at = [&](int64_t x) {
+                return static_cast<Sum>(number(load<T>(row + x * step)));
+            };
             for (int64_t x = 0; x < pairs; ++x) {
                 sums[x] = sums[x] + at(2 * x) + at(2 * x + 1);
             }
@@ -127,7 +129,8 @@ void plain_reduce(Method method, const Shape& factors, const ElementType& type,
         if (method == Method::nearest) {
             copy_strided(rows.starts[0], {rows.factor * type.bytes}, {width}, row, type.bytes);
         } else {
-            visit_numeric(type, [&]<class T>(T) { reduce_row<T>(method, rows, width, row.data()); });
+            visit_numeric(type,
+                          [&]<class T>(T) { reduce_row<T>(method, rows, width, row.data()); });
         }
     }
 }

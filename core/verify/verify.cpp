@@ -50,9 +50,9 @@ bool levels_fit_rule(const Stored& stored, Check& structure) {
         }
         const ArrayInfo& level = stored.levels[n].info;
         if (level.shape != shape || level.type != full.type) {
-            structure.failures.push_back(
-                fmt::format("level {} is {} of {}, and should be {} of {}", n, to_text(level.shape),
-                            type_name(level.type), to_text(shape), type_name(full.type)));
+            structure.failures.push_back(fmt::format("level {} is {} of {}, and should be {} of {}",
+                                                     n, to_text(level.shape), type_name(level.type),
+                                                     to_text(shape), type_name(full.type)));
             return false;
         }
     }
@@ -126,8 +126,10 @@ Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
             verdict.checks.push_back({"values", failures_of(found.from_source, "the source")});
         }
         if (check.next) {
-            const std::string rule = fmt::format("the {} of level {}", method_name(check.method), n);
-            verdict.checks.push_back({fmt::format("level {}", n + 1), failures_of(found.in_next, rule)});
+            const std::string rule =
+                fmt::format("the {} of level {}", method_name(check.method), n);
+            verdict.checks.push_back(
+                {fmt::format("level {}", n + 1), failures_of(found.in_next, rule)});
         }
     }
     verdict.checks.push_back({"chunks", {damage.begin(), damage.end()}});

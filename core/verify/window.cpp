@@ -53,21 +53,22 @@ Window::Window(PlainArray array, const Shape& shape, Resources resources, int64_
     const int64_t working = std::max(reserved, reading_bytes(array_, tile_)) + thread_bytes;
     const bool fits = bytes + resources_.threads * working <= resources_.memory - process_bytes;
     file_ = std::make_shared<const File>(fits ? File::in_memory()
-                                                         : File::temporary(resources_.spill_folder));
+                                              : File::temporary(resources_.spill_folder));
 }
 
 PlainArray Window::load(const Box& box) const {
     const int64_t bytes = array_.info.type.bytes;
-    share_out(tile_count(box, tile_), threads_within(resources_, reading_bytes(array_, tile_)), [&] {
-        return [&, read = array_.open(), held = std::make_shared<Buffer>()](int64_t n) {
-            const Box tile = nth_tile(box, tile_, n);
-            const Bytes elements = held->reserve(element_count(tile.shape) * bytes);
-            read(tile, elements);
-            for_each_common_run(tile, box, [&](int64_t from, int64_t to, int64_t count) {
-                file_->write_at(to * bytes, elements.subspan(from * bytes, count * bytes));
-            });
-        };
-    });
+    share_out(
+        tile_count(box, tile_), threads_within(resources_, reading_bytes(array_, tile_)), [&] {
+            return [&, read = array_.open(), held = std::make_shared<Buffer>()](int64_t n) {
+                const Box tile = nth_tile(box, tile_, n);
+                const Bytes elements = held->reserve(element_count(tile.shape) * bytes);
+                read(tile, elements);
+                for_each_common_run(tile, box, [&](int64_t from, int64_t to, int64_t count) {
+                    file_->write_at(to * bytes, elements.subspan(from * bytes, count * bytes));
+                });
+            };
+        });
     const int64_t before_origin = ravel(Shape(box.shape.size(), 0), box) * bytes;
     PlainArray loaded = plain_flat(
         array_.info, file_,

@@ -5,7 +5,7 @@
 
 namespace dicer {
 
-bool is_npy(const Path& path, std::string_view head);
+bool is_npy(const Probe& probe);
 Dataset open_npy(const Path& path, const OpenOptions& options);
 Dataset open_raw(std::string_view name, const std::shared_ptr<const File>& file,
                  const OpenOptions& options);

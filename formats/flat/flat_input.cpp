@@ -14,7 +14,7 @@ Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>
 
 } // namespace
 
-bool is_npy(const Path& /*path*/, std::string_view head) { return head.starts_with("\x93NUMPY"); }
+bool is_npy(const Probe& probe) { return probe.head.starts_with("\x93NUMPY"); }
 
 Dataset open_npy(const Path& path, const OpenOptions& options) {
     require_single_array(path.string(), options);

@@ -96,7 +96,7 @@ Output prepare_packed(const OutputRequest& request, bool is_npy) {
 } // namespace
 
 bool is_npy_output(const Path& path, bool finished) {
-    return !finished || is_npy(path, File::open(path).head(KiB));
+    return !finished || is_npy({path, File::open(path).head(KiB)});
 }
 
 // Raw data has no mark of its own, so only the name can tell.

@@ -28,8 +28,8 @@ Json parse_literal(std::string_view text) {
 int64_t record_bytes(const Json& type) {
     if (type.is_string()) {
         const std::string code = type;
-        const auto size = to_number<int64_t>(code.substr(std::min<size_t>(2, code.size()),
-                                                         code.find('[') - 2));
+        const auto size =
+            to_number<int64_t>(code.substr(std::min<size_t>(2, code.size()), code.find('[') - 2));
         if (!size) {
             fail("fields of type '{}' have no fixed size", code);
         }
@@ -87,9 +87,9 @@ FlatHeader read_npy_header(const File& file) {
 }
 
 std::string npy_header_text(const ArrayInfo& info, size_t size) {
-    std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   type_code(info.type), to_text(info.shape, ", "),
-                                   info.rank() == 1 ? "," : "");
+    std::string text =
+        fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                    type_code(info.type), to_text(info.shape, ", "), info.rank() == 1 ? "," : "");
     const size_t length = std::max(size, (text.size() + 11 + 63) / 64 * 64) - 10;
     text.resize(length - 1, ' ');
     return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(length % 256) +

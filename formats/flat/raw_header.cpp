@@ -48,7 +48,8 @@ FlatHeader raw_header(const OpenOptions& options) {
         concerning("--shape", [&] { return parse_raw_shape(options.shape, stored.type); });
     Shape strides = packed_strides(info.shape, info.type.bytes);
     if (!options.row_bytes.empty()) {
-        const int64_t pitch = concerning("--row-bytes", [&] { return parse_size(options.row_bytes); });
+        const int64_t pitch =
+            concerning("--row-bytes", [&] { return parse_size(options.row_bytes); });
         if (info.rank() < 2 || pitch < strides[info.rank() - 2]) {
             fail("--row-bytes {} needs a --shape with rows of no more than that many bytes", pitch);
         }
@@ -57,7 +58,8 @@ FlatHeader raw_header(const OpenOptions& options) {
     }
     const int64_t skip =
         options.skip.empty() ? 0 : concerning("--skip", [&] { return parse_size(options.skip); });
-    return {{.format = "raw", .info = info}, strided_layout(info.shape, strides, skip),
+    return {{.format = "raw", .info = info},
+            strided_layout(info.shape, strides, skip),
             stored.big_endian};
 }
 

@@ -51,7 +51,8 @@ public:
         if (position_ == 0) {
             return input_->name() + " is empty";
         }
-        const int64_t left_over = position_ < skip_ ? position_ : (position_ - skip_) % frame_bytes_;
+        const int64_t left_over =
+            position_ < skip_ ? position_ : (position_ - skip_) % frame_bytes_;
         if (ended_ && left_over > 0) {
             return fmt::format("{} ended inside a frame of {} bytes, with {} bytes left over",
                                input_->name(), frame_bytes_, left_over);
@@ -102,7 +103,9 @@ Dataset open_stream(std::shared_ptr<const File> input, const OpenOptions& option
     header.description.info.growing_axis = 0;
     const auto stream = std::make_shared<Stream>(std::move(input), header);
     const auto make_source = [header, stream] {
-        const ReadAt read_at = [stream](int64_t offset, Bytes out) { stream->read_at(offset, out); };
+        const ReadAt read_at = [stream](int64_t offset, Bytes out) {
+            stream->read_at(offset, out);
+        };
         Source source =
             flat_source(header.description.info, read_at, header.layout, header.big_endian);
         source.access.sequential = true;
@@ -110,9 +113,9 @@ Dataset open_stream(std::shared_ptr<const File> input, const OpenOptions& option
         source.frames = [stream] { return stream->frames(); };
         return source;
     };
-    return {.description = header.description,
-            .source = make_source,
-            .finish_stream = [stream] { return stream->finish(); }};
+    return {.description = header.description, .source = make_source, .finish_stream = [stream] {
+                return stream->finish();
+            }};
 }
 
 } // namespace dicer

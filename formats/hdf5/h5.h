@@ -31,7 +31,9 @@ public:
     H5Id() = default;
     H5Id(hid_t id, std::string_view what);
 
-    operator hid_t() const { return *id_; } // NOLINT(google-explicit-constructor): as the C API takes it
+    operator hid_t() const {
+        return *id_;
+    } // NOLINT(google-explicit-constructor): as the C API takes it
 
 private:
     std::shared_ptr<hid_t> id_;

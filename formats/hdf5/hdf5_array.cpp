@@ -15,7 +15,8 @@ constexpr H5Z_filter_t zstd_filter = 32015;
 Shape shape_of(const H5Id& dataset) {
     const H5Id space(H5Dget_space(dataset), "its shape");
     std::array<hsize_t, H5S_MAX_RANK> extents{};
-    const int rank = h5_checked(H5Sget_simple_extent_dims(space, extents.data(), nullptr), "its shape");
+    const int rank =
+        h5_checked(H5Sget_simple_extent_dims(space, extents.data(), nullptr), "its shape");
     if (H5Sget_simple_extent_type(space) == H5S_NULL) {
         fail("it holds no data");
     }
@@ -32,14 +33,16 @@ NamedFilter read_filter(const H5Id& creation, unsigned number, int64_t element_b
     std::array<unsigned, 16> values{};
     size_t value_count = values.size();
     std::array<char, 128> name{};
-    const H5Z_filter_t id = h5_checked(H5Pget_filter2(creation, number, nullptr, &value_count, values.data(),
-                                                      name.size(), name.data(), nullptr),
-                                       "its filters");
+    const H5Z_filter_t id =
+        h5_checked(H5Pget_filter2(creation, number, nullptr, &value_count, values.data(),
+                                  name.size(), name.data(), nullptr),
+                   "its filters");
     switch (id) {
     case H5Z_FILTER_DEFLATE:
         return {id, fmt::format("gzip:{}", values[0]), Filter::zlib};
     case H5Z_FILTER_SHUFFLE:
-        return {id, "shuffle", values[0] == element_bytes ? std::optional(Filter::shuffle) : std::nullopt};
+        return {id, "shuffle",
+                values[0] == element_bytes ? std::optional(Filter::shuffle) : std::nullopt};
     case H5Z_FILTER_FLETCHER32:
         return {id, "fletcher32", Filter::fletcher32};
     case blosc_filter:
@@ -65,14 +68,16 @@ void read_chunking(Hdf5Array& array, const H5Id& creation) {
     std::vector<NamedFilter> filters;
     std::vector<std::string> names;
     for (int n = 0; n < H5Pget_nfilters(creation); ++n) {
-        filters.push_back(read_filter(creation, static_cast<unsigned>(n), description.info.type.bytes));
+        filters.push_back(
+            read_filter(creation, static_cast<unsigned>(n), description.info.type.bytes));
         names.push_back(filters.back().name);
     }
     description.codec = names.empty() ? "none" : join(names, "+");
     unsigned options = 0; // may leave the edge chunks unfiltered
     H5Pget_chunk_opts(creation, &options);
-    const bool is_direct = options == 0 && !array.type.needs_conversion &&
-                           std::ranges::all_of(filters, [](const auto& f) { return f.own.has_value(); });
+    const bool is_direct =
+        options == 0 && !array.type.needs_conversion &&
+        std::ranges::all_of(filters, [](const auto& f) { return f.own.has_value(); });
     if (is_direct) {
         array.filters.emplace();
     }
@@ -80,7 +85,8 @@ void read_chunking(Hdf5Array& array, const H5Id& creation) {
         if (is_direct) {
             array.filters->push_back(*filter.own);
         } else if (H5Zfilter_avail(filter.id) <= 0) {
-            fail("its filter '{}' (number {}) needs a plugin; set HDF5_PLUGIN_PATH to a folder that has it",
+            fail("its filter '{}' (number {}) needs a plugin; set HDF5_PLUGIN_PATH to a folder "
+                 "that has it",
                  filter.name, filter.id);
         }
     }
@@ -107,7 +113,8 @@ void read_storage(Hdf5Array& array) {
     if (layout == H5D_CHUNKED) {
         read_chunking(array, creation);
     } else if (layout == H5D_CONTIGUOUS && !array.type.needs_conversion &&
-               H5Dget_storage_size(array.dataset) > 0 && H5Dget_offset(array.dataset) != HADDR_UNDEF) {
+               H5Dget_storage_size(array.dataset) > 0 &&
+               H5Dget_offset(array.dataset) != HADDR_UNDEF) {
         array.offset = checked_product(1, static_cast<int64_t>(H5Dget_offset(array.dataset)));
     }
 }
@@ -131,7 +138,8 @@ Hdf5Array open_dataset_at(const H5Id& file, const std::string& path) {
         fail("its elements have no fixed size");
     }
     array.type = *type;
-    array.description = {.format = "hdf5", .info = make_array_info(shape_of(array.dataset), type->stored.type)};
+    array.description = {.format = "hdf5",
+                         .info = make_array_info(shape_of(array.dataset), type->stored.type)};
     read_storage(array);
     read_calibration(array.description.info, array.dataset);
     return array;
@@ -144,13 +152,17 @@ Hdf5Array open_hdf5_array(const Path& path, const OpenOptions& options) {
     choose_level(options, 1);
     const H5Id file = concerning(path.string(), [&] { return open_hdf5_file(path); });
     std::vector<std::string> broken_links;
-    const auto arrays = concerning(path.string(), [&] { return list_datasets(file, broken_links); });
-    std::string chosen = options.array.empty() || options.array[0] == '/' ? options.array : "/" + options.array;
+    const auto arrays =
+        concerning(path.string(), [&] { return list_datasets(file, broken_links); });
+    std::string chosen =
+        options.array.empty() || options.array[0] == '/' ? options.array : "/" + options.array;
     const hid_t named = chosen.empty() ? -1 : H5Dopen2(file, chosen.c_str(), H5P_DEFAULT);
     if (named >= 0) {
         H5Dclose(named);
-    } else if (std::ranges::count(broken_links, chosen) > 0 || (arrays.empty() && !broken_links.empty())) {
-        damaged("{}: {} links to a file that is missing", path.string(), chosen.empty() ? broken_links[0] : chosen);
+    } else if (std::ranges::count(broken_links, chosen) > 0 ||
+               (arrays.empty() && !broken_links.empty())) {
+        damaged("{}: {} links to a file that is missing", path.string(),
+                chosen.empty() ? broken_links[0] : chosen);
     } else {
         chosen = arrays[choose_array(path.string(), "hdf5", arrays, chosen)];
     }
@@ -161,7 +173,8 @@ Hdf5Array open_hdf5_array(const Path& path, const OpenOptions& options) {
     note_other_arrays(array.description, chosen);
     for (const std::string& link : broken_links) {
         array.description.not_covered.push_back("the broken link " + link);
-        array.description.notices.push_back(fmt::format("{}: ignoring the broken link {}", path.string(), link));
+        array.description.notices.push_back(
+            fmt::format("{}: ignoring the broken link {}", path.string(), link));
     }
     return array;
 }

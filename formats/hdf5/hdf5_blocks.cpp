@@ -16,7 +16,9 @@ Bytes Hdf5Blocks::read_raw(const std::vector<hsize_t>& corner) {
             return {};
         }
         stored = buffer_.reserve(most).first(size);
-        h5_checked(H5Dread_chunk(array_->dataset, H5P_DEFAULT, corner.data(), &skipped, stored.data()), "it");
+        h5_checked(
+            H5Dread_chunk(array_->dataset, H5P_DEFAULT, corner.data(), &skipped, stored.data()),
+            "it");
     }
     std::vector<Filter> applied;
     for (size_t n = 0; n < array_->filters->size(); ++n) {
@@ -41,12 +43,19 @@ Bytes Hdf5Blocks::read_by_library(const std::vector<hsize_t>& corner) {
     std::ranges::fill(out, std::byte{0});
     const auto lock = lock_hdf5();
     const H5Id in_file(H5Dget_space(array_->dataset), "it");
-    const H5Id in_memory(H5Screate_simple(static_cast<int>(block.size()), block.data(), nullptr), "it");
+    const H5Id in_memory(H5Screate_simple(static_cast<int>(block.size()), block.data(), nullptr),
+                         "it");
     if (H5Sget_simple_extent_ndims(in_file) > 0) {
-        h5_checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner.data(), nullptr, present.data(), nullptr), "it");
+        h5_checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner.data(), nullptr,
+                                       present.data(), nullptr),
+                   "it");
     }
-    h5_checked(H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, start.data(), nullptr, present.data(), nullptr), "it");
-    h5_checked(H5Dread(array_->dataset, array_->type.in_memory, in_memory, in_file, H5P_DEFAULT, out.data()), "it");
+    h5_checked(H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, start.data(), nullptr, present.data(),
+                                   nullptr),
+               "it");
+    h5_checked(H5Dread(array_->dataset, array_->type.in_memory, in_memory, in_file, H5P_DEFAULT,
+                       out.data()),
+               "it");
     return out;
 }
 

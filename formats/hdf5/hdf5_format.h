@@ -4,7 +4,7 @@
 
 namespace dicer {
 
-bool is_hdf5(const Path& path, std::string_view head);
+bool is_hdf5(const Probe& probe);
 Dataset open_hdf5(const Path& path, const OpenOptions& options);
 
 } // namespace dicer

@@ -84,16 +84,19 @@ std::vector<Path> virtual_sources(const H5Id& dataset, int depth) {
     const Path own = file_of(dataset);
     std::vector<Path> files;
     for (size_t n = 0; n < count; ++n) {
-        const std::string name = h5_text(
-            [&](char* text, size_t size) { return H5Pget_virtual_filename(creation, n, text, size); });
-        const std::string inner = h5_text(
-            [&](char* text, size_t size) { return H5Pget_virtual_dsetname(creation, n, text, size); });
+        const std::string name = h5_text([&](char* text, size_t size) {
+            return H5Pget_virtual_filename(creation, n, text, size);
+        });
+        const std::string inner = h5_text([&](char* text, size_t size) {
+            return H5Pget_virtual_dsetname(creation, n, text, size);
+        });
         if ((name + inner).find("%b") != std::string::npos) {
             continue; // a pattern: the dataset ends where its files do
         }
         files.push_back(name == "." ? own : locate(name, own));
         concerning(Path(files.back()).string(), [&] {
-            const H5Id source(H5Dopen2(open_hdf5_file(files.back()), inner.c_str(), H5P_DEFAULT), inner);
+            const H5Id source(H5Dopen2(open_hdf5_file(files.back()), inner.c_str(), H5P_DEFAULT),
+                              inner);
             std::ranges::copy(virtual_sources(source, depth + 1), std::back_inserter(files));
         });
     }

@@ -2,15 +2,14 @@
 
 #include "core/verify/packed.h"
 
-
-
 namespace dicer {
 
 // Even a contiguous dataset goes through H5Dread here, which checks the converter's offset.
 PlainArray hdf5_plain(const std::shared_ptr<const Hdf5Array>& array) {
     const StoredType& stored = array->type.stored;
     const auto open = [array, stored] {
-        const auto decode = [=, blocks = std::make_shared<Hdf5Blocks>(array)](const Shape& index) { const Bytes block = blocks->read(scaled(index, array->block));
+        const auto decode = [=, blocks = std::make_shared<Hdf5Blocks>(array)](const Shape& index) {
+            const Bytes block = blocks->read(scaled(index, array->block));
             reverse_words(block, stored.big_endian ? word_bytes(stored.type) : 1);
             return block;
         };

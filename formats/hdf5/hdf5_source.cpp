@@ -44,9 +44,9 @@ Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
 } // namespace
 
 // The signature may follow a block of the user's own, so the library looks for it.
-bool is_hdf5(const Path& path, std::string_view head) {
+bool is_hdf5(const Probe& probe) {
     const auto lock = lock_hdf5();
-    return !head.empty() && H5Fis_hdf5(path.c_str()) > 0;
+    return !probe.head.empty() && H5Fis_hdf5(probe.path.c_str()) > 0;
 }
 
 Dataset open_hdf5(const Path& path, const OpenOptions& options) {

@@ -65,8 +65,8 @@ std::optional<StoredType> complex_type(hid_t type) {
         return std::nullopt;
     }
     const H5Id real(H5Tget_member_type(type, 0), "its type");
-    const bool is_pair = is_ieee(real) && size_of(real) >= 4 && size_of(type) == 2 * size_of(real) &&
-                         H5Tget_member_offset(type, 0) == 0 &&
+    const bool is_pair = is_ieee(real) && size_of(real) >= 4 &&
+                         size_of(type) == 2 * size_of(real) && H5Tget_member_offset(type, 0) == 0 &&
                          H5Tequal(real, H5Id(H5Tget_member_type(type, 1), "its type")) > 0;
     return is_pair ? std::optional(StoredType{{Kind::complex, size_of(type)}, is_big_endian(real)})
                    : std::nullopt;
@@ -76,7 +76,8 @@ bool points_elsewhere(hid_t type) {
     switch (H5Tget_class(type)) {
     case H5T_COMPOUND:
         for (int n = 0; n < H5Tget_nmembers(type); ++n) {
-            if (points_elsewhere(H5Id(H5Tget_member_type(type, static_cast<unsigned>(n)), "its type"))) {
+            if (points_elsewhere(
+                    H5Id(H5Tget_member_type(type, static_cast<unsigned>(n)), "its type"))) {
                 return true;
             }
         }
@@ -115,7 +116,8 @@ std::optional<Hdf5Type> hdf5_type(const H5Id& type) {
         return Hdf5Type{is_bool ? StoredType{{Kind::boolean, 1}} : base.stored, type};
     }
     const auto complex = kind == H5T_COMPOUND ? complex_type(type) : std::nullopt;
-    return Hdf5Type{complex ? *complex : StoredType{element_type(Kind::opaque, size_of(type))}, type};
+    return Hdf5Type{complex ? *complex : StoredType{element_type(Kind::opaque, size_of(type))},
+                    type};
 }
 
 } // namespace dicer

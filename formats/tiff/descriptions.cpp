@@ -53,7 +53,6 @@ bool reshape_stack(TiffStack& stack, const Shape& shape, std::vector<Axis> axes)
 void read_resolution(TiffStack& stack, const TiffFile& file, std::string_view y_unit,
                      std::string_view x_unit) {
     const auto read = [&](Axis& axis, uint32_t code, std::string_view unit) {
-        
         const double size = 1.0 / file.tag<float>(code, 0);
         if (size != 1 || !unit.empty()) {
             calibrate_from_float(axis, size, unit);
@@ -76,7 +75,8 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
     };
     const std::string unit = setting("unit", "");
     Axis z{.name = "z"};
-    calibrate(z, std::abs(to_number<double>(setting("spacing", "")).value_or(0)), setting("zunit", unit));
+    calibrate(z, std::abs(to_number<double>(setting("spacing", "")).value_or(0)),
+              setting("zunit", unit));
     Axis t{.name = "t"};
     calibrate(t, to_number<double>(setting("finterval", "")).value_or(0), setting("tunit", "s"));
     stack.y = {.name = "y"};
@@ -102,9 +102,9 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
         axes = {z};
     }
     if (!reshape_stack(stack, shape, axes)) {
-        stack.notices.push_back(fmt::format(
-            "{}: ignoring the ImageJ description of {} planes, as the file has {}", file.name(),
-            element_count(shape), stack.pages.size()));
+        stack.notices.push_back(
+            fmt::format("{}: ignoring the ImageJ description of {} planes, as the file has {}",
+                        file.name(), element_count(shape), stack.pages.size()));
     }
     return true;
 }
@@ -141,8 +141,9 @@ bool apply_shaped(TiffStack& stack, const std::string& text) {
     }
     const int64_t count = element_count(shape);
     if (page.empty() && count > std::ssize(stack.pages) && !is_truncated) {
-        stack.notices.push_back(fmt::format("{}: ignoring the description of {} planes, as the file has {}",
-                                            stack.files[0].string(), count, stack.pages.size()));
+        stack.notices.push_back(
+            fmt::format("{}: ignoring the description of {} planes, as the file has {}",
+                        stack.files[0].string(), count, stack.pages.size()));
         return false;
     }
     return page.empty() && reshape_stack(stack, shape, axes);

@@ -40,8 +40,9 @@ int64_t count(pugi::xml_node node, const std::string& name, int64_t otherwise) {
 
 pugi::xml_node load_xml(pugi::xml_document& document, const std::string& text) {
     if (const auto result = document.load_buffer(text.data(), text.size()); !result) {
-        damaged("its OME-XML is damaged: {} at character {}; --array pages reads the pages as they are",
-                result.description(), result.offset);
+        damaged(
+            "its OME-XML is damaged: {} at character {}; --array pages reads the pages as they are",
+            result.description(), result.offset);
     }
     return child(document, "OME");
 }
@@ -99,7 +100,8 @@ std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& rol
     const auto name_of = [](pugi::xml_node entry) {
         return std::string_view(child(entry, "UUID").attribute("FileName").value());
     };
-    const bool is_only_name = may_be_renamed && std::ranges::count(entries, name_of(entries[0]), name_of) == std::ssize(entries);
+    const bool is_only_name = may_be_renamed && std::ranges::count(entries, name_of(entries[0]),
+                                                                   name_of) == std::ssize(entries);
     const int64_t total = element_count(shape);
     std::map<int64_t, TiffPage> planes;
     for (const pugi::xml_node entry : entries) {
@@ -112,17 +114,19 @@ std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& rol
         }
         const int64_t first_page = count(entry, "IFD", 0);
         const int64_t usual = entry.attribute("IFD").empty() ? std::ssize(pages) : 1;
-        const int64_t length = std::min({count(entry, "PlaneCount", count(entry, "NumPlanes", usual)),
-                                         std::ssize(pages) - first_page, total - plane});
+        const int64_t length =
+            std::min({count(entry, "PlaneCount", count(entry, "NumPlanes", usual)),
+                      std::ssize(pages) - first_page, total - plane});
         for (int64_t n = 0; n < length; ++n) {
             planes[plane + n] = pages[first_page + n];
             planes[plane + n].file = file;
         }
     }
     if (std::ssize(planes) < total) {
-        damaged("only {} of the {} planes in its OME-XML are there, so it is truncated or was never "
-                "finished; --array pages reads the pages as they are",
-                planes.size(), total);
+        damaged(
+            "only {} of the {} planes in its OME-XML are there, so it is truncated or was never "
+            "finished; --array pages reads the pages as they are",
+            planes.size(), total);
     }
     std::vector<TiffPage> placed;
     for (const auto& [number, page] : planes) {
@@ -133,13 +137,14 @@ std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& rol
 
 TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed) {
     const std::string order = lower_case(pixels.attribute("DimensionOrder").value());
-    if (!order.starts_with("xy") || !std::ranges::is_permutation(order, std::string_view("xyzct"))) {
+    if (!order.starts_with("xy") ||
+        !std::ranges::is_permutation(order, std::string_view("xyzct"))) {
         damaged("its OME-XML has no valid DimensionOrder");
     }
     const std::string roles(order.rbegin(), order.rend() - 2);
     const auto channels = children(pixels, "Channel");
-    const int64_t samples =
-        std::max<int64_t>(1, count(child(pixels, "Channel"), "SamplesPerPixel", files.pages(0)[0].format.samples));
+    const int64_t samples = std::max<int64_t>(
+        1, count(child(pixels, "Channel"), "SamplesPerPixel", files.pages(0)[0].format.samples));
     Shape shape;
     for (const char role : roles) {
         const int64_t size = count(pixels, fmt::format("Size{:c}", role - 'a' + 'A'), 1);
@@ -168,8 +173,9 @@ TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed)
 // The description that a file without its own points to: in another TIFF, or in a file of XML.
 std::string linked_description(const Path& path) {
     if (!std::filesystem::exists(path)) {
-        damaged("{}, which holds its OME-XML, is missing; --array pages reads the pages as they are",
-                path.string());
+        damaged(
+            "{}, which holds its OME-XML, is missing; --array pages reads the pages as they are",
+            path.string());
     }
     const File file = File::open(path);
     const std::string start = file.head(2);
@@ -181,7 +187,8 @@ void note_unused_pages(TiffStack& stack, const std::vector<TiffPage>& pages) {
     const auto unused = std::ranges::count(pages, false, &TiffPage::is_preview) -
                         std::ranges::count(stack.pages, 0U, &TiffPage::file);
     if (unused > 0 && stack.arrays.size() == 1) {
-        stack.not_covered.push_back(fmt::format("{} page(s) that the OME-XML does not use", unused));
+        stack.not_covered.push_back(
+            fmt::format("{} page(s) that the OME-XML does not use", unused));
         stack.notices.push_back(
             fmt::format("{}: ignoring {}", stack.files[0].string(), stack.not_covered.back()));
     }
@@ -191,7 +198,8 @@ void note_unused_pages(TiffStack& stack, const std::vector<TiffPage>& pages) {
 
 bool is_ome_description(std::string_view text) {
     return trimmed(text).find('<') <= 3 && // there may be a byte order mark
-           (text.find("<OME") != std::string_view::npos || text.find(":OME ") != std::string_view::npos);
+           (text.find("<OME") != std::string_view::npos ||
+            text.find(":OME ") != std::string_view::npos);
 }
 
 TiffStack read_ome_stack(const Path& path, const std::string& text,
@@ -203,7 +211,8 @@ TiffStack read_ome_stack(const Path& path, const std::string& text,
     const bool is_linked = !link.empty();
     if (is_linked) {
         const Path other = path.parent_path() / link.attribute("MetadataFile").value();
-        root = concerning(path.string(), [&] { return load_xml(document, linked_description(other)); });
+        root = concerning(path.string(),
+                          [&] { return load_xml(document, linked_description(other)); });
     }
     const auto images = children(root, "Image");
     std::vector<std::string> arrays;

@@ -129,21 +129,24 @@ PixelFormat TiffFile::format() const {
 
 Strile TiffFile::strile() const {
     const PixelFormat page = format();
-    Strile size{std::min<int64_t>(page.height, tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U)), page.width};
+    Strile size{std::min<int64_t>(page.height, tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U)),
+                page.width};
     if (TIFFIsTiled(handle_) != 0) {
         size = {tag<uint32_t>(TIFFTAG_TILELENGTH, 0), tag<uint32_t>(TIFFTAG_TILEWIDTH, 0)};
     }
     if (size.height == 0 || size.width == 0 || page.samples == 0) {
         damaged("{} has a page, strip or tile with no pixels", name_);
     }
-    size.row_bytes = ceil_div(checked_product(size.width * page.bits, page.planar ? 1 : page.samples), 8);
+    size.row_bytes =
+        ceil_div(checked_product(size.width * page.bits, page.planar ? 1 : page.samples), 8);
     return size;
 }
 
 // Colour that is stored more coarsely than brightness has no samples of its own for each pixel.
 bool TiffFile::is_subsampled() const {
     std::array<uint16_t, 2> factors{1, 1};
-    if (tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR && TIFFIsUpSampled(handle_) == 0) {
+    if (tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR &&
+        TIFFIsUpSampled(handle_) == 0) {
         TIFFGetFieldDefaulted(handle_, TIFFTAG_YCBCRSUBSAMPLING, factors.data(), &factors[1]);
     }
     return factors[0] * factors[1] > 1;

@@ -4,7 +4,7 @@
 
 namespace dicer {
 
-bool is_tiff(const Path& path, std::string_view head);
+bool is_tiff(const Probe& probe);
 Dataset open_tiff(const Path& path, const OpenOptions& options);
 
 } // namespace dicer

@@ -29,7 +29,8 @@ std::vector<std::vector<TiffPage>> group_pages(const std::vector<TiffPage>& page
 // Most programs write a screen's or a printer's resolution whatever the image shows.
 void read_plain_resolution(TiffStack& stack, const TiffFile& file) {
     const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
-    const float per_inch = file.tag<float>(TIFFTAG_XRESOLUTION, 0) * (unit == RESUNIT_INCH ? 1 : 2.54F);
+    const float per_inch =
+        file.tag<float>(TIFFTAG_XRESOLUTION, 0) * (unit == RESUNIT_INCH ? 1 : 2.54F);
     if (unit != RESUNIT_NONE && per_inch > 301) {
         const char* name = unit == RESUNIT_INCH ? "inch" : "centimeter";
         read_resolution(stack, file, name, name);
@@ -132,10 +133,12 @@ void check_pages(const TiffImage& image) {
             damaged("{}: the planes of one image differ in shape or type", name);
         }
         if (page.compression != COMPRESSION_NONE && TIFFIsCODECConfigured(page.compression) == 0) {
-            fail("{}: libtiff cannot decode compression {}", name, compression_name(page.compression));
+            fail("{}: libtiff cannot decode compression {}", name,
+                 compression_name(page.compression));
         }
         if (checked_product(page.strile.height, page.strile.row_bytes) > max_chunk_bytes) {
-            fail("{}: its strips or tiles are past the limit of {}", name, size_text(max_chunk_bytes));
+            fail("{}: its strips or tiles are past the limit of {}", name,
+                 size_text(max_chunk_bytes));
         }
     }
 }
@@ -189,7 +192,8 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
         note_other_arrays(description, options.array);
     }
     if (std::ranges::any_of(stack.pages, &TiffPage::is_sparse)) {
-        description.notices.push_back(file.name() + ": strips or tiles that were left out read as 0");
+        description.notices.push_back(file.name() +
+                                      ": strips or tiles that were left out read as 0");
     }
     TiffImage image{description, stack.files, std::move(stack.pages), stack.shape.size()};
     check_pages(image);

@@ -29,7 +29,8 @@ TiffPage describe_page(const TiffFile& file) {
                   .is_preview = (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0,
                   .compression = file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE),
                   .strile = file.strile(),
-                  .strile_count = TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)};
+                  .strile_count =
+                      TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)};
     if (file.tag<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) {
         fail("{}: volumes within one page (ImageDepth) are not supported", file.name());
     }

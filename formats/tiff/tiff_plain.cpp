@@ -69,7 +69,8 @@ private:
         for (int64_t n = 0, count = tile_count(touched, strile.shape); n < count; ++n) {
             strile.origin = nth_tile(touched, strile.shape, n).origin;
             const int64_t sample = page.format.planar ? strile.origin[y - 1] : 0;
-            const ConstBytes stored = file_->read_strile(strile.origin[y], strile.origin[y + 1], sample);
+            const ConstBytes stored =
+                file_->read_strile(strile.origin[y], strile.origin[y + 1], sample);
             copy_overlap(strile, widened(stored, page, element_count(strile.shape)), box, out,
                          info_.type.bytes);
         }
@@ -84,9 +85,10 @@ private:
         const int64_t per_row = count / page.strile.height;
         for (int64_t i = 0; i < count; ++i) {
             const std::array<uint64_t, 2> value{
-                stored.empty() ? 0
-                               : sample_at(stored.subspan(i / per_row * page.strile.row_bytes), i % per_row,
-                                           page.format.bits, info_.type.kind == Kind::signed_integer)};
+                stored.empty()
+                    ? 0
+                    : sample_at(stored.subspan(i / per_row * page.strile.row_bytes), i % per_row,
+                                page.format.bits, info_.type.kind == Kind::signed_integer)};
             memcpy(&wide[i * bytes], value.data(), static_cast<size_t>(bytes));
         }
         return wide;

@@ -18,7 +18,8 @@ void unpack_row(const std::byte* packed, int bits, const ElementType& type, Byte
         }
         held_bits -= bits;
         // At the top of the word, so that the shift down can extend the sign.
-        const uint64_t top = bits == 24 ? __builtin_bswap64(held << 40U) << 40U : held >> held_bits << unused;
+        const uint64_t top =
+            bits == 24 ? __builtin_bswap64(held << 40U) << 40U : held >> held_bits << unused;
         const uint64_t value = type.kind == Kind::signed_integer
                                    ? static_cast<uint64_t>(static_cast<int64_t>(top) >> unused)
                                    : top >> unused;
@@ -32,14 +33,16 @@ class TiffReader : public Reader {
 public:
     explicit TiffReader(std::shared_ptr<const TiffImage> image)
         : image_(std::move(image)), info_(image_->description.info), page_shape_(info_.shape),
-          page_strides_(packed_strides(info_.shape, 1)), flat_(info_.type), copier_(info_.type.bytes) {
+          page_strides_(packed_strides(info_.shape, 1)), flat_(info_.type),
+          copier_(info_.type.bytes) {
         std::fill_n(page_shape_.begin(), image_->stack_rank, 1);
     }
 
     void read(const Box& box, const View& out) override {
         for (Box part : blocks_in(box, page_shape_)) {
             const View target = out.from(part.origin, box.origin);
-            const int64_t number = offset_of(part.origin, page_strides_) / element_count(page_shape_);
+            const int64_t number =
+                offset_of(part.origin, page_strides_) / element_count(page_shape_);
             std::fill_n(part.origin.begin(), image_->stack_rank, 0);
             if (const TiffPage& page = image_->pages[number]; page.raw_offset != 0) {
                 read_raw(page, part, target);
@@ -55,8 +58,8 @@ private:
             raw_ = reading_from(std::make_shared<const File>(File::open(image_->files[page.file])));
             raw_number_ = page.file;
         }
-        const Layout layout =
-            strided_layout(page_shape_, packed_strides(page_shape_, info_.type.bytes), page.raw_offset);
+        const Layout layout = strided_layout(
+            page_shape_, packed_strides(page_shape_, info_.type.bytes), page.raw_offset);
         flat_.read(raw_, layout, page.big_endian, part, out);
     }
 
@@ -79,7 +82,8 @@ private:
             if (held_.empty()) {
                 fill_box(piece.shape, target, zero_value(info_.type));
             } else {
-                copier_.copy(piece.shape, ConstView{held_.data(), strides}.from(piece.origin, corner), target);
+                copier_.copy(piece.shape,
+                             ConstView{held_.data(), strides}.from(piece.origin, corner), target);
             }
         }
     }
@@ -120,10 +124,12 @@ private:
 
 Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
     const ArrayInfo& info = image->description.info;
-    Access access = flat_access(info.shape, info.type.bytes,
-                                strided_layout(info.shape, packed_strides(info.shape, info.type.bytes), 0));
+    Access access =
+        flat_access(info.shape, info.type.bytes,
+                    strided_layout(info.shape, packed_strides(info.shape, info.type.bytes), 0));
     if (std::ranges::count(image->pages, 0, &TiffPage::raw_offset) > 0) {
-        access = block_access(image->description.chunk, access.reader_bytes + libtiff_bytes(*image));
+        access =
+            block_access(image->description.chunk, access.reader_bytes + libtiff_bytes(*image));
     }
     // The pages, and what their parsing left behind in the allocator.
     access.shared_bytes = std::ssize(image->pages) * 4 * int64_t{sizeof(TiffPage)};
@@ -132,7 +138,8 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
 
 } // namespace
 
-bool is_tiff(const Path& /*path*/, std::string_view head) {
+bool is_tiff(const Probe& probe) {
+    const std::string& head = probe.head;
     using namespace std::string_view_literals;
     return head.starts_with("II*\0"sv) || head.starts_with("MM\0*"sv) ||
            head.starts_with("II+\0"sv) || head.starts_with("MM\0+"sv);

@@ -60,8 +60,8 @@ Chain parse_chain(const Json& codecs, const AxisOrder& outer_order) {
         const std::string name = name_of(codec);
         const bool is_open = chain.serializer.is_null();
         if (is_open && name == "transpose") {
-            chain.order =
-                permuted(chain.order, parse_axis_order(setting(codec, "order"), chain.order.size()));
+            chain.order = permuted(chain.order,
+                                   parse_axis_order(setting(codec, "order"), chain.order.size()));
         } else if (is_open && (name == "bytes" || name == "endian" || name == "sharding_indexed")) {
             chain.serializer = codec;
         } else {
@@ -139,7 +139,8 @@ void parse_storage(ZarrArray& array, const Json& node) {
     const Json& separator = setting(keys, "separator");
     array.key_prefix = is_default ? "c" : "";
     array.separator = !separator.is_null() ? separator.get<std::string>() : is_default ? "/" : ".";
-    if ((!is_default && name_of(keys) != "v2") || (array.separator != "/" && array.separator != ".")) {
+    if ((!is_default && name_of(keys) != "v2") ||
+        (array.separator != "/" && array.separator != ".")) {
         fail("the chunk key encoding {} is not supported", keys.dump());
     }
 }
@@ -177,7 +178,8 @@ void parse_dicer_record(ZarrArray& array, const Json& record) {
         array.stored_chunks = json_count(record.at("stored_chunks"), "stored_chunks", 0);
     }
     if (const Json& stream = member(record, "stream"); !stream.is_null()) {
-        array.digest = {stream.at("xxh3_128"), parse_axis_order(stream.at("order"), array.info.rank())};
+        array.digest = {stream.at("xxh3_128"),
+                        parse_axis_order(stream.at("order"), array.info.rank())};
     }
 }
 

@@ -52,9 +52,8 @@ void ChunkFile::read_index() {
     }
     index_ = index_buffer_.reserve(size);
     object_->read_at(sharding.index_at_start ? 0 : object_->size - size, index_);
-    concerning("truncated or damaged at its index", [&] {
-        decoder_.decode_exactly(sharding.index_filters, 8, index_, table_bytes);
-    });
+    concerning("truncated or damaged at its index",
+               [&] { decoder_.decode_exactly(sharding.index_filters, 8, index_, table_bytes); });
 }
 
 void ChunkFile::open(const std::string& key) {

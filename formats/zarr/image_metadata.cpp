@@ -159,7 +159,8 @@ ZarrImage read_multiscale(const StorePtr& store, const std::string& group, const
         }
         if (const Json& record = dicer_record(node.at("attributes")); !record.is_null()) {
             image.rule = parse_rule(record, image.levels[0].info);
-            check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"), *image.rule);
+            check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"),
+                            *image.rule);
         }
     });
     return image;
@@ -179,8 +180,9 @@ ZarrImage read_zarr_image(const StorePtr& store, const OpenOptions& options) {
         path = arrays[choose_array(store->name(""), "zarr", arrays, path)];
         node = read_node(*store, path);
     }
-    ZarrImage image = is_array(node) ? ZarrImage{{.format = "zarr"}, {parse_zarr_array(store, path, node)}}
-                                     : read_multiscale(store, path, node);
+    ZarrImage image = is_array(node)
+                          ? ZarrImage{{.format = "zarr"}, {parse_zarr_array(store, path, node)}}
+                          : read_multiscale(store, path, node);
     image.level = choose_level(options, image.levels.size());
     const ZarrArray& array = image.levels[image.level];
     Description& description = image.description;

@@ -17,12 +17,12 @@ Json chunk_codecs(const Codec& codec, const ElementType& type) {
     Json codecs = Json::array({word_bytes(type) > 1 ? little_endian() : Json{{"name", "bytes"}}});
     if (codec.is_blosc()) {
         constexpr std::array shuffles{"noshuffle", "shuffle", "bitshuffle"};
-        codecs.push_back(
-            named("blosc", {{"cname", codec.compression == Compression::blosc_zstd ? "zstd" : "lz4"},
-                            {"clevel", codec.level},
-                            {"shuffle", shuffles.at(static_cast<size_t>(codec.shuffle))},
-                            {"typesize", blosc_typesize(type.bytes)},
-                            {"blocksize", 0}}));
+        codecs.push_back(named(
+            "blosc", {{"cname", codec.compression == Compression::blosc_zstd ? "zstd" : "lz4"},
+                      {"clevel", codec.level},
+                      {"shuffle", shuffles.at(static_cast<size_t>(codec.shuffle))},
+                      {"typesize", blosc_typesize(type.bytes)},
+                      {"blocksize", 0}}));
     } else if (codec.compression == Compression::zstd) {
         codecs.push_back(named("zstd", {{"level", codec.level}, {"checksum", false}}));
     } else if (codec.compression == Compression::gzip) {
@@ -69,9 +69,10 @@ Json omero(const ArrayInfo& info, const std::vector<Contrast>& contrasts) {
         const char* colour = contrasts.size() == 1   ? "FFFFFF"
                              : contrasts.size() == 3 ? red_green_blue.at(c)
                                                      : colours.at(c % colours.size());
-        channels.push_back({{"color", colour},
-                            {"active", true},
-                            {"window", {{"min", low}, {"max", high}, {"start", low}, {"end", high}}}});
+        channels.push_back(
+            {{"color", colour},
+             {"active", true},
+             {"window", {{"min", low}, {"max", high}, {"start", low}, {"end", high}}}});
         if (!info.channels.empty()) {
             channels.back()["label"] = info.channels.at(c);
         }
@@ -84,11 +85,11 @@ Json omero(const ArrayInfo& info, const std::vector<Contrast>& contrasts) {
 Json array_json(const ArrayInfo& info, const Grid& grid, const Codec& codec, const Value& fill) {
     Json codecs = chunk_codecs(codec, info.type);
     if (!grid.shard.empty()) {
-        codecs = Json::array(
-            {named("sharding_indexed", {{"chunk_shape", grid.chunk},
-                                        {"codecs", codecs},
-                                        {"index_codecs", Json::array({little_endian(), checksum()})},
-                                        {"index_location", "end"}})});
+        codecs = Json::array({named("sharding_indexed",
+                                    {{"chunk_shape", grid.chunk},
+                                     {"codecs", codecs},
+                                     {"index_codecs", Json::array({little_endian(), checksum()})},
+                                     {"index_location", "end"}})});
     }
     return {{"zarr_format", 3},
             {"node_type", "array"},

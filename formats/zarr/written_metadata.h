@@ -11,7 +11,7 @@ namespace dicer {
 Json array_json(const ArrayInfo& info, const Grid& grid, const Codec& codec, const Value& fill);
 
 // The group of an OME-Zarr 0.5 image. `contrasts` has one entry for each channel, or none.
-Json image_json(const ArrayInfo& info, const Pyramid& pyramid, const std::vector<Contrast>& contrasts,
-                bool is_labels);
+Json image_json(const ArrayInfo& info, const Pyramid& pyramid,
+                const std::vector<Contrast>& contrasts, bool is_labels);
 
 } // namespace dicer

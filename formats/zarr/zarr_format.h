@@ -5,7 +5,7 @@
 
 namespace dicer {
 
-bool is_zarr(const Path& path, std::string_view head);
+bool is_zarr(const Probe& probe);
 Dataset open_zarr(const Path& path, const OpenOptions& options);
 
 bool is_zarr_output(const Path& path, bool finished);

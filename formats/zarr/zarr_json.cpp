@@ -12,8 +12,9 @@ std::string to_base64(ConstBytes bytes) {
     std::string text;
     for (size_t bit = 0; bit < 8 * bytes.size(); bit += 6) {
         const size_t at = bit / 8;
-        const unsigned pair = std::to_integer<unsigned>(bytes[at]) << 8U |
-                              (at + 1 < bytes.size() ? std::to_integer<unsigned>(bytes[at + 1]) : 0);
+        const unsigned pair =
+            std::to_integer<unsigned>(bytes[at]) << 8U |
+            (at + 1 < bytes.size() ? std::to_integer<unsigned>(bytes[at + 1]) : 0);
         text += base64_digits[pair >> (10 - bit % 8) & 63U];
     }
     text.resize((text.size() + 3) / 4 * 4, '=');

@@ -85,10 +85,16 @@ private:
     std::vector<Json> nodes_;
 };
 
-Output prepare(const OutputRequest& request, const ChunkingOptions& chunking, bool is_image) {
+Output prepare(const OutputRequest& request, ChunkingOptions chunking, bool is_image) {
+    // zarr-python 3.1 cannot read opaque elements from shards, nor tensorstore shards of rank 32.
+    if (chunking.shard.empty() &&
+        (request.info.type.kind == Kind::opaque || request.info.rank() == max_rank)) {
+        chunking.shard = "none";
+    }
     const OutputOptions& options = request.options;
     Target target = chunked_target(request.info, chunking);
-    target.codec = parse_codec(options.codec.empty() ? "blosc-zstd:1" : options.codec, options.shuffle);
+    target.codec =
+        parse_codec(options.codec.empty() ? "blosc-zstd:1" : options.codec, options.shuffle);
     target.codec.crc32c = !options.no_checksum;
     target.fill = request.fill;
     target.skips_fill = true;
@@ -97,7 +103,8 @@ Output prepare(const OutputRequest& request, const ChunkingOptions& chunking, bo
         int64_t count = is_image ? 1 : 0;
         for (size_t level = 0; level < target.levels.size(); ++level) {
             const Grid& grid = target.levels[level];
-            count += 1 + element_count(grid_shape(level_shape(target.pyramid, shape, level), grid.shard.empty() ? grid.chunk : grid.shard));
+            count += 1 + element_count(grid_shape(level_shape(target.pyramid, shape, level),
+                                                  grid.shard.empty() ? grid.chunk : grid.shard));
         }
         return count;
     };
@@ -119,7 +126,7 @@ bool is_zarr_output(const Path& path, bool finished) {
             return false;
         }
     }
-    return !finished || std::filesystem::is_empty(path) || is_zarr(path, "");
+    return !finished || std::filesystem::is_empty(path) || is_zarr({path});
 }
 
 AxisOrder ome_axis_order(const ArrayInfo& info) {

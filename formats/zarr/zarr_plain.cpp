@@ -11,7 +11,8 @@ namespace {
 std::string key_holding(const ZarrArray& array, const Shape& point) {
     std::string key = array.key_prefix;
     for (size_t d = 0; d < point.size() && !(array.is_scalar && !key.empty()); ++d) {
-        key += (key.empty() ? "" : array.separator) + std::to_string(point[d] / array.file_shape()[d]);
+        key +=
+            (key.empty() ? "" : array.separator) + std::to_string(point[d] / array.file_shape()[d]);
     }
     return join_keys(array.path, key);
 }
@@ -57,19 +58,20 @@ private:
 };
 
 PlainArray plain_array(const ZarrArray& array, bool checks_padding) {
-    return {.info = array.info,
-            .block = decoded_block(array),
-            .decodes = true,
-            .reader_bytes = chunk_file_bytes(array) + array.chunk_bytes(),
-            .open =
-                [=] {
-                    const auto decoder = std::make_shared<ChunkDecoder>(array, checks_padding);
-                    return plain_blocks(array.chunk, array.fill,
-                                        [decoder](const Shape& index) { return decoder->decode(index); });
-                },
-            .file_of = [array](const Shape& point) {
-                return array.store->name(key_holding(array, point));
-            }};
+    return {
+        .info = array.info,
+        .block = decoded_block(array),
+        .decodes = true,
+        .reader_bytes = chunk_file_bytes(array) + array.chunk_bytes(),
+        .open =
+            [=] {
+                const auto decoder = std::make_shared<ChunkDecoder>(array, checks_padding);
+                return plain_blocks(array.chunk, array.fill, [decoder](const Shape& index) {
+                    return decoder->decode(index);
+                });
+            },
+        .file_of =
+            [array](const Shape& point) { return array.store->name(key_holding(array, point)); }};
 }
 
 bool has_chunk_outside(const ZarrArray& array, const Box& shard) {
@@ -90,7 +92,8 @@ bool has_chunk_outside(const ZarrArray& array, const Box& shard) {
 
 void note_unchecked(const ZarrArray& array, std::vector<std::string>& unchecked) {
     if (!array.is_dicers) {
-        unchecked.emplace_back("padding, and whether absent chunks were lost: dicer did not write this");
+        unchecked.emplace_back(
+            "padding, and whether absent chunks were lost: dicer did not write this");
     }
     if (std::ranges::count(array.filters, Filter::crc32c) == 0) {
         unchecked.emplace_back("chunk checksums: there are none");

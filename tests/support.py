@@ -1,0 +1,123 @@
+"""Running dicer, and reading what it wrote with other people's readers."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tensorstore
+import zarr
+
+ROOT = Path(__file__).resolve().parent.parent
+DICER = os.environ.get("DICER", str(ROOT / "build" / "dicer"))
+
+NUMERIC_TYPES = [
+    "bool",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("float16", "float32", "float64", "complex64", "complex128"),
+]
+
+
+def run(*args, status=0, stdin=b"", wrapper=(), **options):
+    command = [*wrapper, DICER, *map(str, args)]
+    done = subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
+    done.stderr = done.stderr.decode(errors="replace")
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def run_json(*args, **options):
+    return json.loads(run(*args, "--json", **options).stdout)
+
+
+def refusal(*args, **options):
+    """The one message of a command that must exit 2."""
+    lines = run(*args, "-q", status=2, **options).stderr.splitlines()
+    assert len(lines) == 1, lines
+    return lines[0]
+
+
+def peak_memory(*args, **options):
+    with tempfile.NamedTemporaryFile("r") as report:
+        run(*args, wrapper=["/usr/bin/time", "-f", "%M", "-o", report.name], **options)
+        return int(report.read()) * 1024
+
+
+def noise(shape, dtype="uint16", seed=0):
+    """Values over the type's whole range; floats of many magnitudes."""
+    random, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind == "b":
+        return random.random(shape) < 0.5
+    if dtype.kind in "fc":
+        values = random.normal(size=shape) * 10.0 ** random.integers(-3, 4, shape)
+        return (values + 1j * random.normal(size=shape) if dtype.kind == "c" else values).astype(
+            dtype
+        )
+    count = int(np.prod(shape)) * dtype.itemsize
+    return np.frombuffer(random.bytes(count), dtype).reshape(shape).copy()
+
+
+def saved(data, name="in.npy"):
+    np.save(name, data)
+    return name
+
+
+def listed(shape):
+    return ",".join(map(str, shape))
+
+
+def little_endian(data):
+    return data.astype(data.dtype.newbyteorder("<"))
+
+
+def assert_same(found, expected):
+    expected = little_endian(np.asarray(expected))
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_array_equal(found, expected)
+
+
+def read_zarr(path):
+    """The array as both zarr-python and tensorstore read it."""
+    data = zarr.open_array(path, mode="r")[...]
+    spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(Path(path).resolve())}}
+    store = tensorstore.open(spec).result()
+    if data.dtype.kind == "V":
+        assert store.shape == (*data.shape, data.itemsize)  # it adds an axis of bytes
+    else:
+        assert_same(store.read().result(), data)
+    return data
+
+
+def check_source(source, expected, *options):
+    """`info`, `cat`, `convert` and `verify` all see `expected` in the source."""
+    info = run_json("info", source, *options)
+    assert info["shape"] == list(expected.shape)
+    assert run("cat", source, *options).stdout == little_endian(expected).tobytes()
+    run("convert", source, "checked.zarr", "--overwrite", "--no-sync", *options)
+    assert_same(read_zarr("checked.zarr"), expected)
+    run("verify", source, "checked.zarr", *options)
+    return info
+
+
+def axes_of(info):
+    return "".join(axis["name"] for axis in info["axes"])
+
+
+def calibration_of(info):
+    return {a["name"]: (a["scale"], a["unit"]) for a in info["axes"] if a["scale"] is not None}
+
+
+def metadata(path):
+    return json.loads((Path(path) / "zarr.json").read_bytes())
+
+
+def edit_metadata(path, **fields):
+    (Path(path) / "zarr.json").write_text(json.dumps(metadata(path) | fields))
+
+
+def files_in(folder):
+    """The contents of every file below a folder, by relative name."""
+    paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}

@@ -1,0 +1,13 @@
+find_package(doctest REQUIRED)
+
+add_executable(dicer_tests main.cpp support.cpp codec_test.cpp pipeline_test.cpp plan_test.cpp
+                           reduce_test.cpp scatter_test.cpp syntax_test.cpp)
+target_link_libraries(dicer_tests PRIVATE dicer_pipeline dicer_verify doctest::doctest)
+add_test(NAME unit COMMAND dicer_tests)
+
+# Links only if nothing in `verify` or its readers uses the code that it is meant to check.
+add_executable(verify_stands_alone verify_stands_alone.cpp)
+target_link_libraries(verify_stands_alone PRIVATE
+  "$<LINK_LIBRARY:WHOLE_ARCHIVE,dicer_plain,dicer_headers,dicer_verify>")
+set_target_properties(verify_stands_alone PROPERTIES
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,dicer_plain,dicer_headers,dicer_verify")

@@ -1,0 +1,87 @@
+#include "core/codec/decode.h"
+#include "core/codec/encode.h"
+#include "core/codec/hash.h"
+#include "core/system/file.h"
+#include "tests/unit/support.h"
+
+#include <blosc.h>
+
+namespace dicer::test {
+namespace {
+
+// Noise in the low byte of each element, and little in the rest, unless `all_noise`.
+Data textured(Random& random, int64_t count, int64_t width, bool all_noise) {
+    Data data = random.bytes(count * width);
+    for (int64_t i = 0; i < std::ssize(data) && !all_noise; ++i) {
+        data[i] &=
+            i % width == 0 ? std::byte{0x3f} : std::byte{i % 97 == 0 ? uint8_t{1} : uint8_t{0}};
+    }
+    return data;
+}
+
+Data encoded(const Codec& codec, int64_t width, const Data& data) {
+    Data out(encoded_bound(std::ssize(data)));
+    out.resize(Encoder(codec, width).encode(data, out));
+    return out;
+}
+
+void check_with_c_blosc(const Codec& codec, int64_t width, const Data& data) {
+    const Data frame = encoded(codec, width, data);
+    size_t size = 0;
+    REQUIRE(blosc_cbuffer_validate(frame.data(), frame.size(), &size) == 0);
+    Data back(size);
+    CHECK(blosc_decompress_ctx(frame.data(), back.data(), size, 1) == std::ssize(data));
+    CHECK((back == data));
+    CHECK(frame.size() <= data.size() + 16);
+}
+
+} // namespace
+
+TEST_CASE("c-blosc reads dicer's frames") {
+    Random random(1);
+    for (const char* name : {"blosc-zstd:1", "blosc-lz4:5", "blosc-lz4:0"}) {
+        for (const char* shuffle : {"none", "byte", "bit"}) {
+            for (const int64_t width : {1, 2, 3, 8, 16, 17, 300}) {
+                for (const int64_t count : {1, 7, 127, 128, 1001, 1024}) {
+                    CAPTURE(fmt::format("{} {} {} x {}", name, shuffle, count, width));
+                    check_with_c_blosc(parse_codec(name, shuffle), width,
+                                       textured(random, count, width, false));
+                    check_with_c_blosc(parse_codec(name, shuffle), width,
+                                       textured(random, count, width, true));
+                }
+            }
+        }
+    }
+}
+
+TEST_CASE("a chunk of several Blosc blocks, with a short last one") {
+    Random random(2);
+    const Data data = textured(random, max_blosc_block / 3 + 1003, 3, false);
+    check_with_c_blosc(parse_codec("blosc-lz4", "byte"), 3, data);
+    check_with_c_blosc(parse_codec("blosc-zstd", "bit"), 3, data);
+}
+
+TEST_CASE("checksums have their published check values") {
+    CHECK(crc32c(bytes_of("123456789")) == 0xe3069283);
+    CHECK(Xxh3().text() == "99aa06d3014798d86001c324468d497f");
+}
+
+TEST_CASE("any flipped bit in a checksummed chunk is damage") {
+    Random random(3);
+    Codec codec = parse_codec("zstd", "");
+    codec.crc32c = true;
+    const Data data = textured(random, 100, 2, false);
+    Data stored = encoded(codec, 2, data);
+    const std::vector filters{Filter::zstd, Filter::crc32c};
+    Decoder decoder;
+    CHECK(std::ranges::equal(decoder.decode_exactly(filters, 2, stored, 200), data));
+    CHECK_THROWS_AS(decoder.decode_exactly(filters, 2, stored, 202), Damage);
+    for (std::byte& byte : stored) {
+        const std::byte flip = std::byte{1} << random.between(0, 7);
+        byte ^= flip;
+        CHECK_THROWS_AS(decoder.decode_exactly(filters, 2, stored, 200), Damage);
+        byte ^= flip;
+    }
+}
+
+} // namespace dicer::test

@@ -1,0 +1,2 @@
+// Linking this is the check: see CMakeLists.txt.
+int main() { return 0; }
