@@ -91,7 +91,7 @@ private:
 
 } // namespace
 
-PlainArray plain_flat(ArrayInfo info, std::shared_ptr<const File> file, const Layout& layout,
+PlainArray plain_flat(ArrayInfo info, const std::shared_ptr<const File>& file, const Layout& layout,
                       bool big_endian) {
     const ElementType type = info.type;
     return {.info = std::move(info),

@@ -23,7 +23,7 @@ struct PlainArray {
     std::function<std::string(const Shape& point)> file_of;
 };
 
-PlainArray plain_flat(ArrayInfo info, std::shared_ptr<const File> file, const Layout& layout,
+PlainArray plain_flat(ArrayInfo info, const std::shared_ptr<const File>& file, const Layout& layout,
                       bool big_endian);
 
 // Gives the whole block at a position in the grid, in C order; nothing if it is not stored.
