@@ -29,13 +29,43 @@ void add_source_options(Command& command, SourceRequest& source) {
          {"--row-bytes", &open.row_bytes, "N", "Distance between padded rows of raw data"},
          {"--axes", &recipe.axes, "zyx", "Name the axes"},
          {"--select", &recipe.select, "z=10:20", "Crop, from 0 and half-open; a:b:step strides"},
+         {"--fill-missing", &recipe.fill_missing, "V",
+          "Make a union plain, with V for what is missing"},
          {"--pad-to", &recipe.pad_to, "S", "Grow the array with the fill value"},
          {"--order", &recipe.order, "xyz", "Permute the axes"},
          {"--astype", &recipe.astype, "T", "Change the element type, if no value changes"},
-         {"--force", &recipe.force, "", "Let --astype round and clamp"},
+         {"--force", &recipe.force, "", "Let --astype and --fill-missing lose information"},
+         {"--missing", &recipe.missing, "V", "Make a union: missing where the value is V"},
+         {"--mask", &source.mask, "FILE", "Make a union: missing where this array is not 0"},
          {"--scale", &recipe.scale, "z=2um", "Set the voxel size or the time step"},
          {"--channels", &recipe.channels, "A,B", "Name the channels"},
          {"--fill", &recipe.fill, "V", "Value of padding and absent chunks (default 0)"}});
+}
+
+void add_union_options(Command& command, SourceRequest& source, bool required) {
+    const std::string group = "Union options";
+    command.options.push_back({"--tags", &source.tags, "FILE",
+                               "Integers: a position in the list of members", group, required});
+    command.options.push_back({"--member", &source.members, "M",
+                               "An array of the tags' shape, missing or nothing", group, required});
+}
+
+void add_index_options(Command& command, IndexOptions& indexing, bool required) {
+    add_group(command, "Index options",
+              {{"--indices", &indexing.indices, "FILE",
+                "A 1-D integer array, or text with one index a line", "", required},
+               {"--axis", &indexing.axis, "A",
+                "The indexed axis, by name or number (default: the first)"},
+               {"--base", &indexing.base, "0|1", "The first entry's index (default 0)"},
+               {"--buffer", &indexing.buffer, "ORDER",
+                "levels-first (default): n,...; levels-last: ...,n"}});
+}
+
+void add_scatter_options(Command& command, IndexOptions& indexing, bool required) {
+    add_group(
+        command, "Index options",
+        {{"--into", &indexing.into, "FIELD", "The field whose entries are replaced", "", required},
+         {"--value", &indexing.value, "V", "One value for them all, such as 0 or missing"}});
 }
 
 void add_output_options(Command& command, ConvertRequest& request) {
@@ -43,7 +73,8 @@ void add_output_options(Command& command, ConvertRequest& request) {
     ChunkingOptions& chunking = output.chunking;
     add_group(
         command, "Output options",
-        {{"--to", &request.to, "FORMAT", "ome-zarr, zarr, npy or raw (default: by DST's name)"},
+        {{"--to", &request.to, "FORMAT", "ome-zarr, zarr, npy, blob or raw (default: by name)"},
+         {"--layout", &output.layout, "L", layout_help},
          {"--chunk", &chunking.chunk, "S", "64,64,64 or z=64,y=64 (default: about that)"},
          {"--shard", &chunking.shard, "S|none", "Elements in one file (default: up to 256 MiB)"},
          {"--codec", &output.codec, "NAME[:LEVEL]",

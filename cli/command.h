@@ -33,9 +33,21 @@ Option argument(std::string name, std::string& value, std::string help);
 void add_source_options(Command& command, SourceRequest& source);
 void add_output_options(Command& command, ConvertRequest& request);
 
+void add_union_options(Command& command, SourceRequest& source, bool required);
+void add_index_options(Command& command, IndexOptions& indexing, bool required);
+void add_scatter_options(Command& command, IndexOptions& indexing, bool required);
+
+inline constexpr const char* layout_help =
+    "row-major, col-major, strided:S0,S1,..., chunked,\nmajor-k or major-mn";
+
 Command convert_command();
 Command verify_command();
 Command info_command();
 Command cat_command();
+Command stats_command();
+Command union_command();
+Command view_command();
+Command gather_command();
+Command scatter_command();
 
 } // namespace dicer

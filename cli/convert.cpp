@@ -101,22 +101,16 @@ std::string summary(const Conversion& job, const ConvertResult& result, double s
 
 } // namespace
 
-void add_reporting_options(Command& command, Reporting& reporting) {
-    command.options.push_back(
-        {"--dry-run", &reporting.dry_run, "", "Print the plan and write nothing"});
-    command.options.push_back(
-        {"--json", &reporting.json, "", "Print the plan or the report as JSON"});
-}
-
-ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting) {
+ExitCode run_and_report(const ConvertCommand& command, const Resources& resources) {
+    const Conversion conversion = plan_conversion(command.request, resources);
     const std::string& destination = conversion.request.destination;
-    if (reporting.json && !reporting.dry_run && destination == "-") {
+    if (command.json && !command.dry_run && destination == "-") {
         fail("--json and the data cannot both go to stdout");
     }
     print_notes(conversion.notices);
-    if (reporting.dry_run) {
-        print_data(reporting.json ? json_text(plan_json(conversion, conversion.source.info))
-                                  : plan_text(conversion));
+    if (command.dry_run) {
+        print_data(command.json ? json_text(plan_json(conversion, conversion.source.info))
+                                : plan_text(conversion));
         return exit_done;
     }
     const auto start = std::chrono::steady_clock::now();
@@ -126,7 +120,7 @@ ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting
         conversion, progress, [&](std::string_view phase) { bar.emplace(phase, progress); });
     bar.reset();
     const double seconds = seconds_since(start);
-    if (reporting.json) {
+    if (command.json) {
         print_data(json_text(result_json(conversion, result, seconds)));
     }
     if (result.verdict && !result.verdict->passed()) {
@@ -142,25 +136,35 @@ ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting
     return exit_done;
 }
 
+Option destination_argument(ConvertRequest& request) {
+    return argument("DST", request.destination,
+                    ".ome.zarr, .zarr, .npy, .bin, .raw, or - for stdout");
+}
+
+Command conversion_command(const std::shared_ptr<ConvertCommand>& job, std::string name,
+                           std::string summary, std::vector<std::string> examples,
+                           std::vector<Option> arguments) {
+    Command command{std::move(name), std::move(summary), std::move(examples), std::move(arguments),
+                    [job](const Resources& resources) { return run_and_report(*job, resources); }};
+    command.options.push_back({"--dry-run", &job->dry_run, "", "Print the plan and write nothing"});
+    command.options.push_back({"--json", &job->json, "", "Print the plan or the report as JSON"});
+    add_source_options(command, job->request.source);
+    add_output_options(command, job->request);
+    return command;
+}
+
 Command convert_command() {
-    const auto request = std::make_shared<ConvertRequest>();
-    const auto reporting = std::make_shared<Reporting>();
-    Command command{
-        "convert",
-        "Repack an array into another format or layout",
+    const auto job = std::make_shared<ConvertCommand>();
+    return conversion_command(
+        job, "convert", "Repack an array into another format or layout",
         {"dicer convert stack.tif stack.ome.zarr --verify",
          "dicer convert scan.h5 scan.zarr --array /data --chunk 64,64,64 --codec zstd:3",
          "dicer convert stack.tif stack.ome.zarr --scale z=2um,y=0.1um,x=0.1um",
-         "camera | dicer convert - run.zarr --shape auto,2048,2304 --dtype uint16"},
-        {argument("SRC", request->source.name, "TIFF, HDF5, Zarr, npy, raw data, or - for stdin"),
-         argument("DST", request->destination, ".ome.zarr, .zarr, .npy, .raw, or - for stdout")},
-        [=](const Resources& resources) {
-            return run_and_report(plan_conversion(*request, resources), *reporting);
-        }};
-    add_reporting_options(command, *reporting);
-    add_source_options(command, request->source);
-    add_output_options(command, *request);
-    return command;
+         "camera | dicer convert - run.zarr --shape auto,2048,2304 --dtype uint16",
+         "dicer convert depth.npy depth.bin --missing nan --layout col-major"},
+        {argument("SRC", job->request.source.name,
+                  "TIFF, HDF5, Zarr, npy, a blob, raw data, or - for stdin"),
+         destination_argument(job->request)});
 }
 
 } // namespace dicer

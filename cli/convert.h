@@ -4,14 +4,20 @@
 
 namespace dicer {
 
-struct Reporting {
+struct ConvertCommand {
+    ConvertRequest request;
     bool dry_run = false;
     bool json = false;
 };
 
-void add_reporting_options(Command& command, Reporting& reporting);
+// Runs the conversion, or prints its plan, and tells the user how it went.
+ExitCode run_and_report(const ConvertCommand& command, const Resources& resources);
 
-// Runs a planned conversion, or prints its plan, and tells the user how it went.
-ExitCode run_and_report(const Conversion& conversion, const Reporting& reporting);
+Option destination_argument(ConvertRequest& request);
+
+// A command with these arguments, and the source and output options of `convert`.
+Command conversion_command(const std::shared_ptr<ConvertCommand>& job, std::string name,
+                           std::string summary, std::vector<std::string> examples,
+                           std::vector<Option> arguments);
 
 } // namespace dicer

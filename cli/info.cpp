@@ -2,7 +2,6 @@
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
-#include "formats/table.h"
 
 namespace dicer {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 Json file_json(const std::string& format, const std::vector<std::string>& arrays) {
     Json json{{"format", format}, {"arrays", arrays}};
     for (const char* key :
-         {"shape", "dtype", "axes", "channels", "chunk", "shard", "codec", "levels"}) {
+         {"shape", "dtype", "axes", "channels", "chunk", "shard", "codec", "layout", "levels"}) {
         json[key] = nullptr;
     }
     return json;
@@ -26,7 +25,8 @@ Json description_json(const Description& description) {
                  {"channels", info.channels},
                  {"chunk", shape_json(description.chunk)},
                  {"shard", shape_json(description.shard)},
-                 {"codec", description.codec}});
+                 {"codec", description.codec},
+                 {"layout", description.layout.empty() ? Json() : Json(description.layout)}});
     json["levels"] =
         description.levels.empty() ? Json::array({json["shape"]}) : Json(description.levels);
     return json;
@@ -55,6 +55,7 @@ std::string description_text(const Description& description) {
          {"chunk", to_text(description.chunk, " x ")},
          {"shard", to_text(description.shard, " x ")},
          {"codec", description.codec},
+         {"layout", description.layout},
          {"levels", levels.size() > 1 ? join(levels) : ""},
          {"arrays",
           description.arrays == std::vector<std::string>{"0"} ? "" : join(description.arrays)}});
@@ -62,13 +63,7 @@ std::string description_text(const Description& description) {
 
 void print_info(const SourceRequest& source, bool json, const Resources& resources) {
     try {
-        Description description =
-            open_dataset(source.name, source.open, resources.spill_folder).description;
-        const Recipe recipe = make_recipe(source.recipe, description.info);
-        description.info = recipe.result;
-        for (Shape* shape : {&description.chunk, &description.shard}) {
-            *shape = shape->empty() ? *shape : permuted(*shape, recipe.order);
-        }
+        const Description description = open_source(source, resources).dataset.description;
         print_notes(description.notices);
         print_data(json ? json_text(description_json(description)) : description_text(description));
     } catch (const Ambiguous& several) {

@@ -21,14 +21,18 @@ Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
         return verify_pair(request.source, request.output, request.whole, resources, progress);
     }
     if (request.whole || request.source.recipe != RecipeOptions{} ||
-        !request.source.open.level.empty()) {
+        !(request.source.open.level + request.source.mask + request.source.indexing.indices)
+             .empty()) {
         fail("--whole and the options that reshape a source need one: dicer verify SRC DST");
     }
     return verify_path(std::nullopt, request.source.name, {.open = request.source.open}, resources,
                        progress);
 }
 
-ExitCode run_verify(const VerifyRequest& request, const Resources& resources) {
+ExitCode run_verify(VerifyRequest request, const Resources& resources) {
+    if (request.output.empty() && !(request.source.tags + request.source.indexing.value).empty()) {
+        std::swap(request.output, request.source.name); // the options are the source
+    }
     const bool has_source = !request.output.empty();
     const std::string& output = has_source ? request.output : request.source.name;
     const Verdict verdict = run_checks(request, resources);
@@ -57,7 +61,7 @@ Command verify_command() {
         "Check an output against its source, or by itself",
         {"dicer verify --whole stack.tif stack.ome.zarr && rm stack.tif",
          "dicer verify stack.tif part.zarr --select z=0:10 --junit report.xml",
-         "dicer verify run.zarr"},
+         "dicer verify field.npy halo.bin --indices send.txt", "dicer verify run.zarr"},
         {argument("SRC", request->source.name, "The source; or, alone, the output to check"),
          {"DST", &request->output, "", "The output"},
          {"--whole", &request->whole, "", "Fail unless DST has all of SRC, and its calibration"},
@@ -65,6 +69,9 @@ Command verify_command() {
          {"--junit", &request->junit, "FILE", "Write them as a JUnit report"}},
         [=](const Resources& resources) { return run_verify(*request, resources); }};
     add_source_options(command, request->source);
+    add_union_options(command, request->source, false);
+    add_index_options(command, request->source.indexing, false);
+    add_scatter_options(command, request->source.indexing, false);
     return command;
 }
 

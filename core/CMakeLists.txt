@@ -1,6 +1,7 @@
 dicer_library(dicer_array
-  SOURCES array/array_info.cpp array/axis_syntax.cpp array/element_type.cpp array/layout.cpp
-          array/pyramid.cpp array/recipe.cpp array/shape.cpp array/text.cpp array/units.cpp
+  SOURCES array/array_info.cpp array/axis_syntax.cpp array/element_type.cpp array/indexing.cpp array/layout.cpp
+          array/pyramid.cpp array/recipe.cpp array/shape.cpp array/text.cpp array/union_type.cpp
+          array/units.cpp
           array/value.cpp
   LINKS fmt::fmt)
 
@@ -16,7 +17,8 @@ dicer_library(dicer_decode
 # A second opinion: it must link none of the targets below it.
 dicer_library(dicer_verify
   SOURCES verify/axis_match.cpp verify/level_check.cpp verify/packed.cpp verify/plain_array.cpp
-          verify/plain_cast.cpp verify/plain_recipe.cpp verify/plain_reduce.cpp
+          verify/plain_cast.cpp verify/plain_index.cpp verify/plain_recipe.cpp
+          verify/plain_reduce.cpp verify/plain_union.cpp
           verify/tile_choice.cpp verify/verify.cpp verify/window.cpp
   LINKS dicer_decode)
 
@@ -25,8 +27,9 @@ dicer_library(dicer_layout
   LINKS dicer_array)
 
 dicer_library(dicer_kernels
-  SOURCES kernels/box_copier.cpp kernels/cast.cpp kernels/pair_mean.cpp kernels/reduce.cpp
-          kernels/scatter_kernel.cpp kernels/shuffle.cpp
+  SOURCES kernels/box_copier.cpp kernels/cast.cpp kernels/indexed.cpp kernels/pair_mean.cpp
+          kernels/record_split.cpp kernels/reduce.cpp
+          kernels/scatter_kernel.cpp kernels/shuffle.cpp kernels/unions.cpp
   LINKS dicer_layout PkgConfig::libhwy)
 # Highway 1.0.3 falls back to a scalar target under GCC 12, which lacks ConcatEven.
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
@@ -37,6 +40,7 @@ dicer_library(dicer_encode
 
 dicer_library(dicer_pipeline
   SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp pipeline/digest.cpp
-          pipeline/flat_io.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
-          pipeline/source.cpp pipeline/sweep_plan.cpp pipeline/worker.cpp
+          pipeline/flat_io.cpp pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
+          pipeline/source.cpp pipeline/staging.cpp pipeline/statistics.cpp pipeline/sweep_plan.cpp
+          pipeline/union_sources.cpp pipeline/worker.cpp pipeline/zip.cpp
   LINKS dicer_encode)

@@ -1,7 +1,7 @@
 #include "formats/check.h"
 
 #include "core/array/text.h"
-#include "core/verify/plain_recipe.h"
+
 #include "formats/table.h"
 
 namespace dicer {
@@ -15,7 +15,7 @@ std::pair<Dataset, Stored> open_stored(const std::string& output, const OutputHi
         options.shape = to_text(hints.headerless->shape);
         options.dtype = type_name(hints.headerless->type);
     }
-    Dataset dataset = open_seekable(output, options, resources.spill_folder);
+    Dataset dataset = seekable(open_dataset(output, options, resources.spill_folder));
     Stored stored = dataset.stored ? dataset.stored() : Stored{.levels = {dataset.plain()}};
     if (!dataset.stored) {
         stored.unchecked.push_back(fmt::format("checksums of {} data", dataset.description.format));
@@ -24,21 +24,6 @@ std::pair<Dataset, Stored> open_stored(const std::string& output, const OutputHi
         stored.digest = hints.digest;
     }
     return {std::move(dataset), std::move(stored)};
-}
-
-std::vector<std::string> left_out(const Description& source, const SourceRequest& request,
-                                  const Recipe& recipe) {
-    std::vector<std::string> parts = source.not_covered;
-    if (recipe.select != parse_selection("", source.info)) {
-        parts.push_back("the elements outside --select " + request.recipe.select);
-    }
-    if (!source.levels.empty() && source.levels[0] != source.info.shape) {
-        parts.emplace_back("level 0");
-    }
-    if (recipe.force && recipe.type != source.info.type) {
-        parts.emplace_back("what --astype --force rounds or clamps");
-    }
-    return parts;
 }
 
 } // namespace
@@ -56,15 +41,13 @@ Verdict verify_path(const std::optional<PlainArray>& source, const std::string& 
 
 Verdict verify_pair(const SourceRequest& source, const std::string& output, bool whole,
                     const Resources& resources, Progress& progress) {
-    const Dataset dataset = open_seekable(source.name, source.open, resources.spill_folder);
-    const Recipe recipe = make_recipe(source.recipe, dataset.description.info);
+    const Dataset dataset = seekable(open_source(source, resources).dataset);
     OutputHints hints;
     if (output == "-" || lower_case(output).ends_with(".raw")) {
-        hints.headerless = recipe.result;
+        hints.headerless = dataset.description.info;
     }
-    Verdict verdict =
-        verify_path(plain_following(dataset.plain(), recipe), output, hints, resources, progress);
-    verdict.not_covered = left_out(dataset.description, source, recipe);
+    Verdict verdict = verify_path(dataset.plain(), output, hints, resources, progress);
+    verdict.not_covered = dataset.description.not_covered;
     if (whole) {
         Check check{"whole source", verdict.calibration};
         for (const std::string& part : verdict.not_covered) {

@@ -1,10 +1,11 @@
 #include "formats/convert.h"
 
 #include "core/array/text.h"
-#include "core/pipeline/adaptors.h"
+
 #include "core/pipeline/digest.h"
-#include "core/verify/plain_recipe.h"
+
 #include "formats/check.h"
+#include "formats/derived.h"
 #include "formats/publication.h"
 #include "formats/table.h"
 
@@ -13,29 +14,21 @@
 namespace dicer {
 namespace {
 
-void set_source(Conversion& job, Dataset dataset) {
-    job.dataset = std::move(dataset);
-    job.recipe = make_recipe(job.request.source.recipe, job.dataset.description.info);
-    if (job.format->axis_order != nullptr) {
-        const AxisOrder order = job.format->axis_order(job.recipe.result);
-        job.recipe.order = permuted(job.recipe.order, order);
-        job.recipe.result = permuted(job.recipe.result, order);
-    }
-    job.source = follow_recipe(job.dataset.source(), job.recipe);
-    job.output = job.format->prepare({job.source.info, job.source.access, job.recipe.fill,
-                                      job.request.output, job.request.destination == "-"});
-}
-
-std::vector<std::string> notices_of(const Conversion& job) {
-    std::vector<std::string> notices = job.dataset.description.notices;
-    const ArrayInfo source = permuted(job.recipe.result, inverse(job.recipe.order));
-    if (job.output.names_axes && std::ranges::any_of(source.axes, &Axis::guessed)) {
-        notices.push_back(
+void set_source(Conversion& job, Dataset dataset, const Value& fill) {
+    const ArrayInfo info = dataset.description.info;
+    job.notices = dataset.description.notices;
+    job.dataset = job.format->axis_order == nullptr
+                      ? std::move(dataset)
+                      : with_axis_order(std::move(dataset), job.format->axis_order(info));
+    job.source = job.dataset.source();
+    job.output = job.format->prepare({job.source.info, job.source.access, fill, job.request.output,
+                                      job.request.destination == "-", job.resources.spill_folder});
+    if (job.output.names_axes && std::ranges::any_of(info.axes, &Axis::guessed)) {
+        job.notices.push_back(
             fmt::format("the axes of shape {} are taken to be {}; --axes names them",
-                        source.open_ended ? job.request.source.open.shape : to_text(source.shape),
-                        join(axis_names(source.axes), ",")));
+                        info.open_ended ? job.request.source.open.shape : to_text(info.shape),
+                        join(axis_names(info.axes), ",")));
     }
-    return notices;
 }
 
 // An empty or overlong stream is an error; one that broke off is only a problem.
@@ -60,7 +53,7 @@ Verdict verify_written(const Conversion& job, const Path& path, const ArrayInfo&
     resources.memory = job.peak_memory;
     std::optional<PlainArray> source;
     if (!digest) {
-        source = plain_following(job.dataset.plain(), job.recipe);
+        source = job.dataset.plain();
     }
     const auto headerless = job.format->name == "raw" ? std::optional(written) : std::nullopt;
     return verify_path(source, path, {.headerless = headerless, .digest = digest}, resources,
@@ -81,15 +74,14 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
     } else if (job.format->name != "raw" || job.request.verify) {
         fail("stdout takes only raw data, which cannot be read back; write to a file instead");
     }
-    const SourceRequest& source = job.request.source;
-    set_source(job, open_dataset(source.name, source.open, job.resources.spill_folder));
+    const auto [dataset, fill] = open_source(job.request.source, job.resources);
     if (destination != "-") {
-        std::vector<Path> sources = job.dataset.description.files;
-        sources.emplace_back(source.name == "-" ? "/dev/stdin" : source.name);
-        check_destination(destination, *job.format, job.request.overwrite, sources);
+        check_destination(destination, *job.format, job.request.overwrite,
+                          dataset.description.files);
     }
+    set_source(job, dataset, fill);
     if (job.source.info.growing_axis && !job.output.can_grow) {
-        set_source(job, job.dataset.spool());
+        set_source(job, dataset.spool(), fill);
     }
     job.plan = make_plan(job.source.info, job.source.access, job.output.target, job.resources);
     job.peak_memory = job.plan.peak_memory;
@@ -97,7 +89,7 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
         // It holds a tile of both arrays in each thread.
         job.peak_memory = std::min(job.resources.memory, 2 * job.plan.peak_memory);
     }
-    job.notices = notices_of(job);
+
     return job;
 }
 

@@ -1,17 +1,10 @@
 #pragma once
 
-#include "core/array/recipe.h"
 #include "core/pipeline/run.h"
-#include "formats/dataset.h"
+#include "formats/open_source.h"
 #include "formats/output.h"
 
 namespace dicer {
-
-struct SourceRequest {
-    std::string name;
-    OpenOptions open;
-    RecipeOptions recipe;
-};
 
 struct ConvertRequest {
     SourceRequest source;
@@ -29,7 +22,7 @@ struct Conversion {
     Resources resources;
     const OutputFormat* format = nullptr;
     Dataset dataset;
-    Recipe recipe;
+
     Source source;
     Output output;
     Plan plan;

@@ -22,11 +22,12 @@ struct Description {
     Shape chunk;
     Shape shard;
     std::string codec = "none";
+    std::string layout;                   // of a blob
     std::vector<Shape> levels;            // empty if there is only this one
     std::vector<std::string> arrays;      // what --array may name
     std::vector<std::string> not_covered; // data in the source beside this array
     std::vector<std::string> notices;
-    std::vector<Path> files; // other than the one that the user named
+    std::vector<Path> files; // that it is read from
 };
 
 // A file with several arrays, of which none was chosen.

@@ -88,4 +88,27 @@ void read_axes_json(const Json& list, std::vector<Axis>& axes) {
     name_axes(axes, names);
 }
 
+Json pyramid_json(const Pyramid& pyramid) {
+    return {{"downsample", method_name(pyramid.method)},
+            {"round", pyramid.round_down ? "down" : "up"},
+            {"factors", pyramid.factors}};
+}
+
+Pyramid parse_pyramid(const Json& record, const ArrayInfo& info) {
+    Pyramid rule{.round_down = record.at("round") == "down"};
+    try {
+        rule.method = parse_method(record.at("downsample").get<std::string>());
+        check_method(rule.method, info.type);
+    } catch (const Error& error) {
+        damaged("downsample: {}", error.what());
+    }
+    for (const Json& level : record.at("factors")) {
+        rule.factors.push_back(json_shape(level, "factors", 1));
+        if (level.size() != info.rank() || std::ranges::max(rule.factors.back()) > 2) {
+            damaged("the factors {} are not 1 or 2 for each axis", level.dump());
+        }
+    }
+    return rule;
+}
+
 } // namespace dicer

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/array/array_info.h"
+#include "core/array/pyramid.h"
 
 #include <nlohmann/json.hpp>
 
@@ -27,6 +27,9 @@ Shape json_shape(const Json& value, std::string_view what, int64_t least);
 // A list with the name, scale and unit of each axis.
 Json axes_json(const std::vector<Axis>& axes);
 void read_axes_json(const Json& list, std::vector<Axis>& axes);
+
+Json pyramid_json(const Pyramid& pyramid);
+Pyramid parse_pyramid(const Json& record, const ArrayInfo& info);
 
 // Runs `step`; a missing key or a value of the wrong kind is then damage to the file `name`.
 template <class Step> auto reading_json(std::string_view name, const Step& step) {

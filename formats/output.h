@@ -10,6 +10,7 @@ struct OutputOptions {
     ChunkingOptions chunking;
     std::string codec;
     std::string shuffle;
+    std::string layout;
     bool no_checksum = false;
 };
 
@@ -31,7 +32,12 @@ struct OutputRequest {
     Value fill;
     OutputOptions options;
     bool to_pipe = false;
+    Path spill_folder;
 };
+
+// Fails if any of these options is given; `output` says what it does not apply to.
+void refuse_options(const OutputOptions& options, std::string_view output);
+void refuse_union(const ElementType& type, std::string_view format);
 
 struct OutputFormat {
     std::string_view name;
@@ -42,6 +48,8 @@ struct OutputFormat {
     // The order that the format puts the axes in; null if it keeps them.
     AxisOrder (*axis_order)(const ArrayInfo& info);
     Output (*prepare)(const OutputRequest& request);
+    // The ending of a second file, DST.json, that is published after the first.
+    std::string_view companion;
 };
 
 } // namespace dicer

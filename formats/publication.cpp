@@ -67,6 +67,12 @@ void check_destination(const Path& destination, const OutputFormat& format, bool
         fail("{}: the folder {} does not exist", destination.string(),
              folder_of(destination).string());
     }
+    const Path companion = destination.string() + std::string(format.companion);
+    if (is_present(companion) && !is_present(destination) &&
+        !(overwrite && format.is_replaceable(destination, true))) {
+        fail("{} already exists, and is in the way of this output's descriptor",
+             companion.string());
+    }
     for (const Path& path : {destination, partial_name(destination)}) {
         const bool finished = path == destination;
         if (!is_present(path)) {
@@ -94,7 +100,7 @@ void check_destination(const Path& destination, const OutputFormat& format, bool
 
 Publication::Publication(Path destination, const OutputFormat& format, bool overwrite)
     : destination_(std::move(destination)), partial_(partial_name(destination_)),
-      overwrite_(overwrite) {
+      companion_(format.companion), overwrite_(overwrite) {
     if (overwrite && is_present(partial_)) {
         const File stale = locked(partial_);
         fs::remove_all(partial_);
@@ -107,12 +113,16 @@ Publication::~Publication() {
     if (!kept_) {
         std::error_code ignored;
         fs::remove_all(partial_, ignored);
+        fs::remove(partial_.string() + companion_, ignored);
     }
 }
 
 void Publication::publish(bool sync) {
+    const Path companion = partial_.string() + companion_;
+    const Path final_companion = destination_.string() + companion_;
     if (sync) {
         sync_tree(partial_);
+        File::open(companion).sync();
     }
     keep();
     const bool replaces = is_present(destination_);
@@ -126,7 +136,14 @@ void Publication::publish(bool sync) {
     if (moves_aside) {
         fs::rename(destination_, old);
     }
+    // An old descriptor must never be seen beside the new storage.
+    if (!companion_.empty()) {
+        fs::remove(final_companion);
+    }
     fs::rename(partial_, destination_);
+    if (!companion_.empty()) {
+        fs::rename(companion, final_companion);
+    }
     if (sync) {
         File::open(folder_of(destination_)).sync();
     }

@@ -25,6 +25,7 @@ public:
 private:
     Path destination_;
     Path partial_;
+    std::string companion_;
     bool overwrite_;
     std::optional<File> lock_;
     bool kept_ = false;

@@ -1,7 +1,9 @@
 #include "formats/table.h"
 
 #include "core/array/text.h"
+#include "formats/blob/blob_format.h"
 #include "formats/flat/flat_formats.h"
+#include "formats/flat/flat_header.h"
 #include "formats/hdf5/hdf5_format.h"
 #include "formats/tiff/tiff_format.h"
 #include "formats/zarr/zarr_format.h"
@@ -12,7 +14,9 @@
 namespace dicer {
 namespace {
 
-constexpr std::array<SourceFormat, 4> source_formats{{
+// A blob comes first, as its bytes may look like anything.
+constexpr std::array<SourceFormat, 5> source_formats{{
+    {is_blob, open_blob},
     {is_tiff, open_tiff},
     {is_npy, open_npy},
     {is_zarr, open_zarr},
@@ -20,29 +24,36 @@ constexpr std::array<SourceFormat, 4> source_formats{{
 }};
 
 // A longer suffix stands before one that it ends in.
-constexpr std::array<OutputFormat, 4> output_formats{{
+constexpr std::array<OutputFormat, 5> output_formats{{
     {"ome-zarr", ".ome.zarr", true, is_zarr_output, ome_axis_order, prepare_ome_zarr},
     {"zarr", ".zarr", true, is_zarr_output, nullptr, prepare_zarr},
     {"npy", ".npy", false, is_npy_output, nullptr, prepare_npy},
+    {"blob", ".bin", false, is_blob_output, nullptr, prepare_blob, ".json"},
     {"raw", ".raw", false, is_raw_output, nullptr, prepare_raw},
 }};
+
+const SourceFormat* format_of(const Probe& probe) {
+    const auto* found = std::ranges::find_if(
+        source_formats, [&](const SourceFormat& format) { return format.recognises(probe); });
+    return found == source_formats.end() ? nullptr : found;
+}
 
 Dataset open_by_content(const std::string& name, const Path& path, const OpenOptions& options) {
     const bool is_folder = std::filesystem::is_directory(path);
     const std::string head = is_folder ? "" : File::open(path).head(KiB);
+    if (const SourceFormat* format = format_of({path, head, options.array})) {
+        return format->open(path, options);
+    }
     if (!is_folder && head.empty()) {
         damaged("{} is empty", name);
-    }
-    for (const SourceFormat& format : source_formats) {
-        if (format.recognises({path, head, options.array})) {
-            return format.open(path, options);
-        }
     }
     if (is_folder) {
         damaged("{} is a folder with no zarr.json: it is no Zarr v3 store, or an unfinished one",
                 name);
     }
-    damaged("{} is not TIFF, HDF5, Zarr or npy; for raw data, give --shape and --dtype", name);
+    damaged("{} is not TIFF, HDF5, Zarr, npy or a blob with its descriptor; for raw data, give "
+            "--shape and --dtype",
+            name);
 }
 
 std::shared_ptr<const File> spooled(const File& input, const Path& folder) {
@@ -54,10 +65,7 @@ std::shared_ptr<const File> spooled(const File& input, const Path& folder) {
     return copy;
 }
 
-} // namespace
-
-Dataset open_dataset(const std::string& name, const OpenOptions& options,
-                     const Path& spill_folder) {
+Dataset open_input(const std::string& name, const OpenOptions& options, const Path& spill_folder) {
     const bool is_raw = !(options.shape + options.dtype + options.skip + options.row_bytes).empty();
     const auto status = std::filesystem::status(name);
     if (name != "-" && !std::filesystem::exists(status)) {
@@ -71,6 +79,9 @@ Dataset open_dataset(const std::string& name, const OpenOptions& options,
     }
     const auto input =
         std::make_shared<const File>(name == "-" ? File::standard_input() : File::open(name));
+    if (is_raw && is_union(raw_header(options).description.info.type)) { // its selectors come last
+        return open_raw(input->name(), spooled(*input, spill_folder), options);
+    }
     if (is_raw) {
         Dataset stream = open_stream(input, options);
         stream.spool = [=] {
@@ -86,10 +97,30 @@ Dataset open_dataset(const std::string& name, const OpenOptions& options,
     return dataset;
 }
 
-Dataset open_seekable(const std::string& name, const OpenOptions& options,
-                      const Path& spill_folder) {
-    const Dataset dataset = open_dataset(name, options, spill_folder);
-    return dataset.spool ? dataset.spool() : dataset;
+} // namespace
+
+Dataset open_dataset(const std::string& name, const OpenOptions& options,
+                     const Path& spill_folder) {
+    Dataset dataset = open_input(name, options, spill_folder);
+    dataset.description.files.emplace_back(name == "-" ? "/dev/stdin" : name);
+    return dataset;
+}
+
+Dataset seekable(Dataset dataset) { return dataset.spool ? dataset.spool() : std::move(dataset); }
+
+Dataset open_extra(const std::string& name, const Path& spill_folder) {
+    const size_t colon = std::filesystem::exists(name) ? std::string::npos : name.rfind(':');
+    try {
+        return open_dataset(name.substr(0, colon),
+                            {.array = colon == std::string::npos ? "" : name.substr(colon + 1)},
+                            spill_folder);
+    } catch (const Ambiguous& several) {
+        fail("{} holds several arrays; name one, as in {}:{}", name, name, several.arrays[0]);
+    }
+}
+
+bool is_known_format(const Path& path) {
+    return format_of({path, File::open(path).head(KiB)}) != nullptr;
 }
 
 const OutputFormat& output_format(const std::string& name, const std::string& to) {

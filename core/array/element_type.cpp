@@ -1,6 +1,7 @@
 #include "core/array/element_type.h"
 
 #include "core/array/text.h"
+#include "core/array/union_type.h"
 
 #include <algorithm>
 #include <array>
@@ -62,6 +63,11 @@ ElementType element_type(Kind kind, int64_t bytes) {
 }
 
 std::string type_name(const ElementType& type) {
+    if (is_union(type)) {
+        std::vector<std::string> names(type.members.size());
+        std::ranges::transform(type.members, names.begin(), &Member::name);
+        return join(names, "|");
+    }
     const std::string_view family = family_of(type.kind).name;
     if (type.kind == Kind::boolean) {
         return std::string(family);
@@ -75,12 +81,21 @@ bool is_integer(const ElementType& type) {
     return type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer;
 }
 
+bool is_union(const ElementType& type) { return type.kind == Kind::tagged; }
+
 int64_t word_bytes(const ElementType& type) {
     return !is_numeric(type) ? 1 : type.kind == Kind::complex ? type.bytes / 2 : type.bytes;
 }
 
 StoredType parse_type(std::string_view text) {
     std::string_view name = trimmed(text);
+    if (name.find('|', 1) != std::string_view::npos) {
+        std::string flat(name); // brackets only mark a nested union, which flattens
+        std::erase_if(flat, [](char c) { return c == '(' || c == ')'; });
+        std::vector<Member> members;
+        std::ranges::transform(split(flat, '|'), std::back_inserter(members), parse_member);
+        return {union_of(std::move(members))};
+    }
     const bool big_endian = name.starts_with('>');
     if (name.find_first_of("<>|=") == 0) {
         name.remove_prefix(1);

@@ -8,11 +8,23 @@
 
 namespace dicer {
 
-enum class Kind { boolean, signed_integer, unsigned_integer, real, complex, opaque };
+enum class Kind { boolean, signed_integer, unsigned_integer, real, complex, opaque, tagged };
+
+// One of the types that a union's element may have.
+struct Member {
+    std::string name;
+    Kind kind = Kind::opaque;
+    int64_t part_bytes = 0; // 0 for the singletons, missing and nothing
+    int64_t count = 0;      // of a tuple's parts; 0 if it is no tuple
+
+    int64_t bytes() const { return part_bytes * (count > 0 ? count : 1); }
+    bool operator==(const Member&) const = default;
+};
 
 struct ElementType {
     Kind kind = Kind::unsigned_integer;
     int64_t bytes = 1;
+    std::vector<Member> members; // of a union, in selector order
 
     bool operator==(const ElementType&) const = default;
 };
@@ -22,11 +34,12 @@ inline constexpr int64_t max_element_bytes = 64 * KiB;
 // Fails unless dicer has a type of this kind and size.
 ElementType element_type(Kind kind, int64_t bytes);
 
-// numpy's name for it, or bytesN.
+// numpy's name for it, bytesN, or a union's members joined by |.
 std::string type_name(const ElementType& type);
 
 bool is_numeric(const ElementType& type);
 bool is_integer(const ElementType& type);
+bool is_union(const ElementType& type);
 
 // The width of the words that a change of byte order reverses.
 int64_t word_bytes(const ElementType& type);
@@ -36,7 +49,7 @@ struct StoredType {
     bool big_endian = false;
 };
 
-// Takes a name (uint16, bytes12) or one of numpy's codes (>u2, |b1, V12).
+// Takes a name (uint16, bytes12, missing|int32) or one of numpy's codes (>u2, |b1, V12).
 StoredType parse_type(std::string_view text);
 
 // numpy's code for the little-endian form.

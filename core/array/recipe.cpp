@@ -1,6 +1,7 @@
 #include "core/array/recipe.h"
 
 #include "core/array/text.h"
+#include "core/array/union_type.h"
 
 #include <algorithm>
 
@@ -90,6 +91,24 @@ ElementType parse_cast(std::string_view text, const ElementType& from) {
     return to.type;
 }
 
+ElementType present_type(const ElementType& type) {
+    if (!is_union(type) || type.members.end()[-2].bytes() > 0 || type.members.back().bytes() == 0 ||
+        type.members.back().count > 0) {
+        fail("it needs a union of singletons and one plain type, such as missing|int32; the source "
+             "is {}",
+             type_name(type));
+    }
+    return part_type(type.members.back());
+}
+
+ElementType marked_type(const ElementType& type) {
+    if (is_union(type)) {
+        fail("the source is a union already ({}); --mask marks more of it as missing",
+             type_name(type));
+    }
+    return union_of({missing_member(), members_of(type)[0]});
+}
+
 void set_scales(ArrayInfo& info, std::string_view text) {
     const std::vector<std::string> items = items_by_axis(text, info.axes);
     for (size_t d = 0; d < items.size(); ++d) {
@@ -137,12 +156,20 @@ Recipe make_recipe(const RecipeOptions& options, ArrayInfo info) {
             axis.guessed = false;
         }
     });
+    apply("--fill-missing", options.fill_missing, [&](const auto& text) {
+        info.type = present_type(info.type);
+        recipe.fill_missing = parse_value(text, info.type);
+    });
     apply("--astype", options.astype,
           [&](const auto& text) { info.type = parse_cast(text, info.type); });
     recipe.type = info.type;
     recipe.fill = zero_value(info.type);
     apply("--fill", options.fill,
           [&](const auto& text) { recipe.fill = parse_value(text, info.type); });
+    apply("--missing", options.missing, [&](const auto& text) {
+        info.type = marked_type(info.type);
+        recipe.missing = parse_value(text, recipe.type);
+    });
     apply("--scale", options.scale, [&](const auto& text) { set_scales(info, text); });
     apply("--channels", options.channels, [&](const auto& text) { name_channels(info, text); });
     recipe.result = std::move(info);

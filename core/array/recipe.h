@@ -15,6 +15,8 @@ struct RecipeOptions {
     std::string scale;
     std::string channels;
     std::string fill;
+    std::string missing;
+    std::string fill_missing;
     bool force = false;
 
     bool operator==(const RecipeOptions&) const = default;
@@ -24,11 +26,13 @@ struct RecipeOptions {
 // own code.
 struct Recipe {
     std::vector<Range> select;
+    std::optional<Value> fill_missing;
     ElementType type; // after --astype
     bool force = false;
     Shape padded; // in the source's axis order
     Value fill;
     AxisOrder order;
+    std::optional<Value> missing;
     ArrayInfo result;
 };
 

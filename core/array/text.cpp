@@ -75,7 +75,9 @@ std::string size_text(int64_t bytes) {
     constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     auto value = static_cast<double>(bytes);
     size_t unit = 0;
-    while (value >= 1024) { value /= 1024; ++unit;
+    while (value >= 1024) {
+        value /= 1024;
+        ++unit;
     }
     return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, units.at(unit));
 }

@@ -1,6 +1,7 @@
 #include "core/array/value.h"
 
 #include "core/array/text.h"
+#include "core/array/union_type.h"
 
 #include <algorithm>
 #include <limits>
@@ -76,6 +77,39 @@ bool parse_numeric(std::string_view text, const ElementType& type, Value& value)
     });
 }
 
+Value parse_record(const std::string& text, const ElementType& type) {
+    const size_t colon = text.find(':');
+    auto selector = selector_of(type, trimmed(text.substr(0, colon)));
+    const bool is_bare = !selector && colon == std::string::npos;
+    if (is_bare && type.members.end()[-2].bytes() == 0 && type.members.back().bytes() > 0) {
+        selector = static_cast<std::uint8_t>(type.members.size() - 1);
+    }
+    Value record;
+    if (selector && type.members[*selector].bytes() > 0 &&
+        (is_bare || colon != std::string::npos)) {
+        for (const std::string& part : split(is_bare ? text : text.substr(colon + 1), ',')) {
+            std::ranges::copy(parse_value(part, part_type(type.members[*selector])),
+                              std::back_inserter(record));
+        }
+    }
+    if (!selector || std::ssize(record) != type.members[*selector].bytes()) {
+        fail("'{}' is not a value of type {}; write a singleton's name, or MEMBER:VALUE", text,
+             type_name(type));
+    }
+    record.resize(static_cast<size_t>(type.bytes));
+    record.back() = std::byte{*selector};
+    return record;
+}
+
+std::string record_text(ConstBytes record, const ElementType& type) {
+    const Member& member = type.members.at(std::to_integer<size_t>(record[payload_bytes(type)]));
+    std::string text = member.name;
+    for (int64_t at = 0; at < member.bytes(); at += member.part_bytes) {
+        text += (at == 0 ? ":" : ",") + value_text(record.subspan(at), part_type(member));
+    }
+    return text;
+}
+
 } // namespace
 
 Value zero_value(const ElementType& type) { return Value(static_cast<size_t>(type.bytes)); }
@@ -86,6 +120,9 @@ bool is_zero(ConstBytes value) {
 
 Value parse_value(std::string_view text, const ElementType& type) {
     const std::string lower = lower_case(trimmed(text));
+    if (is_union(type)) {
+        return parse_record(lower, type);
+    }
     Value value = zero_value(type);
     if (!(is_numeric(type) ? parse_numeric(lower, type, value) : parse_opaque(lower, value))) {
         fail("'{}' is not a value of type {}", text, type_name(type));
@@ -94,8 +131,11 @@ Value parse_value(std::string_view text, const ElementType& type) {
 }
 
 std::string value_text(ConstBytes value, const ElementType& type) {
+    if (is_union(type)) {
+        return record_text(value, type);
+    }
     if (!is_numeric(type)) {
-        return "0x" + hex_text(value);
+        return "0x" + hex_text(value.first(type.bytes));
     }
     return visit_numeric(type, [&]<class T>(T) {
         const T element = load<T>(value.data());

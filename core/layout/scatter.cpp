@@ -102,8 +102,11 @@ OffsetTable strided_table(int64_t count, int64_t source_stride, int64_t target_s
 Scatter compile_scatter(std::vector<OffsetTable> axes, int64_t element_bytes) {
     Scatter scatter{.element_bytes = element_bytes, .columns = {{0}, {0}}};
     for (const OffsetTable& axis : axes) {
- if (axis.size() == 1) { scatter.columns = fold(axis, scatter.columns); } }
-std::erase_if(axes, [](const OffsetTable& axis) { return axis.size() == 1; });
+        if (axis.size() == 1) {
+            scatter.columns = fold(axis, scatter.columns);
+        }
+    }
+    std::erase_if(axes, [](const OffsetTable& axis) { return axis.size() == 1; });
 
     // Columns run along the target's fastest axes, and rows along the source's.
     std::ranges::sort(axes, std::greater{}, [](const auto& t) { return first_step(t.target); });

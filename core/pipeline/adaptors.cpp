@@ -2,6 +2,8 @@
 
 #include "core/kernels/box_copier.h"
 #include "core/kernels/cast.h"
+#include "core/pipeline/union_sources.h"
+#include "core/pipeline/zip.h"
 #include "core/system/buffer.h"
 
 #include <algorithm>
@@ -148,63 +150,33 @@ Source transposed(Source inner, const AxisOrder& order) {
     return source;
 }
 
-Source mapped(Source inner, const ElementType& type, MapElements map) {
-    const int64_t from = inner.info.type.bytes;
-    const int64_t to = type.bytes;
-    const int64_t elements = ceil_div(scratch_bytes, from + to);
-    Source source = inner;
-    source.info.type = type;
-    source.access.reader_bytes +=
-        largest_cut(inner.access, inner.info.shape, elements) * (from + to);
-    source.open = [=, inner = std::move(inner), map = std::move(map)] {
-        return make_reader([=, reader = inner.open(), access = inner.access, copier = BoxCopier(to),
-                            before = Buffer(),
-                            after = Buffer()](const Box& box, const View& out) mutable {
-            for (const Box& part : cut_for_reading(access, box, elements)) {
-                const int64_t count = element_count(part.shape);
-                const Bytes in = before.reserve(count * from);
-                reader->read(part, {in.data(), packed_strides(part.shape, from, access.order)});
-                const View target = out.from(part.origin, box.origin);
-                const Shape packed = packed_strides(part.shape, to, access.order);
-                if (common_run(part.shape, to, packed, target.strides) == part.shape) {
-                    map(part, in, {target.data, static_cast<size_t>(count * to)});
-                } else {
-                    const Bytes result = after.reserve(count * to);
-                    map(part, in, result);
-                    copier.copy(part.shape, {result.data(), packed}, target);
-                }
-            }
-        });
-    };
-    return source;
-}
-
-Shape point_in(const Box& box, const AxisOrder& order, int64_t number) {
-    return Tiling(box, Shape(order.size(), 1), order, box.origin)[number].origin;
-}
-
 Source cast_to(Source inner, const ElementType& type, bool force) {
     const ElementType from = inner.info.type;
     if (from == type) {
         return inner;
     }
-    auto cast = [=, order = inner.access.order](const Box& box, ConstBytes in, Bytes out) {
-        if (const auto at = cast_elements(from, in, type, out); at && !force) {
+    auto cast = [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
+        if (const auto at = cast_elements(from, in[0], type, out); at && !force) {
             fail("--astype {}: the value {} at [{}] would become {}; choose a wider type, or add "
                  "--force to round and clamp",
-                 type_name(type), value_text(in.subspan(*at * from.bytes), from),
-                 to_text(point_in(box, order, *at)),
-                 value_text(out.subspan(*at * type.bytes), type));
+                 type_name(type), value_text(in[0].subspan(*at * from.bytes), from),
+                 to_text(packing.point(*at)), value_text(out.subspan(*at * type.bytes), type));
         }
     };
-    return mapped(std::move(inner), type, cast);
+    return zipped({std::move(inner)}, type, cast);
 }
 
 Source follow_recipe(Source inner, const Recipe& recipe) {
     Source source = selected(std::move(inner), recipe.select);
+    if (recipe.fill_missing) {
+        source = without_missing(std::move(source), *recipe.fill_missing, recipe.force);
+    }
     source = cast_to(std::move(source), recipe.type, recipe.force);
     source = padded(std::move(source), recipe.padded, recipe.fill);
     source = transposed(std::move(source), recipe.order);
+    if (recipe.missing) {
+        source = with_missing(std::move(source), *recipe.missing);
+    }
     source.info = recipe.result;
     return source;
 }

@@ -57,6 +57,10 @@ ReadAt reading_from(std::shared_ptr<const File> file) {
     return [file = std::move(file)](int64_t offset, Bytes out) { file->read_at(offset, out); };
 }
 
+WriteAt writing_to(const File& file) {
+    return [&file](int64_t offset, ConstBytes bytes) { file.write_at(offset, bytes); };
+}
+
 FlatReader::FlatReader(const ElementType& type)
     : element_bytes_(type.bytes), word_bytes_(word_bytes(type)), copier_(element_bytes_) {}
 
@@ -125,13 +129,42 @@ Source flat_source(ArrayInfo info, ReadAt read_at, Layout layout, bool big_endia
             }};
 }
 
-void write_flat(const File& file, const Layout& layout, int64_t element_bytes, const Box& box,
-                const ConstView& chunk) {
+void write_flat(const WriteAt& write_at, const Layout& layout, int64_t element_bytes,
+                const Box& box, const ConstView& chunk) {
     const Shape run = common_run(box.shape, element_bytes, layout.strides, chunk.strides);
     const auto run_bytes = static_cast<size_t>(element_count(run) * element_bytes);
     for (const Box& part : Tiling(box, run, order_of(layout.strides), box.origin)) {
-        file.write_at(offset_of(part.origin, layout),
-                      {chunk.from(part.origin, box.origin).data, run_bytes});
+        write_at(offset_of(part.origin, layout),
+                 {chunk.from(part.origin, box.origin).data, run_bytes});
+    }
+}
+
+void write_spaced(const WriteAt& write_at, const Shape& shape, const Layout& layout,
+                  const Value& fill, const Box& box, const ConstView& chunk) {
+    const int64_t bytes = std::ssize(fill);
+    // Past the first axis that the chunk does not span, a gap holds other chunks' elements.
+    Shape own(shape.size(), 1);
+    const AxisOrder order = order_of(layout.strides);
+    for (auto d = order.rbegin(); d != order.rend(); ++d) {
+        own[*d] = box.shape[*d];
+        if (own[*d] < shape[*d]) {
+            break;
+        }
+    }
+    const Shape run = scratch_run(own, bytes, layout.strides);
+    if (element_count(run) <=
+        element_count(common_run(box.shape, bytes, layout.strides, chunk.strides))) {
+        write_flat(write_at, layout, bytes, box, chunk);
+        return;
+    }
+    Buffer scratch;
+    BoxCopier copier(bytes);
+    for (const Box& part : Tiling(box, run, order, box.origin)) {
+        const Bytes spaced = scratch.reserve(span_bytes(part.shape, bytes, layout.strides));
+        fill_elements(spaced, fill);
+        copier.copy(part.shape, chunk.from(part.origin, box.origin),
+                    {spaced.data(), layout.strides});
+        write_at(offset_of(part.origin, layout), spaced);
     }
 }
 

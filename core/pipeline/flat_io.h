@@ -10,7 +10,9 @@
 namespace dicer {
 
 using ReadAt = std::function<void(int64_t offset, Bytes out)>;
+using WriteAt = std::function<void(int64_t offset, ConstBytes bytes)>;
 ReadAt reading_from(std::shared_ptr<const File> file);
+WriteAt writing_to(const File& file);
 
 // For one thread. Within a tile, it asks for bytes in ascending order.
 class FlatReader {
@@ -34,8 +36,13 @@ Access flat_access(const Shape& shape, int64_t element_bytes, const Layout& layo
 Source flat_source(ArrayInfo info, ReadAt read_at, Layout layout, bool big_endian);
 
 // Writes the leading `box.shape` of a chunk, which must lie within one of the layout's tiles.
-void write_flat(const File& file, const Layout& layout, int64_t element_bytes, const Box& box,
-                const ConstView& chunk);
+void write_flat(const WriteAt& write_at, const Layout& layout, int64_t element_bytes,
+                const Box& box, const ConstView& chunk);
+
+// The same for a layout whose gaps hold `fill` and belong to no other chunk than the one around
+// them. Short runs are written together with those gaps.
+void write_spaced(const WriteAt& write_at, const Shape& shape, const Layout& layout,
+                  const Value& fill, const Box& box, const ConstView& chunk);
 
 // A chunk shape for an output that has none of its own: long runs in `order`, and a good fit with
 // the source's blocks. For an `in_order` output, successive chunks are adjacent.

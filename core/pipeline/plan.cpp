@@ -129,6 +129,7 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
         goal.access.shared_bytes = access.shared_bytes;
         plan.passes.push_back(plan_pass(goal, target, resources));
     }
+    plan.peak_memory = access.setup_memory;
     for (const Pass& pass : plan.passes) {
         plan.peak_memory = std::max(plan.peak_memory, memory_of(pass));
     }

@@ -18,6 +18,7 @@ struct Access {
     bool sequential = false;  // boxes must be read one at a time, in storage order
     int64_t reader_bytes = 0; // memory that each reader holds
     int64_t shared_bytes = 0; // memory that the source itself holds
+    int64_t setup_memory = 0; // the process's peak while the first reader opens, if that is work
 };
 
 // For blocks in C order that start at the origin.

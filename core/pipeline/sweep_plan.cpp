@@ -23,6 +23,10 @@ Shape factors_of(const SweepGoal& goal, const Target& target) {
     return goal.reduces ? target.pyramid.factors[goal.level] : Shape(goal.info.rank(), 1);
 }
 
+int64_t array_count(const Target& target) {
+    return std::max<int64_t>(1, std::ssize(target.fields));
+}
+
 double read_cost(const SweepGoal& goal, const Shape& block) {
     double cost = 1;
     for (size_t d = 0; d < block.size(); ++d) {
@@ -57,15 +61,18 @@ int64_t memory_of(const Sweep& sweep, const Target& target) {
     const int64_t element_bytes = goal.info.type.bytes;
     const size_t first = goal.stores ? goal.level : goal.level + 1;
     const int64_t chunk_bytes = element_count(target.levels[first].chunk) * element_bytes;
-    const int64_t per_thread = thread_bytes + goal.access.reader_bytes + chunk_bytes +
-                               encoder_bytes(target.codec, chunk_bytes);
+    const int64_t encoding = encoder_bytes(target.codec, chunk_bytes);
+    const int64_t per_thread =
+        thread_bytes + goal.access.reader_bytes + chunk_bytes +
+        (target.fields.empty() ? encoding : chunk_bytes + std::ssize(target.fields) * encoding);
     int64_t per_slot = element_count(sweep.block) * element_bytes;
     if (goal.reduces) {
         per_slot +=
             element_count(grid_shape(sweep.group, factors_of(goal, target))) * element_bytes;
     }
     // A chunk's coordinates and its pending write go with it.
-    const int64_t per_chunk = batch_bytes_per_chunk(goal, target, first) + KiB;
+    const int64_t per_chunk =
+        batch_bytes_per_chunk(goal, target, first) + KiB * array_count(target);
     return process_bytes + goal.access.shared_bytes + sweep.threads * per_thread +
            sweep.slots * per_slot + sweep.batches * sweep.batch_chunks * per_chunk +
            open_index_bytes(sweep, target);
@@ -188,14 +195,20 @@ Shape walkable(Shape block, const SweepGoal& goal, const Target& target) {
 int64_t open_index_bytes(const Sweep& sweep, const Target& target) {
     const SweepGoal& goal = sweep.goal;
     const Shape same(goal.info.rank(), 1);
-    return (goal.stores ? index_bytes(sweep, target.levels[goal.level], same) : 0) +
-           (goal.reduces
-                ? index_bytes(sweep, target.levels[goal.level + 1], factors_of(goal, target))
-                : 0);
+    const int64_t stored = goal.stores ? index_bytes(sweep, target.levels[goal.level], same) : 0;
+    const int64_t reduced =
+        goal.reduces ? index_bytes(sweep, target.levels[goal.level + 1], factors_of(goal, target))
+                     : 0;
+    return (stored + reduced) * array_count(target);
 }
 
 int64_t batch_bytes_per_chunk(const SweepGoal& goal, const Target& target, size_t level) {
-    return encoded_bound(element_count(target.levels[level].chunk) * goal.info.type.bytes);
+    const int64_t elements = element_count(target.levels[level].chunk);
+    int64_t bytes = target.fields.empty() ? encoded_bound(elements * goal.info.type.bytes) : 0;
+    for (const Field& field : target.fields) {
+        bytes += encoded_bound(elements * field.bytes);
+    }
+    return bytes;
 }
 
 Sweep plan_sweep(const SweepGoal& goal, const Target& target, int threads, int64_t memory) {

@@ -3,6 +3,7 @@
 #include "core/array/pyramid.h"
 #include "core/array/value.h"
 #include "core/codec/codec.h"
+#include "core/kernels/union_body.h"
 #include "core/pipeline/source.h"
 
 namespace dicer {
@@ -20,12 +21,15 @@ struct Target {
     Pyramid pyramid;
     Codec codec;
     Value fill;
+    // For a union, the arrays that each chunk is split into. Their fill is zero.
+    std::vector<Field> fields;
     bool skips_fill = false; // a chunk that is all fill arrives with no bytes
     bool in_order = false;   // chunks must arrive in C order, as for a pipe
 };
 
 struct ChunkId {
     size_t level = 0;
+    size_t field = 0;
     Box box; // the elements that exist; the rest of the chunk is padding
 };
 

@@ -16,6 +16,8 @@ public:
 private:
     void reduce(const Job& job);
     void encode(Batch& batch);
+    void encode_array(Batch& batch, const ChunkId& id, ConstBytes chunk, ConstBytes fill,
+                      Bytes out);
 
     const Sweep& sweep_;
     const Target& target_;
@@ -24,7 +26,8 @@ private:
     std::unique_ptr<Reader> reader_;
     BoxCopier copier_;
     Buffer chunk_;
-    Encoder encoder_;
+    Buffer field_;
+    std::vector<Encoder> encoders_; // one for each field
 };
 
 } // namespace dicer

@@ -3,6 +3,7 @@
 #include "core/system/buffer.h"
 #include "core/verify/packed.h"
 #include "core/verify/plain_cast.h"
+#include "core/verify/plain_union.h"
 
 #include <algorithm>
 
@@ -179,6 +180,9 @@ PlainArray plain_mapped(PlainArray inner, const ElementType& type, PlainMap map)
 
 PlainArray plain_following(PlainArray inner, const Recipe& recipe) {
     PlainArray array = plain_selected(std::move(inner), recipe.select);
+    if (recipe.fill_missing) {
+        array = plain_without_missing(std::move(array), *recipe.fill_missing, recipe.force);
+    }
     if (const ElementType from = array.info.type; from != recipe.type) {
         array =
             plain_mapped(std::move(array), recipe.type,
@@ -188,6 +192,9 @@ PlainArray plain_following(PlainArray inner, const Recipe& recipe) {
     }
     array =
         plain_transposed(plain_padded(std::move(array), recipe.padded, recipe.fill), recipe.order);
+    if (recipe.missing) {
+        array = plain_with_missing(std::move(array), *recipe.missing);
+    }
     array.info = recipe.result;
     return array;
 }

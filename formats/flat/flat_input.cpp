@@ -1,4 +1,5 @@
 #include "core/pipeline/flat_io.h"
+#include "formats/blob/blob_format.h"
 #include "formats/flat/flat_formats.h"
 #include "formats/flat/flat_header.h"
 
@@ -10,6 +11,16 @@ Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>
     return {header.description,
             [=] { return flat_source(info, reading_from(file), header.layout, header.big_endian); },
             [=] { return plain_flat(info, file, header.layout, header.big_endian); }};
+}
+
+// All payloads and then all selectors, as Julia keeps them: a row-major blob with no descriptor.
+Dataset union_dump(const FlatHeader& header, const std::shared_ptr<const File>& file) {
+    const ArrayInfo& info = header.description.info;
+    Blob blob{.storage = file->name(), .info = info, .levels = {{info.shape}}};
+    assign_offsets(blob, header.layout.offset);
+    Dataset dataset = blob_dataset(blob, 0, file);
+    dataset.description = header.description;
+    return dataset;
 }
 
 } // namespace
@@ -29,7 +40,8 @@ Dataset open_raw(std::string_view name, const std::shared_ptr<const File>& file,
         fail("{} is a folder; --shape and --dtype are for a file of raw data", name);
     }
     fit_raw_to_size(header, name, file->size());
-    return flat_dataset(header, file);
+    return is_union(header.description.info.type) ? union_dump(header, file)
+                                                  : flat_dataset(header, file);
 }
 
 } // namespace dicer

@@ -1,96 +1,102 @@
 #include "core/array/text.h"
+#include "core/array/union_type.h"
 #include "core/pipeline/flat_io.h"
+#include "formats/blob/blob_format.h"
 #include "formats/flat/flat_formats.h"
 #include "formats/flat/flat_header.h"
-
-#include <algorithm>
 
 namespace dicer {
 namespace {
 
+// A union's selectors come after all its payloads, so they wait in a temporary file.
 class PipeSink : public Sink {
 public:
-    explicit PipeSink(int64_t element_bytes) : element_bytes_(element_bytes) {}
+    PipeSink(const ElementType& type, const Path& spill_folder) : slot_bytes_(slot_bytes(type)) {
+        if (is_union(type) && slot_bytes_ > 0) {
+            selectors_ = File::temporary(spill_folder);
+        }
+    }
 
     // A chunk is a slab here, so its padding is all at the end.
     Write place(const ChunkId& id, ConstBytes encoded) override {
-        output_.write(encoded.first(element_count(id.box.shape) * element_bytes_));
+        const int64_t count = element_count(id.box.shape);
+        if (id.field == 1) {
+            selectors_->write(encoded.first(count));
+        } else {
+            output_.write(encoded.first(count * std::max<int64_t>(1, slot_bytes_)));
+        }
         return nullptr;
     }
 
     void finish(const ArrayInfo& /*info*/, const std::optional<StreamDigest>& /*digest*/) override {
+        Buffer buffer;
+        for (int64_t at = 0, size = selectors_ ? selectors_->size() : 0; at < size; at += MiB) {
+            const Bytes part = buffer.reserve(std::min(MiB, size - at));
+            selectors_->read_at(at, part);
+            output_.write(part);
+        }
         output_.close();
     }
 
 private:
     File output_ = File::standard_output();
-    int64_t element_bytes_;
+    int64_t slot_bytes_;
+    std::optional<File> selectors_;
 };
 
 class PackedSink : public Sink {
 public:
-    PackedSink(const Path& path, const ArrayInfo& info, const Shape& chunk, bool is_npy)
-        : file_(File::open_for_writing(path)), element_bytes_(info.type.bytes),
-          chunk_strides_(packed_strides(chunk, element_bytes_)),
-          layout_(strided_layout(info.shape, packed_strides(info.shape, element_bytes_),
-                                 is_npy ? std::ssize(npy_header_text(info, 0)) : 0)) {}
+    PackedSink(const Path& path, const ArrayInfo& info, const Target& target, bool is_npy)
+        : file_(File::open_for_writing(path)), shape_(info.shape), chunk_(target.levels[0].chunk),
+          fields_(target.fields.empty() ? std::vector<Field>{{0, info.type.bytes}} : target.fields),
+          header_bytes_(is_npy ? std::ssize(npy_header_text(info, 0)) : 0) {}
 
     Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
-        return [this, box = id.box](ConstBytes chunk) {
-            write_flat(file_, layout_, element_bytes_, box, {chunk.data(), chunk_strides_});
+        return [this, id](ConstBytes chunk) {
+            const Field& field = fields_[id.field];
+            const Layout layout =
+                strided_layout(shape_, packed_strides(shape_, field.bytes),
+                               header_bytes_ + field.offset * element_count(shape_));
+            write_flat(writing_to(file_), layout, field.bytes, id.box,
+                       {chunk.data(), packed_strides(chunk_, field.bytes)});
         };
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& /*digest*/) override {
-        if (layout_.offset > 0) {
-            file_.write_at(0, bytes_of(npy_header_text(info, static_cast<size_t>(layout_.offset))));
+        if (header_bytes_ > 0) {
+            file_.write_at(0, bytes_of(npy_header_text(info, static_cast<size_t>(header_bytes_))));
         }
         file_.close();
     }
 
 private:
     File file_;
-    int64_t element_bytes_;
-    Shape chunk_strides_;
-    Layout layout_;
+    Shape shape_;
+    Shape chunk_;
+    std::vector<Field> fields_;
+    int64_t header_bytes_;
 };
 
-void refuse_chunk_options(const OutputOptions& options) {
-    const ChunkingOptions& chunking = options.chunking;
-    const std::array<std::pair<std::string_view, bool>, 8> given{{
-        {"--chunk", !chunking.chunk.empty()},
-        {"--shard", !chunking.shard.empty() && lower_case(chunking.shard) != "none"},
-        {"--codec", !options.codec.empty() && lower_case(options.codec) != "none"},
-        {"--shuffle", !options.shuffle.empty() && lower_case(options.shuffle) != "none"},
-        {"--levels", !chunking.levels.empty() && chunking.levels != "1"},
-        {"--halve", !chunking.halve.empty()},
-        {"--downsample", !chunking.downsample.empty()},
-        {"--round", !chunking.round.empty()},
-    }};
-    for (const auto& [flag, is_given] : given) {
-        if (is_given) {
-            fail("{} does not apply to this output, which is one packed array; write .zarr or "
-                 ".ome.zarr instead",
-                 flag);
-        }
-    }
-}
-
 Output prepare_packed(const OutputRequest& request, bool is_npy) {
-    refuse_chunk_options(request.options);
+    refuse_options(request.options,
+                   "this output, which is one packed array; .zarr, .ome.zarr and .bin have more");
     const ArrayInfo& info = request.info;
     const AxisOrder order = c_order(info.rank());
-    const Shape chunk = flat_chunk(info, request.access, order, request.to_pipe);
-    return {.target = {.levels = {{.chunk = chunk, .order = order}},
-                       .fill = zero_value(info.type),
-                       .in_order = request.to_pipe},
-            .can_grow = info.growing_axis == 0,
-            .create = [=](const Path& path) -> std::unique_ptr<Sink> {
-                if (path.empty()) {
-                    return std::make_unique<PipeSink>(info.type.bytes);
-                }
-                return std::make_unique<PackedSink>(path, info, chunk, is_npy);
-            }};
+    const Target target{
+        .levels = {{.chunk = flat_chunk(info, request.access, order, request.to_pipe),
+                    .order = order}},
+        .fill = zero_value(info.type),
+        .fields = blob_fields(info.type),
+        .in_order = request.to_pipe};
+    return {
+        .target = target,
+        .can_grow = info.growing_axis == 0 && (request.to_pipe || !is_union(info.type)),
+        .create = [=, folder = request.spill_folder](const Path& path) -> std::unique_ptr<Sink> {
+            if (path.empty()) {
+                return std::make_unique<PipeSink>(info.type, folder);
+            }
+            return std::make_unique<PackedSink>(path, info, target, is_npy);
+        }};
 }
 
 } // namespace
@@ -104,7 +110,11 @@ bool is_raw_output(const Path& path, bool finished) {
     return !finished || lower_case(path.extension().string()) == ".raw";
 }
 
-Output prepare_npy(const OutputRequest& request) { return prepare_packed(request, true); }
+Output prepare_npy(const OutputRequest& request) {
+    refuse_union(request.info.type, "npy");
+    return prepare_packed(request, true);
+}
+
 Output prepare_raw(const OutputRequest& request) { return prepare_packed(request, false); }
 
 } // namespace dicer

@@ -50,6 +50,9 @@ FlatHeader raw_header(const OpenOptions& options) {
     if (!options.row_bytes.empty()) {
         const int64_t pitch =
             concerning("--row-bytes", [&] { return parse_size(options.row_bytes); });
+        if (is_union(info.type)) {
+            fail("--row-bytes does not apply to a union");
+        }
         if (info.rank() < 2 || pitch < strides[info.rank() - 2]) {
             fail("--row-bytes {} needs a --shape with rows of no more than that many bytes", pitch);
         }

@@ -129,6 +129,7 @@ std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& rol
             planes.size(), total);
     }
     std::vector<TiffPage> placed;
+    placed.reserve(planes.size());
     for (const auto& [number, page] : planes) {
         placed.push_back(page);
     }

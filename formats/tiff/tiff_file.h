@@ -17,7 +17,8 @@ struct PixelFormat {
     int sample_format = SAMPLEFORMAT_UINT;
     bool planar = false; // each sample has its own strips or tiles
 
-    auto operator<=>(const PixelFormat&) const = default;
+    auto operator<=>(const PixelFormat&) const =
+        default; // NOLINT: clang-tidy 14 lints the generated code
 };
 
 // Packed samples widen to the next type, and single bits are bool.

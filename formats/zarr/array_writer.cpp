@@ -86,12 +86,15 @@ private:
     std::optional<File> file_;
 };
 
-ArrayWriter::ArrayWriter(Path folder, Grid grid, Shape shape)
-    : folder_(std::move(folder)), grid_(std::move(grid)), shape_(std::move(shape)) {
+ArrayWriter::ArrayWriter(Path folder, Grid grid, Shape shape, bool is_tuple)
+    : folder_(std::move(folder)), grid_(std::move(grid)), shape_(std::move(shape)),
+      is_tuple_(is_tuple) {
     std::filesystem::create_directories(folder_);
 }
 
-Path ArrayWriter::path_of(const Shape& index) const { return folder_ / "c" / to_text(index, "/"); }
+Path ArrayWriter::path_of(const Shape& index) const {
+    return folder_ / "c" / (to_text(index, "/") + (is_tuple_ ? "/0" : ""));
+}
 
 Sink::Write ArrayWriter::place(const Box& box, ConstBytes encoded) {
     const Shape chunk = block_index(box.origin, grid_.chunk);

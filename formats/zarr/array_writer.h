@@ -12,7 +12,8 @@ class Shard;
 // Stores the chunks of one array in a folder, in shards or one to a file.
 class ArrayWriter {
 public:
-    ArrayWriter(Path folder, Grid grid, Shape shape);
+    // With `is_tuple`, each element is stored along one more axis, which every chunk spans.
+    ArrayWriter(Path folder, Grid grid, Shape shape, bool is_tuple);
 
     // As `Sink::place`.
     Sink::Write place(const Box& box, ConstBytes encoded);
@@ -20,7 +21,6 @@ public:
     // Completes the shards that a stream left open.
     void finish();
 
-    const Path& folder() const { return folder_; }
     int64_t stored_chunks() const { return stored_chunks_; }
 
 private:
@@ -29,6 +29,7 @@ private:
     Path folder_;
     Grid grid_;
     Shape shape_;
+    bool is_tuple_;
     std::map<Shape, std::shared_ptr<Shard>> open_;
     int64_t stored_chunks_ = 0;
 };

@@ -21,6 +21,15 @@ const Json& ome_of(const Json& node) { return member(member(node, "attributes"),
 
 bool is_image(const Json& node) { return !member(ome_of(node), "multiscales").empty(); }
 
+const Json& union_members(const Json& node) {
+    return member(member(node, "attributes"), "union_members");
+}
+
+// Whether a node reads as one array.
+bool is_readable(const Json& node) {
+    return is_array(node) || is_image(node) || union_members(node).is_array();
+}
+
 std::string checked_key(const std::string& path) {
     std::string key;
     for (const std::string& part : split(path, '/')) {
@@ -50,10 +59,11 @@ void find_arrays(const Store& store, const std::string& group, const Json& node,
             continue;
         }
         const Json child = read_node(store, path);
-        if (is_array(child) || is_image(child)) {
+        if (is_readable(child)) {
             found.push_back(path);
         }
-        if (!child.is_null() && !is_array(child) && depth < max_group_depth) {
+        if (!child.is_null() && !is_array(child) && union_members(child).is_null() &&
+            depth < max_group_depth) {
             find_arrays(store, path, child, depth + 1, found);
         }
     }
@@ -101,23 +111,6 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
     set_channels(info, channels);
 }
 
-Pyramid parse_rule(const Json& record, const ArrayInfo& info) {
-    Pyramid rule{.round_down = record.at("round") == "down"};
-    try {
-        rule.method = parse_method(record.at("downsample").get<std::string>());
-        check_method(rule.method, info.type);
-    } catch (const Error& error) {
-        damaged("downsample: {}", error.what());
-    }
-    for (const Json& level : record.at("factors")) {
-        rule.factors.push_back(json_shape(level, "factors", 1));
-        if (level.size() != info.rank() || std::ranges::max(rule.factors.back()) > 2) {
-            damaged("the factors {} are not 1 or 2 for each axis", level.dump());
-        }
-    }
-    return rule;
-}
-
 // A coarser level must lie where dicer's rule puts it, or viewers draw it in the wrong place.
 void check_placement(ZarrImage& image, const Json& datasets, const Pyramid& rule) {
     const size_t rank = image.levels[0].info.rank();
@@ -158,9 +151,38 @@ ZarrImage read_multiscale(const StorePtr& store, const std::string& group, const
             image.description.levels.push_back(info.shape);
         }
         if (const Json& record = dicer_record(node.at("attributes")); !record.is_null()) {
-            image.rule = parse_rule(record, image.levels[0].info);
+            image.rule = parse_pyramid(record, image.levels[0].info);
             check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"),
                             *image.rule);
+        }
+    });
+    return image;
+}
+
+ZarrImage read_union(const StorePtr& store, const std::string& group, const Json& node) {
+    ZarrImage image{{.format = "zarr"}, {read_zarr_array(store, join_keys(group, "tags"))}};
+    const ArrayInfo& tags = image.levels[0].info;
+    reading_json(store->name(group), [&] {
+        dicer_record(node.at("attributes"));
+        if (!is_integer(tags.type) || union_members(node).size() > max_members) {
+            damaged("its tags are not integers, or it has more than {} members", max_members);
+        }
+        for (const Json& name : union_members(node)) {
+            const Member member = parse_member(name.get<std::string>());
+            image.alternatives.push_back({{member}});
+            if (member.bytes() == 0) {
+                continue;
+            }
+            image.alternatives.back().input = image.members.size();
+            image.members.push_back(read_zarr_array(store, join_keys(group, name)));
+            Shape shape = tags.shape;
+            shape.resize(shape.size() + (member.count > 0 ? 1 : 0), member.count);
+            if (const ArrayInfo& info = image.members.back().info;
+                info.shape != shape || info.type != part_type(member)) {
+                damaged("its member {} is {} of {}, and should be {} of {}", member.name,
+                        to_text(info.shape), type_name(info.type), to_text(shape),
+                        type_name(part_type(member)));
+            }
         }
     });
     return image;
@@ -171,18 +193,19 @@ ZarrImage read_multiscale(const StorePtr& store, const std::string& group, const
 ZarrImage read_zarr_image(const StorePtr& store, const OpenOptions& options) {
     const Json root = read_node(*store, "");
     std::vector<std::string> arrays;
-    if (!is_array(root)) {
+    if (!is_array(root) && union_members(root).is_null()) {
         reading_json(store->name(""), [&] { find_arrays(*store, "", root, 0, arrays); });
     }
     std::string path = checked_key(options.array);
     Json node = read_node(*store, path);
-    if (!is_array(node) && !is_image(node)) {
+    if (!is_readable(node)) {
         path = arrays[choose_array(store->name(""), "zarr", arrays, path)];
         node = read_node(*store, path);
     }
     ZarrImage image = is_array(node)
                           ? ZarrImage{{.format = "zarr"}, {parse_zarr_array(store, path, node)}}
-                          : read_multiscale(store, path, node);
+                      : is_image(node) ? read_multiscale(store, path, node)
+                                       : read_union(store, path, node);
     image.level = choose_level(options, image.levels.size());
     const ZarrArray& array = image.levels[image.level];
     Description& description = image.description;
@@ -192,6 +215,9 @@ ZarrImage read_zarr_image(const StorePtr& store, const OpenOptions& options) {
     description.codec = array.codec;
     description.arrays = arrays;
     note_other_arrays(description, path);
+    if (union_members(root).is_array() && !path.empty()) {
+        description.not_covered.emplace_back("the rest of the union");
+    }
     if (is_image(root) && !path.empty() && path != level_paths("", root).at(0)) {
         description.not_covered.emplace_back("the image at the root");
     }

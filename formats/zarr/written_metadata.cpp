@@ -1,5 +1,6 @@
 #include "formats/zarr/written_metadata.h"
 
+#include "core/array/text.h"
 #include "core/codec/blosc_frame.h"
 #include "formats/zarr/zarr_json.h"
 
@@ -32,6 +33,11 @@ Json chunk_codecs(const Codec& codec, const ElementType& type) {
         codecs.push_back(checksum());
     }
     return codecs;
+}
+
+Json group_json(Json attributes) {
+    attributes["dicer"]["version"] = dicer_attribute_version;
+    return {{"zarr_format", 3}, {"node_type", "group"}, {"attributes", std::move(attributes)}};
 }
 
 Json ome_axis(const Axis& axis) {
@@ -120,13 +126,11 @@ Json image_json(const ArrayInfo& info, const Pyramid& pyramid,
     if (is_labels) {
         ome["image-label"] = Json::object();
     }
-    const Json record{{"version", dicer_attribute_version},
-                      {"downsample", method_name(pyramid.method)},
-                      {"round", pyramid.round_down ? "down" : "up"},
-                      {"factors", pyramid.factors}};
-    return {{"zarr_format", 3},
-            {"node_type", "group"},
-            {"attributes", {{"ome", ome}, {"dicer", record}}}};
+    return group_json({{"ome", ome}, {"dicer", pyramid_json(pyramid)}});
+}
+
+Json union_json(const ElementType& type) {
+    return group_json({{"union_members", split(type_name(type), '|')}});
 }
 
 } // namespace dicer

@@ -14,4 +14,6 @@ Json array_json(const ArrayInfo& info, const Grid& grid, const Codec& codec, con
 Json image_json(const ArrayInfo& info, const Pyramid& pyramid,
                 const std::vector<Contrast>& contrasts, bool is_labels);
 
+Json union_json(const ElementType& type);
+
 } // namespace dicer

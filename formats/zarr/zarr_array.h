@@ -2,6 +2,7 @@
 
 #include "core/array/array_info.h"
 #include "core/array/pyramid.h"
+#include "core/array/union_type.h"
 #include "core/array/value.h"
 #include "core/codec/decode.h"
 #include "formats/description.h"
@@ -46,13 +47,17 @@ struct ZarrArray {
     const Shape& file_shape() const { return sharding ? sharding->shape : chunk; }
 };
 
-// One array, or the levels of an OME-Zarr image.
+// One array, the levels of an OME-Zarr image, or a union.
 struct ZarrImage {
     Description description;
     std::vector<ZarrArray> levels;
     size_t level = 0;
     std::optional<Pyramid> rule;
     std::vector<std::string> metadata_faults;
+    // For a union, whose tags are the only level: what each tag stands for, and the members'
+    // arrays.
+    std::vector<Alternative> alternatives;
+    std::vector<ZarrArray> members;
 };
 
 ZarrArray read_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path);

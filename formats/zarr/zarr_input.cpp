@@ -1,3 +1,4 @@
+#include "formats/derived.h"
 #include "formats/zarr/zarr_format.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_source.h"
@@ -13,6 +14,13 @@ const ZarrArray& complete(const ZarrArray& array) {
     return array;
 }
 
+Dataset image_dataset(const ZarrImage& image) {
+    const ZarrArray& array = image.levels[image.level];
+    return {image.description, [array] { return zarr_source(complete(array)); },
+            [array] { return zarr_plain(complete(array)); },
+            [image] { return zarr_stored(image); }};
+}
+
 } // namespace
 
 // The groups above an array that is named need no metadata.
@@ -22,12 +30,18 @@ bool is_zarr(const Probe& probe) {
 }
 
 Dataset open_zarr(const Path& path, const OpenOptions& options) {
-    const auto image =
-        std::make_shared<const ZarrImage>(read_zarr_image(directory_store(path), options));
-    return {image->description,
-            [image] { return zarr_source(complete(image->levels[image->level])); },
-            [image] { return zarr_plain(complete(image->levels[image->level])); },
-            [image] { return zarr_stored(*image); }};
+    const ZarrImage image = read_zarr_image(directory_store(path), options);
+    if (image.alternatives.empty()) {
+        return image_dataset(image);
+    }
+    const ZarrArray& tags = image.levels[0];
+    std::vector<Dataset> members;
+    for (const ZarrArray& array : image.members) {
+        const Dataset member = image_dataset({{.info = array.info}, {array}});
+        members.push_back(array.info.rank() > tags.info.rank() ? folded(member) : member);
+    }
+    return union_dataset(image_dataset(image), tags.store->name(tags.path), members,
+                         image.alternatives, image.description);
 }
 
 } // namespace dicer

@@ -54,7 +54,7 @@ Value parse_opaque_fill(const Json& fill, const ElementType& type) {
     return value;
 }
 
-ElementType part_type(const ElementType& complex) { return {Kind::real, complex.bytes / 2}; }
+ElementType half_of(const ElementType& complex) { return {Kind::real, complex.bytes / 2}; }
 
 } // namespace
 
@@ -110,8 +110,8 @@ Value parse_fill(const Json& fill, const ElementType& type) {
         return parse_opaque_fill(fill, type);
     }
     if (type.kind == Kind::complex && fill.is_array()) {
-        Value value = parse_fill(fill.at(0), part_type(type));
-        const Value imaginary = parse_fill(fill.at(1), part_type(type));
+        Value value = parse_fill(fill.at(0), half_of(type));
+        const Value imaginary = parse_fill(fill.at(1), half_of(type));
         value.insert(value.end(), imaginary.begin(), imaginary.end());
         return value;
     }
@@ -133,8 +133,8 @@ Json fill_json(ConstBytes fill, const ElementType& type) {
     }
     return visit_numeric(type, [&]<class T>(T) -> Json {
         if constexpr (is_complex<T>) {
-            return Json::array({fill_json(fill.first(fill.size() / 2), part_type(type)),
-                                fill_json(fill.last(fill.size() / 2), part_type(type))});
+            return Json::array({fill_json(fill.first(fill.size() / 2), half_of(type)),
+                                fill_json(fill.last(fill.size() / 2), half_of(type))});
         } else if constexpr (is_float<T>) {
             const double value = number(load<T>(fill.data()));
             if (std::isfinite(value)) {

@@ -1,116 +1,55 @@
 #include "core/array/text.h"
-#include "formats/zarr/array_writer.h"
-#include "formats/zarr/written_metadata.h"
+#include "core/array/union_type.h"
 #include "formats/zarr/zarr_format.h"
-#include "formats/zarr/zarr_json.h"
-#include "formats/zarr/zarr_source.h"
+#include "formats/zarr/zarr_sink.h"
 
 #include <algorithm>
 
 namespace dicer {
 namespace {
 
-// Viewers make a layer for each channel that is described; a spectrum is better left alone.
-constexpr int64_t most_unnamed_channels = 16;
-
-void write_node(const Path& folder, const Json& node) {
-    write_file(folder / "zarr.json", bytes_of(json_text(node)));
+// zarr-python 3.1 cannot read opaque elements from shards, nor tensorstore shards of rank 32.
+bool readers_take_shards(const ArrayInfo& info) {
+    return std::ranges::none_of(members_of(info.type), [&](const Member& member) {
+        return (member.kind == Kind::opaque && member.bytes() > 0) ||
+               info.rank() + (member.count > 0 ? 1 : 0) >= max_rank;
+    });
 }
 
-// One array at the root, or the levels of an OME-Zarr image.
-class ZarrSink : public Sink {
-public:
-    ZarrSink(Path root, const ArrayInfo& info, Target target, bool is_image, bool is_labels)
-        : root_(std::move(root)), target_(std::move(target)), is_image_(is_image),
-          is_labels_(is_labels), nodes_(target_.levels.size()) {
-        for (size_t level = 0; level < target_.levels.size(); ++level) {
-            writers_.emplace_back(root_ / path_of(level), target_.levels[level],
-                                  level_shape(target_.pyramid, info.shape, level));
-        }
+bool names_a_member(const std::string& name) {
+    try {
+        return parse_member(name).name == name;
+    } catch (const Error&) {
+        return false;
     }
+}
 
-    Write place(const ChunkId& id, ConstBytes encoded) override {
-        return writers_[id.level].place(id.box, encoded);
-    }
-
-    void finish_level(size_t level, const ArrayInfo& info) override {
-        writers_[level].finish();
-        nodes_[level] = array_json(info, target_.levels[level], target_.codec, target_.fill);
-        if (target_.levels[level].shard.empty()) {
-            record(level)["stored_chunks"] = writers_[level].stored_chunks();
-        }
-    }
-
-    Source reopen(size_t level) override {
-        return zarr_source(parse_zarr_array(directory_store(root_), path_of(level), nodes_[level]));
-    }
-
-    void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
-        if (digest) {
-            record(0)["stream"] = {{"xxh3_128", digest->xxh3_128}, {"order", digest->order}};
-        }
-        if (!is_image_) {
-            record(0)["axes"] = axes_json(info.axes);
-            record(0)["channels"] = info.channels;
-        }
-        for (size_t level = 0; level < nodes_.size(); ++level) {
-            write_node(writers_[level].folder(), nodes_[level]);
-        }
-        if (is_image_) {
-            write_node(root_, image_json(info, target_.pyramid, contrasts(info), is_labels_));
-        }
-    }
-
-private:
-    std::string path_of(size_t level) const { return is_image_ ? std::to_string(level) : ""; }
-    Json& record(size_t level) { return nodes_[level]["attributes"]["dicer"]; }
-
-    std::vector<Contrast> contrasts(const ArrayInfo& info) {
-        const int64_t count = channel_count(info);
-        if (info.channels.empty() && (count == 1 || count > most_unnamed_channels)) {
-            return {};
-        }
-        const Source coarsest = reopen(nodes_.size() - 1);
-        if (!is_numeric(info.type) || channel_count(coarsest.info) != count) {
-            return std::vector<Contrast>(static_cast<size_t>(count));
-        }
-        return channel_contrasts(coarsest);
-    }
-
-    Path root_;
-    Target target_;
-    bool is_image_;
-    bool is_labels_;
-    std::vector<ArrayWriter> writers_;
-    std::vector<Json> nodes_;
-};
-
-Output prepare(const OutputRequest& request, ChunkingOptions chunking, bool is_image) {
-    // zarr-python 3.1 cannot read opaque elements from shards, nor tensorstore shards of rank 32.
-    if (chunking.shard.empty() &&
-        (request.info.type.kind == Kind::opaque || request.info.rank() == max_rank)) {
+Output prepare(const OutputRequest& request, ChunkingOptions chunking, ZarrRoot kind) {
+    const OutputOptions& options = request.options;
+    const ArrayInfo& info = request.info;
+    refuse_options({.layout = options.layout}, "Zarr; it is for a .bin");
+    if (chunking.shard.empty() && !readers_take_shards(info)) {
         chunking.shard = "none";
     }
-    const OutputOptions& options = request.options;
-    Target target = chunked_target(request.info, chunking);
+    Target target = chunked_target(info, chunking);
     target.codec =
         parse_codec(options.codec.empty() ? "blosc-zstd:1" : options.codec, options.shuffle);
     target.codec.crc32c = !options.no_checksum;
     target.fill = request.fill;
+    target.fields = kind == ZarrRoot::union_group ? group_fields(info.type) : std::vector<Field>{};
     target.skips_fill = true;
     Output output{.target = target, .names_axes = true};
     output.file_count = [=](const Shape& shape) {
-        int64_t count = is_image ? 1 : 0;
+        int64_t count = 0;
         for (size_t level = 0; level < target.levels.size(); ++level) {
             const Grid& grid = target.levels[level];
             count += 1 + element_count(grid_shape(level_shape(target.pyramid, shape, level),
                                                   grid.shard.empty() ? grid.chunk : grid.shard));
         }
-        return count;
+        return count * std::max<int64_t>(1, std::ssize(target.fields)) +
+               (kind == ZarrRoot::array ? 0 : 1);
     };
-    output.create = [=, info = request.info](const Path& path) {
-        return std::make_unique<ZarrSink>(path, info, target, is_image, chunking.labels);
-    };
+    output.create = [=](const Path& path) { return zarr_sink(path, kind, info, target); };
     return output;
 }
 
@@ -121,7 +60,8 @@ bool is_zarr_output(const Path& path, bool finished) {
     for (const auto& entry : std::filesystem::directory_iterator(path)) {
         const std::string name = entry.path().filename();
         const bool is_ours = name == "zarr.json" || name == "c" || name == ".DS_Store" ||
-                             (entry.is_directory() && to_number<size_t>(name).has_value());
+                             (entry.is_directory() &&
+                              (to_number<size_t>(name) || name == "tags" || names_a_member(name)));
         if (!is_ours) {
             return false;
         }
@@ -147,7 +87,8 @@ AxisOrder ome_axis_order(const ArrayInfo& info) {
 }
 
 Output prepare_zarr(const OutputRequest& request) {
-    Output output = prepare(request, request.options.chunking, false);
+    Output output = prepare(request, request.options.chunking,
+                            is_union(request.info.type) ? ZarrRoot::union_group : ZarrRoot::array);
     if (output.target.levels.size() > 1) {
         fail("--levels {}: a .zarr holds one array; write a .ome.zarr to get a pyramid",
              request.options.chunking.levels);
@@ -156,13 +97,14 @@ Output prepare_zarr(const OutputRequest& request) {
 }
 
 Output prepare_ome_zarr(const OutputRequest& request) {
+    refuse_union(request.info.type, "OME-Zarr");
     ChunkingOptions chunking = request.options.chunking;
     chunking.levels = chunking.levels.empty() ? "auto" : chunking.levels;
     if (chunking.labels && !is_integer(request.info.type)) {
         fail("--labels needs integers, and the array is {}; --astype converts it",
              type_name(request.info.type));
     }
-    return prepare(request, chunking, true);
+    return prepare(request, chunking, chunking.labels ? ZarrRoot::label_image : ZarrRoot::image);
 }
 
 } // namespace dicer

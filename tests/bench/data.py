@@ -34,3 +34,26 @@ def write_camera_tiff(path: Path, shape: tuple[int, ...]) -> None:
     with tifffile.TiffWriter(path, bigtiff=True) as tiff:
         for frame in camera_frames(shape):
             tiff.write(frame, rowsperstrip=64, metadata=None)
+
+
+CELLS, LEVELS = (1 << 28) // 80, 80
+
+
+def write_counts_with_holes(path: Path) -> None:
+    """1 GiB of int32, a tenth of it -1."""
+    counts = np.random.default_rng(6).integers(-111, 1000, (256, 1024, 1024), np.int32)
+    np.save(path, np.maximum(counts, -1))
+
+
+def write_matrix(path: Path) -> None:
+    bits = np.random.default_rng(7).integers(0, 0x7C00, (23168, 23168), np.uint16)
+    np.save(path, bits.view(np.float16))
+
+
+def write_field(path: Path) -> None:
+    values = np.random.default_rng(8).random(CELLS * LEVELS, np.float32)
+    np.save(path, values.reshape((LEVELS, CELLS) if "last" in path.name else (CELLS, LEVELS)))
+
+
+def write_tenth(path: Path) -> None:
+    np.save(path, np.random.default_rng(9).permutation(CELLS)[: CELLS // 10])

@@ -11,6 +11,8 @@ HERE = Path(__file__).resolve().parent
 DICER = str(HERE.parent.parent / "build" / "dicer")
 THREADS = "2"
 
+Inputs = dict[str, Callable[[Path], None]]
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -23,7 +25,7 @@ class Contender:
 @dataclass(frozen=True)
 class Job:
     name: str
-    inputs: dict[str, Callable[[Path], None]]
+    inputs: Inputs
     dicer: Contender
     peer: Contender
 
@@ -67,9 +69,59 @@ def stack_job(name: str, levels: int, verify: bool, folder: Path) -> Job:
     )
 
 
+def numpy_job(name: str, inputs: Inputs, ours: str, theirs: str, suffix: str) -> Job:
+    """Both must write the same bytes, which `verify` checks in dicer's."""
+    command, source, *options = ours.split()
+    shown = " ".join(option for option in options if not option.startswith("--layout"))
+    return Job(
+        name,
+        inputs,
+        Contender(
+            "dicer",
+            dicer(f"{command} {source} ours{suffix} {' '.join(options)}"),
+            f"ours{suffix}",
+            [dicer(f"verify {source} ours{suffix} {shown}")],
+        ),
+        Contender(
+            "numpy",
+            [sys.executable, str(HERE / "numpy_peer.py"), *theirs.split()],
+            f"theirs{suffix}",
+            [["cmp", f"ours{suffix}", f"theirs{suffix}"]],
+        ),
+    )
+
+
+def gather_job(order: str, axis: int, reading: str) -> Job:
+    return numpy_job(
+        f"Gather a tenth, {order}, peer's field {reading}",
+        {f"{order}.npy": data.write_field, "tenth.npy": data.write_tenth},
+        f"gather {order}.npy --indices tenth.npy --axis {axis} --buffer {order}",
+        f"gather {order}.npy theirs.npy tenth.npy {axis} {reading}",
+        ".npy",
+    )
+
+
 def all_jobs(folder: Path) -> list[Job]:
     return [
         stack_job("TIFF stack, one level", 1, False, folder),
         stack_job("TIFF stack, four levels", 4, False, folder),
         stack_job("TIFF stack, one level, verified", 1, True, folder),
+        numpy_job(
+            "Union from a sentinel",
+            {"counts.npy": data.write_counts_with_holes},
+            "convert counts.npy --missing=-1",
+            "union counts.npy theirs.bin -1",
+            ".bin",
+        ),
+        numpy_job(
+            "major-k packing",
+            {"matrix.npy": data.write_matrix},
+            "convert matrix.npy --layout=major-k",
+            "major_k matrix.npy theirs.bin",
+            ".bin",
+        ),
+        gather_job("levels-first", 0, "loaded"),
+        gather_job("levels-first", 0, "mapped"),
+        gather_job("levels-last", 1, "loaded"),
+        gather_job("levels-last", 1, "mapped"),
     ]

@@ -54,6 +54,8 @@ def table_row(job: Job, ours: list[Result], theirs: list[Result]) -> str:
 
 
 def run_job(job: Job, folder: Path, repeats: int) -> str:
+    for stale in set(os.listdir(folder)) - set(job.inputs):
+        remove(folder / stale)
     for name, write in job.inputs.items():
         if not (folder / name).exists():
             write(folder / name)

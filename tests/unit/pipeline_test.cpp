@@ -95,7 +95,7 @@ void check_run(const Plan& plan, const Source& source, const Data& expected) {
     check_run(plan, source, expected, sink);
 }
 
-constexpr ElementType uint16{Kind::unsigned_integer, 2};
+const ElementType uint16{Kind::unsigned_integer, 2};
 
 } // namespace
 
@@ -144,7 +144,7 @@ TEST_CASE("random shapes, chunks, selections, orders and types go through whole"
         Recipe recipe{.type = info.type, .fill = random.bytes(bytes), .order = random.order(rank)};
         for (const int64_t extent : info.shape) {
             const int64_t start = random.between(0, extent / 4);
-            const int64_t step = random.pick<int64_t>({1, 1, 1, 2, 3});
+            const auto step = random.pick<int64_t>({1, 1, 1, 2, 3});
             recipe.select.push_back({start, step, ceil_div(extent - start, step)});
             recipe.padded.push_back(recipe.select.back().count + random.pick<int64_t>({0, 0, 2}));
         }
@@ -180,7 +180,7 @@ TEST_CASE("offsets past 2^32, in a sparse file") {
     const Layout layout = strided_layout(info.shape, packed_strides(info.shape, 2), 0);
     const Box corner{{4, 29998, 29997}, {1, 2, 3}};
     const Data data = Random(4).bytes(12);
-    write_flat(*file, layout, 2, corner, {data.data(), {12, 6, 2}});
+    write_flat(writing_to(*file), layout, 2, corner, {data.data(), {12, 6, 2}});
     CHECK(file->size() == 9'000'000'000);
     Data last_row(6);
     file->read_at(9'000'000'000 - 6, last_row);

@@ -26,7 +26,7 @@ AxisOrder Random::order(size_t rank) {
 
 Shape Random::shape(size_t rank, int64_t elements) {
     Shape extents(rank);
-    double left = static_cast<double>(rank);
+    auto left = static_cast<double>(rank);
     for (const size_t d : order(rank)) {
         const auto even_share =
             static_cast<int64_t>(std::pow(static_cast<double>(elements), 1 / left--));

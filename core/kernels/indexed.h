@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/kernels/index_body.h"
+#include "core/layout/view.h"
+
+namespace dicer {
+
+// For a target in which an entry's levels are adjacent: entry by entry, whole runs where it can.
+void move_levels_first(IndexedMove move);
+
+// For a target in which a level's entries are adjacent: level by level.
+void move_levels_last(IndexedMove move);
+
+// Positions along the indexed axis of one view; without any, they are 0, 1, 2 and so on.
+struct Positions {
+    const int64_t* indices = nullptr;
+    int64_t first_index = 0;
+};
+
+// `shape[axis]` is the number of entries to move. Picks the kernel that suits the target.
+void move_indexed(const Shape& shape, size_t axis, int64_t element_bytes, const ConstView& source,
+                  Positions from, const View& target, Positions to);
+
+} // namespace dicer

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/pipeline/source.h"
+
+namespace dicer {
+
+// A box whose elements are packed with the axes nested as `order` says.
+struct Packing {
+    Box box;
+    AxisOrder order;
+
+    Shape point(int64_t number) const;
+};
+
+// Makes each element from the same element of every input. They have one shape, and the result has
+// the axes of the first.
+using Combine =
+    std::function<void(const Packing& packing, std::span<const ConstBytes> in, Bytes out)>;
+Source zipped(std::vector<Source> inputs, const ElementType& type, Combine combine);
+
+} // namespace dicer

@@ -1,0 +1,65 @@
+#include "core/pipeline/adaptors.h"
+#include "core/pipeline/flat_io.h"
+#include "core/pipeline/union_sources.h"
+#include "formats/blob/blob_format.h"
+#include "formats/blob/blob_plain.h"
+
+namespace dicer {
+namespace {
+
+Source blob_source(const Blob& blob, size_t level, const std::shared_ptr<const File>& file) {
+    const ElementType& type = blob.info.type;
+    const auto part = [&](const ElementType& part_type, bool selectors) {
+        return flat_source(make_array_info(blob.levels[level].shape, part_type), reading_from(file),
+                           part_layout(blob, level, selectors), blob.big_endian);
+    };
+    std::vector<Source> payloads;
+    if (slot_bytes(type) > 0) {
+        payloads.push_back(
+            part(is_union(type) ? ElementType{Kind::opaque, slot_bytes(type)} : type, false));
+    }
+    Source source = is_union(type) ? union_source(part({}, true), payloads,
+                                                  stored_alternatives(type), file->name())
+                                   : payloads[0];
+    if (!blob.window.empty()) {
+        source = selected(std::move(source), blob.window);
+    }
+    source.info = level_info(blob, level);
+    return source;
+}
+
+} // namespace
+
+Layout part_layout(const Blob& blob, size_t level, bool selectors) {
+    const BlobLevel& stored = blob.levels[level];
+    const Shape bytes(blob.info.rank(), selectors ? 1 : slot_bytes(blob.info.type));
+    const Layout slots = slot_layout(stored.layout, stored.shape, blob.info.type);
+    return {selectors ? stored.selector_offset : stored.offset, slots.tile,
+            scaled(slots.tile_strides, bytes), scaled(slots.strides, bytes)};
+}
+
+Dataset blob_dataset(const Blob& blob, size_t level, const std::shared_ptr<const File>& file) {
+    const BlobLayout& layout = blob.levels[level].layout;
+    Description description{
+        .format = "blob",
+        .info = level_info(blob, level),
+        .chunk = layout.kind == BlobLayout::Kind::chunked ? layout.parameters : Shape{},
+        .layout = layout.kind == BlobLayout::Kind::chunked ? "chunked" : layout_text(layout),
+        .files = {blob.storage}};
+    for (size_t n = 0; n < blob.levels.size(); ++n) {
+        description.levels.push_back(level_info(blob, n).shape);
+    }
+    return {description, [=] { return blob_source(blob, level, file); },
+            [=] { return blob_plain(blob, level, file); }, [=] { return blob_stored(blob, file); }};
+}
+
+bool is_blob(const Probe& probe) { return has_descriptor(probe.path); }
+
+Dataset open_blob(const Path& path, const OpenOptions& options) {
+    require_single_array(path.string(), {.array = options.array});
+    const Blob blob = read_descriptor(path);
+    return blob_dataset(blob, choose_level(options, blob.levels.size()),
+                        std::make_shared<const File>(File::open(blob.storage)));
+}
+
+} // namespace dicer

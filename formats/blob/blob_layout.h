@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/array/element_type.h"
+#include "core/array/layout.h"
+
+namespace dicer {
+
+// How a blob arranges its elements. Positions are counted in slots: one for each element, padding
+// and gaps included. A union has a payload and a selector for each slot.
+struct BlobLayout {
+    enum class Kind { row_major, col_major, strided, chunked, major_k, major_mn };
+
+    Kind kind = Kind::row_major;
+    Shape parameters; // the strides, or the chunk
+
+    bool is_dense() const { return kind == Kind::row_major || kind == Kind::col_major; }
+    bool is_padded() const { return kind >= Kind::chunked; }
+    bool operator==(const BlobLayout&) const = default;
+};
+
+// A name, or strided:S0,S1,... A chunked layout still needs its chunk.
+BlobLayout parse_blob_layout(std::string_view text);
+std::string_view layout_name(BlobLayout::Kind kind);
+std::string layout_text(const BlobLayout& layout);
+
+// The bytes in one slot: an element's, or a union's payload's.
+int64_t slot_bytes(const ElementType& type);
+
+// Fails if the layout does not suit an array of this shape and type.
+Layout slot_layout(const BlobLayout& layout, const Shape& shape, const ElementType& type);
+
+// The shape with its padding.
+Shape padded_shape(const BlobLayout& layout, const Shape& shape, const ElementType& type);
+
+// From the first slot to the last.
+int64_t slot_count(const BlobLayout& layout, const Shape& shape, const ElementType& type);
+
+// Whether each axis steps over all that the faster axes cover.
+bool strides_nest(const Shape& shape, const Shape& strides);
+
+// Fails if two elements would share a slot.
+void check_no_overlap(const BlobLayout& layout, const Shape& shape);
+
+} // namespace dicer

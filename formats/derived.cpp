@@ -1,0 +1,151 @@
+#include "formats/derived.h"
+
+#include "core/pipeline/adaptors.h"
+#include "core/pipeline/index_sources.h"
+#include "core/pipeline/union_sources.h"
+#include "core/verify/plain_index.h"
+#include "core/verify/plain_recipe.h"
+#include "core/verify/plain_union.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+// What the user should hear of an input, and which files it is, carry over to the result.
+void inherit(Description& result, const Description& input) {
+    const auto add = [](auto& all, const auto& more) {
+        std::ranges::copy_if(more, std::back_inserter(all),
+                             [&](const auto& item) { return std::ranges::count(all, item) == 0; });
+    };
+    add(result.notices, input.notices);
+    add(result.files, input.files);
+    add(result.not_covered, input.not_covered);
+}
+
+template <class Make> auto each(const std::vector<Dataset>& datasets, const Make& make) {
+    std::vector<decltype(make(datasets[0]))> results;
+    std::ranges::transform(datasets, std::back_inserter(results), make);
+    return results;
+}
+
+template <class Array> Array described_as(Array array, const ArrayInfo& info) {
+    array.info = info;
+    return array;
+}
+
+// For a union whose parts are stored arrays that can each be checked.
+Stored stored_union(Stored tags, const std::vector<Stored>& inputs,
+                    const std::vector<Alternative>& alternatives) {
+    std::vector<PlainArray> arrays;
+    for (const Stored& input : inputs) {
+        arrays.push_back(input.levels[0]);
+        tags.audit = [first = tags.audit, second = input.audit] {
+            std::vector<std::string> faults = first();
+            std::ranges::copy(second(), std::back_inserter(faults));
+            return faults;
+        };
+    }
+    tags.levels = {plain_union(tags.levels[0], arrays, alternatives)};
+    return tags;
+}
+
+} // namespace
+
+Dataset following(Dataset inner, const Recipe& recipe) {
+    Dataset dataset{inner.description,
+                    [source = inner.source, recipe] { return follow_recipe(source(), recipe); },
+                    [plain = inner.plain, recipe] { return plain_following(plain(), recipe); }};
+    Description& description = dataset.description;
+    description.info = recipe.result;
+    for (Shape* shape : {&description.chunk, &description.shard}) {
+        *shape = shape->empty() ? *shape : permuted(*shape, recipe.order);
+    }
+    dataset.finish_stream = std::move(inner.finish_stream);
+    return dataset;
+}
+
+Dataset with_axis_order(Dataset inner, const AxisOrder& order) {
+    inner.description.info = permuted(inner.description.info, order);
+    inner.source = [source = std::move(inner.source), order] {
+        return transposed(source(), order);
+    };
+    inner.plain = [plain = std::move(inner.plain), order] {
+        return plain_transposed(plain(), order);
+    };
+    return inner;
+}
+
+Dataset folded(Dataset inner) {
+    Dataset dataset{inner.description, [source = inner.source] { return folded(source()); },
+                    [plain = inner.plain] { return plain_folded(plain()); }};
+    if (inner.stored) {
+        dataset.stored = [stored = std::move(inner.stored)] {
+            Stored result = stored();
+            result.levels = {plain_folded(result.levels[0])};
+            return result;
+        };
+    }
+    return dataset;
+}
+
+Dataset constant_dataset(const Shape& shape, const ElementType& type, const Value& value) {
+    return {{.info = make_array_info(shape, type)},
+            [=] { return constant_source(shape, type, value); },
+            [=] { return plain_constant(shape, type, value); }};
+}
+
+Dataset union_dataset(const Dataset& tags, const std::string& tags_name,
+                      const std::vector<Dataset>& inputs,
+                      const std::vector<Alternative>& alternatives, const Description& like) {
+    Dataset dataset{like};
+    dataset.description.info.type = union_of(alternatives);
+    const ArrayInfo info = dataset.description.info;
+    inherit(dataset.description, tags.description);
+    for (const Dataset& input : inputs) {
+        inherit(dataset.description, input.description);
+    }
+    dataset.source = [=] {
+        const auto sources = each(inputs, [](const Dataset& input) { return input.source(); });
+        return described_as(union_source(tags.source(), sources, alternatives, tags_name), info);
+    };
+    dataset.plain = [=] {
+        const auto arrays = each(inputs, [](const Dataset& input) { return input.plain(); });
+        return described_as(plain_union(tags.plain(), arrays, alternatives), info);
+    };
+    if (tags.stored &&
+        std::ranges::all_of(inputs, [](const Dataset& input) { return bool(input.stored); })) {
+        dataset.stored = [=] {
+            return stored_union(tags.stored(),
+                                each(inputs, [](const Dataset& input) { return input.stored(); }),
+                                alternatives);
+        };
+    }
+    return dataset;
+}
+
+Dataset gathered(const Dataset& field, const Indexing& indexing, const Resources& resources) {
+    Dataset buffer{{.info = buffer_info(field.description.info, indexing)},
+                   [=] { return gathered(field.source(), indexing, resources); },
+                   [=] { return plain_gathered(field.plain(), indexing, resources); }};
+    inherit(buffer.description, field.description);
+    buffer.description.not_covered.emplace_back("the entries that --indices does not name");
+    return buffer;
+}
+
+Dataset scattered(const Dataset& field, const std::optional<Dataset>& buffer, const Value& value,
+                  const Indexing& indexing, const Resources& resources) {
+    const ArrayInfo info = buffer_info(field.description.info, indexing);
+    const Dataset entries = buffer ? *buffer : constant_dataset(info.shape, info.type, value);
+    Dataset result{
+        field.description,
+        [=] {
+            return buffer ? scattered(field.source(), buffer->source(), indexing, resources)
+                          : scattered(field.source(), value, indexing);
+        },
+        [=] { return plain_scattered(field.plain(), entries.plain(), indexing, resources); }};
+    inherit(result.description, entries.description);
+    return result;
+}
+
+} // namespace dicer

@@ -1,0 +1,110 @@
+#include "formats/indices/index_file.h"
+
+#include "core/array/indexing.h"
+#include "core/array/text.h"
+#include "core/verify/plain_cast.h"
+#include "formats/indices/index_text.h"
+#include "formats/table.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+struct Listed {
+    std::string name;
+    std::vector<int64_t> indices;
+    std::vector<int64_t> lines; // empty for an array
+
+    std::string place(size_t n) const {
+        return lines.empty() ? fmt::format("element {}", n) : fmt::format("line {}", lines[n]);
+    }
+};
+
+void check_fits(int64_t count, const std::string& name, const Resources& resources) {
+    if (count > (resources.memory - process_bytes) / bytes_per_index) {
+        fail("{} has {} indices or more, which take {} bytes each; they do not fit in --memory {}",
+             name, count, bytes_per_index, size_text(resources.memory));
+    }
+}
+
+Listed read_array(const std::string& name, const PlainArray& array, const Resources& resources) {
+    const ArrayInfo& info = array.info;
+    const int64_t count = element_count(info.shape);
+    if ((!is_integer(info.type) && count > 0) ||
+        std::ssize(info.shape) - std::ranges::count(info.shape, 1) > 1) {
+        fail("{} is {} of {}; indices are a 1-D array of integers", name, to_text(info.shape),
+             type_name(info.type));
+    }
+    check_fits(count, name, resources);
+    Listed listed{name, std::vector<int64_t>(static_cast<size_t>(count))};
+    const Bytes wide = std::as_writable_bytes(std::span(listed.indices));
+    if (count > 0 &&
+        info.type.bytes == 8) { // an unsigned value past 2^63 turns negative, and is refused
+        array.open()(whole(info.shape), wide);
+    } else if (count > 0) {
+        std::vector<std::byte> stored(static_cast<size_t>(info.bytes()));
+        array.open()(whole(info.shape), stored);
+        plain_cast(info.type, stored, {Kind::signed_integer, 8}, wide, true);
+    }
+    return listed;
+}
+
+Listed read_text(const std::string& name, const Resources& resources,
+                 std::vector<std::string>& notices) {
+    const File file = name == "-" ? File::standard_input() : File::open(name);
+    Listed listed{file.name()};
+    const auto titles = scan_index_text(file, [&](int64_t index, int64_t line) {
+        listed.indices.push_back(index);
+        listed.lines.push_back(line);
+        check_fits(std::ssize(listed.indices), listed.name, resources);
+    });
+    if (listed.indices.empty() && titles.size() > 1) {
+        fail("{} holds no indices: it begins '{}'", listed.name, titles[0].substr(0, 60));
+    }
+    if (!titles.empty()) {
+        notices.push_back(fmt::format("{}: taking '{}' as a title", listed.name,
+                                      join(titles, " / ").substr(0, 60)));
+    }
+    return listed;
+}
+
+void check_distinct(const Listed& listed, int64_t base) {
+    std::vector<int64_t> sorted = listed.indices;
+    std::ranges::sort(sorted);
+    if (const auto twin = std::ranges::adjacent_find(sorted); twin != sorted.end()) {
+        const auto begin = listed.indices.begin();
+        const auto first = std::ranges::find(listed.indices, *twin);
+        const auto second = std::find(first + 1, listed.indices.end(), *twin);
+        fail("{}, {}: index {} repeats that of {}, and a scatter cannot write an entry twice",
+             listed.name, listed.place(second - begin), *twin + base, listed.place(first - begin));
+    }
+}
+
+} // namespace
+
+std::vector<int64_t> read_indices(const std::string& name, const IndexRules& rules,
+                                  const Resources& resources, std::vector<std::string>& notices) {
+    const bool is_text = name == "-" || std::filesystem::is_fifo(name) ||
+                         (std::filesystem::is_regular_file(name) && !is_known_format(name));
+    Listed listed =
+        is_text ? read_text(name, resources, notices)
+                : read_array(name, open_extra(name, resources.spill_folder).plain(), resources);
+    for (size_t n = 0; n < listed.indices.size(); ++n) {
+        int64_t& index = listed.indices[n];
+        if (index < rules.base || index >= rules.extent + rules.base) {
+            fail("{}, {}: index {} is out of range; the field's {} entries are {} to {}{}",
+                 listed.name, listed.place(n), index, rules.extent, rules.base,
+                 rules.extent + rules.base - 1,
+                 index == rules.extent ? " (--base 1 counts from 1)" : "");
+        }
+        index -= rules.base;
+    }
+    if (rules.distinct) {
+        check_distinct(listed, rules.base);
+    }
+    listed.indices.shrink_to_fit();
+    return std::move(listed.indices);
+}
+
+} // namespace dicer
