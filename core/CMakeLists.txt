@@ -31,6 +31,9 @@ dicer_library(dicer_kernels
           kernels/record_split.cpp kernels/reduce.cpp
           kernels/scatter_kernel.cpp kernels/shuffle.cpp kernels/unions.cpp
   LINKS dicer_layout PkgConfig::libhwy)
+# These include themselves once for each instruction set.
+set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
+  kernels/scatter_kernel.cpp kernels/shuffle.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Highway 1.0.3 falls back to a scalar target under GCC 12, which lacks ConcatEven.
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
 

@@ -4,6 +4,8 @@
 
 #include "formats/table.h"
 
+#include <algorithm>
+
 namespace dicer {
 namespace {
 
@@ -36,13 +38,25 @@ Verdict verify_path(const std::optional<PlainArray>& source, const std::string& 
     } catch (const Damage& damage) {
         return {.checks = {{"opens", {damage.what()}}}};
     }
-    return verify(source, opened->second, resources, progress);
+    Verdict verdict = verify(source, opened->second, resources, progress);
+    for (const Path& file : opened->first.description.files) {
+        std::error_code absent;
+        if (std::ranges::any_of(hints.to_be_deleted, [&](const Path& other) {
+                return equivalent(file, other, absent);
+            })) {
+            verdict.checks.push_back(
+                {"own copy",
+                 {file.string() + " belongs to both the source and the output, which is no copy"}});
+            break;
+        }
+    }
+    return verdict;
 }
 
 Verdict verify_pair(const SourceRequest& source, const std::string& output, bool whole,
                     const Resources& resources, Progress& progress) {
     const Dataset dataset = seekable(open_source(source, resources).dataset);
-    OutputHints hints;
+    OutputHints hints{.to_be_deleted = whole ? dataset.description.files : std::vector<Path>{}};
     if (output == "-" || lower_case(output).ends_with(".raw")) {
         hints.headerless = dataset.description.info;
     }

@@ -9,6 +9,7 @@ struct OutputHints {
     OpenOptions open;
     std::optional<ArrayInfo> headerless; // it is raw data that should have this shape and type
     std::optional<StreamDigest> digest;
+    std::vector<Path> to_be_deleted; // it must not rest on any of these files
 };
 
 // An output that is absent or does not open gives a failed verdict, not an error.

@@ -83,7 +83,11 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
     if (job.source.info.growing_axis && !job.output.can_grow) {
         set_source(job, dataset.spool(), fill);
     }
-    job.plan = make_plan(job.source.info, job.source.access, job.output.target, job.resources);
+    // A long description can take more to parse than the conversion does.
+    Access access = job.source.access;
+    access.setup_memory =
+        std::max(access.setup_memory, round_up(peak_memory_so_far() + 2 * MiB, 8 * MiB));
+    job.plan = make_plan(job.source.info, access, job.output.target, job.resources);
     job.peak_memory = job.plan.peak_memory;
     if (job.request.verify) {
         // It holds a tile of both arrays in each thread.

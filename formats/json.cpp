@@ -72,6 +72,9 @@ Json axes_json(const std::vector<Axis>& axes) {
         list.push_back({{"name", axis.name},
                         {"scale", axis.scale ? Json(*axis.scale) : Json()},
                         {"unit", axis.unit.empty() ? Json() : Json(axis.unit)}});
+        if (axis.translation != 0) {
+            list.back()["translation"] = axis.translation;
+        }
     }
     return list;
 }
@@ -81,6 +84,7 @@ void read_axes_json(const Json& list, std::vector<Axis>& axes) {
     for (size_t d = 0; d < list.size() && list.size() == axes.size(); ++d) {
         const Json& unit = member(list.at(d), "unit");
         names.push_back(list.at(d).at("name"));
+        axes[d].translation = list.at(d).value("translation", 0.0);
         if (const Json& scale = member(list.at(d), "scale"); !scale.is_null()) {
             calibrate(axes[d], scale, unit.is_null() ? "" : unit.get<std::string>());
         }

@@ -84,16 +84,17 @@ void check_destination(const Path& destination, const OutputFormat& format, bool
                      source.string());
             }
         }
-        if (!overwrite) {
-            fail("{} already exists{}; add --overwrite to replace it", path.string(),
-                 finished ? "" : ", from a run that has not finished");
-        }
         const bool right_kind =
             format.is_folder ? fs::is_directory(path) : fs::is_regular_file(path);
         if (!right_kind || !format.is_replaceable(path, finished)) {
-            fail("{} is not a {} output, so --overwrite leaves it alone; remove it yourself or "
+            fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
+                 "yourself or "
                  "choose another name",
                  path.string(), format.name);
+        }
+        if (!overwrite) {
+            fail("{} already exists{}; add --overwrite to replace it", path.string(),
+                 finished ? "" : ", from a run that has not finished");
         }
     }
 }

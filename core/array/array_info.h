@@ -9,8 +9,9 @@ namespace dicer {
 struct Axis {
     std::string name;
     std::optional<double> scale;
-    std::string unit;     // empty if unknown
-    bool guessed = false; // neither the file nor the user gave the name
+    std::string unit;       // empty if unknown
+    bool guessed = false;   // neither the file nor the user gave the name
+    double translation = 0; // where the first element lies, in the scale's unit
 };
 
 struct ArrayInfo {
@@ -18,6 +19,7 @@ struct ArrayInfo {
     ElementType type;
     std::vector<Axis> axes;
     std::vector<std::string> channels; // empty, or one name per index of the channel axis
+    bool is_labels = false;            // its values name objects, and must not be averaged
     // Set for a stream, whose extent along this axis is only an upper bound until it ends.
     std::optional<size_t> growing_axis;
     bool open_ended = false; // that bound is arbitrary: the user gave `auto`

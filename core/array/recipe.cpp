@@ -38,6 +38,9 @@ void crop(ArrayInfo& info, const std::vector<Range>& ranges) {
             info.open_ended = false;
         }
         info.shape[d] = ranges[d].count;
+        if (Axis& axis = info.axes[d]; axis.translation != 0) {
+            axis.translation += static_cast<double>(ranges[d].start) * axis.scale.value_or(1);
+        }
         if (info.axes[d].scale) {
             *info.axes[d].scale *= static_cast<double>(ranges[d].step);
         }

@@ -53,7 +53,10 @@ DICER_HOST_DEVICE inline Half to_half(double value) {
         rest = static_cast<int>(rint(magnitude * 0x1p24));
     } else if (magnitude < 65520.0) {
         const int exponent = static_cast<int>((bits >> 52) & 0x7ff) - 1023;
-        rest = ((exponent + 14) << 10) + static_cast<int>(rint(ldexp(magnitude, 10 - exponent)));
+        const auto to_units = static_cast<std::uint64_t>(1023 + 10 - exponent)
+                              << 52; // 2^(10 - exponent)
+        rest =
+            ((exponent + 14) << 10) + static_cast<int>(rint(magnitude * load<double>(&to_units)));
     }
     return {static_cast<std::uint16_t>(static_cast<int>(bits >> 63 << 15) | rest)};
 }

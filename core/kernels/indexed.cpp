@@ -54,10 +54,15 @@ void move_levels_last(IndexedMove move) {
         move, [](const IndexedMove& sized) __attribute__((always_inline)) {
             // A stretch of indices stays in cache for all the levels.
             constexpr int64_t stretch = 256;
+            const bool is_gather = sized.from.indices != nullptr && sized.to.indices == nullptr;
             for (int64_t first = 0; first < sized.count; first += stretch) {
+                const int64_t end = std::min(first + stretch, sized.count);
                 for (int64_t level = 0; level < sized.levels; ++level) {
-                    for (int64_t entry = first; entry < std::min(first + stretch, sized.count);
-                         ++entry) {
+                    // The same loop twice, so that the usual one has no test inside.
+                    for (int64_t entry = first; is_gather && entry < end; ++entry) {
+                        move_element(sized, entry, level);
+                    }
+                    for (int64_t entry = first; !is_gather && entry < end; ++entry) {
                         move_element(sized, entry, level);
                     }
                 }
@@ -90,7 +95,7 @@ void move_indexed(const Shape& shape, size_t axis, int64_t element_bytes, const 
         move.levels *= shape[*d];
     }
     part[axis] = std::max<int64_t>(1, shape[axis]);
-    const bool levels_first = move.to.level_stride < move.to.entry_stride;
+    const bool levels_first = move.levels > 1 && move.to.level_stride < move.to.entry_stride;
     for (const Box& box : Tiling(whole(shape), part)) {
         move.source = source.data + offset_of(box.origin, source.strides);
         move.target = target.data + offset_of(box.origin, target.strides);

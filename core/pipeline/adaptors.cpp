@@ -11,7 +11,7 @@
 namespace dicer {
 namespace {
 
-constexpr int64_t scratch_bytes = 512 * KiB;
+constexpr int64_t cover_bytes = 512 * KiB;
 
 // The box of the inner array that holds a box of the selection.
 Box cover_of(Box box, const std::vector<Range>& ranges) {
@@ -57,7 +57,7 @@ private:
 
 Shape stepped_part(const Source& inner, const std::vector<Range>& ranges) {
     const Shape cover = grown(inner.access.block, inner.info.shape, inner.access.order,
-                              scratch_bytes / inner.info.type.bytes);
+                              cover_bytes / inner.info.type.bytes);
     Shape part(cover.size());
     for (size_t d = 0; d < part.size(); ++d) {
         part[d] = ceil_div(cover[d], ranges[d].step);

@@ -224,7 +224,7 @@ bool fits_one_chunk(const ArrayInfo& level, const Shape& factors, const Shape& c
 
 Pyramid parse_rule(const ArrayInfo& info, const ChunkingOptions& options) {
     Pyramid pyramid;
-    const bool is_labels = options.labels || info.type.kind == Kind::boolean;
+    const bool is_labels = options.labels || info.is_labels || info.type.kind == Kind::boolean;
     pyramid.method = !is_numeric(info.type) ? Method::nearest
                      : is_labels            ? Method::mode
                                             : Method::mean;

@@ -185,7 +185,12 @@ Shape flat_chunk(const ArrayInfo& info, const Access& access, const AxisOrder& o
     }
     Shape chunk = grown(unit, limit, order, elements);
     for (size_t d = 0; d < chunk.size(); ++d) {
-        chunk[d] = chunk[d] < shape[d] ? fitted(chunk[d], access.block[d]) : chunk[d];
+        if (chunk[d] < shape[d]) {
+            const int64_t even_share = ceil_div(shape[d], ceil_div(shape[d], chunk[d]));
+            chunk[d] = access.block[d] == 1 && 8 * chunk[d] > shape[d]
+                           ? even_share
+                           : fitted(chunk[d], access.block[d]);
+        }
     }
     return chunk;
 }

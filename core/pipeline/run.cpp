@@ -8,6 +8,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <numeric>
 
 namespace dicer {
 namespace {
@@ -66,6 +67,8 @@ private:
         } else if (job.kind == Job::Kind::place) {
             for (const EncodedChunk& chunk : job.batch->chunks) {
                 result_.stored_bytes += std::ssize(chunk.bytes);
+                result_.placed_elements.at(chunk.id.level) +=
+                    chunk.id.field == 0 ? element_count(chunk.id.box.shape) : 0;
             }
         }
     }
@@ -130,11 +133,12 @@ void run_pass(const Pass& pass, const Target& target, const Source& source, Sink
             break;
         }
         SpillSink to_file(*file, layout);
-        const int64_t stored_bytes = result.stored_bytes;
-        Crew(spill.sweep, spill.target, cropped(source, window), whole(window.shape), result,
+        RunResult spilling;
+        Crew(spill.sweep, spill.target, cropped(source, window), whole(window.shape), spilling,
              progress)
             .run(to_file);
-        result.stored_bytes = stored_bytes;
+        result.stage_seconds[0] +=
+            std::reduce(spilling.stage_seconds.begin(), spilling.stage_seconds.end());
         Crew(pass.sweep, target, spilled_window(source, window, pass.sweep, file, layout), window,
              result, progress)
             .run(sink);
@@ -158,6 +162,11 @@ RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Pat
     const auto finish_level = [&](size_t level) {
         ArrayInfo info = result.info;
         info.shape = level_shape(plan.target.pyramid, info.shape, level);
+        // A chunk that was never placed would read as fill, in silence.
+        if (result.placed_elements.at(level) != element_count(info.shape)) {
+            fail("internal error: {} of the {} elements of level {} were written",
+                 result.placed_elements.at(level), element_count(info.shape), level);
+        }
         sink.finish_level(level, info);
     };
     for (const Pass& pass : plan.passes) {

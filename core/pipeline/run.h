@@ -13,6 +13,7 @@ struct RunResult {
     ArrayInfo info;                                         // with a stream's final shape
     std::array<double, stage_names.size()> stage_seconds{}; // summed over the threads
     int64_t stored_bytes = 0;
+    std::array<int64_t, max_levels> placed_elements{};
 };
 
 // Sends every chunk of every level to the sink. The caller then finishes the sink.

@@ -50,7 +50,8 @@ bool Schedule::open_block() {
         }
     }
     const Box block = blocks_.take();
-    if (element_count(intersection(block, whole(current_shape(source_))).shape) == 0) {
+    if (source_.access.sequential &&
+        element_count(intersection(block, whole(current_shape(source_))).shape) == 0) {
         tasks_ = groups_ = blocks_ = {}; // the stream has ended
     }
     filling_ = open_slot(slots_, goal.level, block, sweep_.block);

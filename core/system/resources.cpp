@@ -47,6 +47,17 @@ int allowed_cpus() {
     return CPU_COUNT(&cpus);
 }
 
+int64_t peak_memory_so_far() {
+    std::ifstream status("/proc/self/status");
+    int64_t kibibytes = 0;
+    for (std::string word; status >> word;) {
+        if (word == "VmHWM:") {
+            status >> kibibytes;
+        }
+    }
+    return kibibytes * KiB;
+}
+
 int64_t default_memory(int threads) {
     return std::min(std::max(GiB, 64 * MiB * threads), cgroup_memory_limit() / 2);
 }
@@ -57,6 +68,7 @@ void fail_for_memory(int64_t cap, int64_t needed) {
 }
 
 void run_on_threads(int count, const std::function<void()>& work) {
+    malloc_trim(0); // what earlier steps freed would count against this one's budget
     std::mutex mutex;
     std::exception_ptr first_error;
     const auto guarded = [&] {
@@ -74,7 +86,7 @@ void run_on_threads(int count, const std::function<void()>& work) {
         }
         guarded();
     }
-    malloc_trim(0); // what the libraries freed would count against the next step's budget
+
     if (first_error) {
         std::rethrow_exception(first_error);
     }

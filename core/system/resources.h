@@ -20,6 +20,8 @@ inline constexpr int64_t process_bytes = 24 * MiB;
 inline constexpr int64_t thread_bytes = 2 * MiB;
 
 int allowed_cpus();
+// The most that this process has had resident so far.
+int64_t peak_memory_so_far();
 int64_t default_memory(int threads);
 
 [[noreturn]] void fail_for_memory(int64_t cap, int64_t needed);

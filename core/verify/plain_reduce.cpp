@@ -1,5 +1,6 @@
 #include "core/verify/plain_reduce.h"
 
+#include "core/array/layout.h"
 #include "core/verify/packed.h"
 
 #include <algorithm>
@@ -39,7 +40,7 @@ template <class T> T divided(Huge sum, int64_t count) {
 template <class T>
 void mean_row(const Rows& rows, int64_t count, int64_t step, int64_t skip, std::byte* out) {
     using Sum = std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, Huge, double>;
-    constexpr int64_t batch = 256;
+    constexpr int64_t batch = 32;
     for (int64_t first = 0; first < count; first += batch) {
         const int64_t size = std::min(batch, count - first);
         const int64_t pairs = rows.factor == 2 ? std::min(size, rows.length / 2 - first) : 0;
@@ -113,18 +114,22 @@ template <class T> void reduce_row(Method method, const Rows& rows, int64_t coun
 
 void plain_reduce(Method method, const Shape& factors, const ElementType& type,
                   const Shape& in_shape, ConstBytes in, const Shape& out_shape, Bytes out) {
-    const Box all = whole(in_shape);
+    const Shape strides = packed_strides(in_shape, type.bytes);
     const int64_t width = out_shape.back();
     Rows rows{.length = in_shape.back(), .factor = factors.back()};
     for (int64_t first = 0, total = element_count(out_shape); first < total; first += width) {
-        Box block{scaled(unravel(first, out_shape), factors), factors};
-        block.shape.back() = 1;
-        rows.starts.clear();
-        for_each_common_run(block, all, [&](int64_t, int64_t at, int64_t run) {
-            for (int64_t i = 0; i < run; ++i) { // longer than 1 only if the rows have length 1
-                rows.starts.push_back(&in[(at + i) * type.bytes]);
+        rows.starts.assign(1, in.data());
+        int64_t rest = first / width;
+        for (size_t d = in_shape.size() - 1; d-- > 0; rest /= out_shape[d]) {
+            const int64_t start = rest % out_shape[d] * factors[d];
+            const size_t count = rows.starts.size();
+            for (size_t n = 0; n < count; ++n) {
+                rows.starts[n] += start * strides[d];
+                if (factors[d] == 2 && start + 1 < in_shape[d]) {
+                    rows.starts.push_back(rows.starts[n] + strides[d]);
+                }
             }
-        });
+        }
         const Bytes row = out.subspan(first * type.bytes, width * type.bytes);
         if (method == Method::nearest) {
             copy_strided(rows.starts[0], {rows.factor * type.bytes}, {width}, row, type.bytes);

@@ -39,6 +39,9 @@ std::string hdf5_message() {
     };
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &message);
     std::erase(message, '\n');
+    if (message.starts_with("bad version number")) {
+        message += "; if a newer HDF5 wrote it, its h5repack can write an older format";
+    }
     return message;
 }
 

@@ -151,9 +151,8 @@ Hdf5Array open_hdf5_array(const Path& path, const OpenOptions& options) {
     const auto lock = lock_hdf5();
     choose_level(options, 1);
     const H5Id file = concerning(path.string(), [&] { return open_hdf5_file(path); });
-    std::vector<std::string> broken_links;
-    const auto arrays =
-        concerning(path.string(), [&] { return list_datasets(file, broken_links); });
+    const auto [arrays, other_datasets, broken_links] =
+        concerning(path.string(), [&] { return list_contents(file); });
     std::string chosen =
         options.array.empty() || options.array[0] == '/' ? options.array : "/" + options.array;
     const hid_t named = chosen.empty() ? -1 : H5Dopen2(file, chosen.c_str(), H5P_DEFAULT);
@@ -171,6 +170,11 @@ Hdf5Array open_hdf5_array(const Path& path, const OpenOptions& options) {
     array.name = name;
     array.description.arrays = arrays;
     note_other_arrays(array.description, chosen);
+    for (const std::string& other : other_datasets) {
+        if (other != chosen) {
+            array.description.not_covered.push_back("dataset " + other);
+        }
+    }
     for (const std::string& link : broken_links) {
         array.description.not_covered.push_back("the broken link " + link);
         array.description.notices.push_back(

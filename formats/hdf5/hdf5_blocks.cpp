@@ -16,9 +16,10 @@ Bytes Hdf5Blocks::read_raw(const std::vector<hsize_t>& corner) {
             return {};
         }
         stored = buffer_.reserve(most).first(size);
-        h5_checked(
-            H5Dread_chunk(array_->dataset, H5P_DEFAULT, corner.data(), &skipped, stored.data()),
-            "it");
+        if (H5Dread_chunk(array_->dataset, H5P_DEFAULT, corner.data(), &skipped, stored.data()) <
+            0) {
+            return {}; // with no filter, even an absent chunk has a size
+        }
     }
     std::vector<Filter> applied;
     for (size_t n = 0; n < array_->filters->size(); ++n) {

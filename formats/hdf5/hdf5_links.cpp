@@ -10,7 +10,7 @@ namespace {
 constexpr int max_virtual_depth = 8;
 
 bool is_candidate(const H5Id& object) {
-    if (H5Iget_type(object) != H5I_DATASET) {
+    if (h5_strings(object, "CLASS") == std::vector<std::string>{"DIMENSION_SCALE"}) {
         return false;
     }
     const H5Id type(H5Dget_type(object), "a type");
@@ -44,7 +44,7 @@ H5Id open_hdf5_file(const Path& path) {
     return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), "it as HDF5"};
 }
 
-std::vector<std::string> list_datasets(const H5Id& file, std::vector<std::string>& broken_links) {
+Hdf5Contents list_contents(const H5Id& file) {
     using Links = std::vector<std::pair<std::string, H5L_info_t>>;
     Links links;
     const auto collect = [](hid_t, const char* name, const H5L_info_t* info, void* all) -> herr_t {
@@ -52,19 +52,19 @@ std::vector<std::string> list_datasets(const H5Id& file, std::vector<std::string
         return 0;
     };
     h5_checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &links), "its groups");
-    std::vector<std::string> paths;
+    Hdf5Contents contents;
     for (const auto& [path, link] : links) {
         if (link.type == H5L_TYPE_SOFT) { // only another name
             continue;
         }
         const hid_t object = H5Oopen(file, path.c_str(), H5P_DEFAULT);
         if (object < 0 && link.type == H5L_TYPE_EXTERNAL) {
-            broken_links.push_back(path);
-        } else if (is_candidate(H5Id(object, path))) {
-            paths.push_back(path);
+            contents.broken_links.push_back(path);
+        } else if (const H5Id opened(object, path); H5Iget_type(opened) == H5I_DATASET) {
+            (is_candidate(opened) ? contents.arrays : contents.other_datasets).push_back(path);
         }
     }
-    return paths;
+    return contents;
 }
 
 Path file_of(hid_t object) {

@@ -7,8 +7,14 @@ namespace dicer {
 
 H5Id open_hdf5_file(const Path& path);
 
-// The paths of the file's datasets that have at least one axis and hold no text.
-std::vector<std::string> list_datasets(const H5Id& file, std::vector<std::string>& broken_links);
+// Paths within a file.
+struct Hdf5Contents {
+    std::vector<std::string> arrays;
+    std::vector<std::string> other_datasets; // text, single numbers, and the scales of axes
+    std::vector<std::string> broken_links;
+};
+
+Hdf5Contents list_contents(const H5Id& file);
 
 Path file_of(hid_t object);
 

@@ -14,12 +14,14 @@ void add_implied_planes(TiffStack& stack, int64_t count) {
     const int64_t bytes = page_bytes(page.format);
     const int64_t size = File::open(stack.files[0]).size();
     const int64_t present = (size - page.raw_offset) / bytes;
-    if (present > 1 && present < count) {
-        damaged("{} is truncated: it has {} of the {} planes that it describes",
-                stack.files[0].string(), present, count);
+    if (present < count) {
+        damaged(
+            "{} is truncated: it has {} of the {} planes that it describes; --array pages reads "
+            "the pages as they are",
+            stack.files[0].string(), present, count);
     }
     page.is_implied = true;
-    for (int64_t n = 1; n < count && present > 1; ++n) {
+    for (int64_t n = 1; n < count; ++n) {
         page.raw_offset += bytes;
         stack.pages.push_back(page);
     }
@@ -33,6 +35,29 @@ std::map<std::string, std::string> imagej_settings(const std::string& text) {
         }
     }
     return settings;
+}
+
+// How many leading axes of a described shape run over the pages; empty if it does not end in a
+// page.
+std::optional<size_t> stack_rank(const Shape& shape, const PixelFormat& format) {
+    Shape page{format.height, format.width};
+    if (format.samples > 1) {
+        page.insert(format.planar ? page.begin() : page.end(), format.samples);
+    }
+    // Writers add and drop axes of length 1.
+    size_t rank = shape.size();
+    while (!page.empty()) {
+        const bool matches = rank > 0 && shape[rank - 1] == page.back();
+        if (matches || page.back() == 1) {
+            page.pop_back();
+            rank -= matches ? 1 : 0;
+        } else if (rank > 0 && shape[rank - 1] == 1) {
+            --rank;
+        } else {
+            return std::nullopt;
+        }
+    }
+    return rank;
 }
 
 } // namespace
@@ -123,30 +148,42 @@ bool apply_shaped(TiffStack& stack, const std::string& text) {
     } catch (const Error&) {
         return false; // a description may be any text
     }
-    letters = letters.size() == shape.size() ? letters : std::string(shape.size(), 'q');
     const PixelFormat& format = stack.pages[0].format;
-    Shape page = format.planar ? Shape{format.samples, format.height, format.width}
-                               : Shape{format.height, format.width, format.samples};
-    std::erase(page, 1);
-    while (!page.empty() && !shape.empty() && (shape.back() == 1 || shape.back() == page.back())) {
-        page.resize(page.size() - (shape.back() == 1 ? 0 : 1));
-        shape.pop_back();
+    const auto rank = stack_rank(shape, format);
+    if (!rank) {
+        return false;
     }
+    letters = letters.size() == shape.size() ? letters : std::string(shape.size(), 'q');
+    // A writer that names the last two axes otherwise has spread y or x over the pages.
+    const bool renames_page = format.samples == 1 && *rank + 2 == shape.size() &&
+                              letters.find_first_of("qis") == std::string::npos;
+    shape.resize(*rank);
     std::vector<Axis> axes(shape.size());
     for (size_t d = 0; d < axes.size(); ++d) {
         // q and i stand for axes that the writer could not name.
-        if (std::string_view("qisyx").find(letters[d]) == std::string_view::npos) {
+        if (renames_page || std::string_view("qisyx").find(letters[d]) == std::string_view::npos) {
             axes[d].name = letters[d];
         }
     }
     const int64_t count = element_count(shape);
-    if (page.empty() && count > std::ssize(stack.pages) && !is_truncated) {
+    if (is_truncated && count > 1 && stack.pages.size() > 1) {
+        fail("{}: several stacks that each have only one page's directory are not supported",
+             stack.files[0].string());
+    }
+    if (count > std::ssize(stack.pages) && !is_truncated) {
         stack.notices.push_back(
             fmt::format("{}: ignoring the description of {} planes, as the file has {}",
                         stack.files[0].string(), count, stack.pages.size()));
         return false;
     }
-    return page.empty() && reshape_stack(stack, shape, axes);
+    if (!reshape_stack(stack, shape, axes)) {
+        return false;
+    }
+    if (renames_page) {
+        stack.y.name = letters[*rank];
+        stack.x.name = letters[*rank + 1];
+    }
+    return true;
 }
 
 } // namespace dicer

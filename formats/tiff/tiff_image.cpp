@@ -58,6 +58,9 @@ TiffStack read_stack(TiffFile& file, const OpenOptions& options) {
         stack.notices.push_back(fmt::format("{}: ignoring {} thumbnail, overview or mask page(s)",
                                             file.name(), pages.size() - grouped));
     }
+    if (std::ranges::any_of(pages, &TiffPage::is_mask) && !stack.pages[0].is_mask) {
+        stack.not_covered.emplace_back("the mask pages");
+    }
     if (stack.pages.size() > 1) {
         stack.shape = {std::ssize(stack.pages)};
         stack.axes.resize(1);
@@ -132,9 +135,11 @@ void check_pages(const TiffImage& image) {
         if (page.format != image.format()) {
             damaged("{}: the planes of one image differ in shape or type", name);
         }
-        if (page.compression != COMPRESSION_NONE && TIFFIsCODECConfigured(page.compression) == 0) {
-            fail("{}: libtiff cannot decode compression {}", name,
-                 compression_name(page.compression));
+        if (TIFFIsCODECConfigured(page.compression) == 0 ||
+            (page.compression == COMPRESSION_JPEG && page.format.bits != 8)) {
+            fail("{}: libtiff cannot decode {}-bit samples with the compression {}; save it again "
+                 "with deflate, LZW, zstd or none",
+                 name, page.format.bits, compression_name(page.compression));
         }
         if (checked_product(page.strile.height, page.strile.row_bytes) > max_chunk_bytes) {
             fail("{}: its strips or tiles are past the limit of {}", name,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 namespace dicer {
 namespace {
@@ -27,6 +28,7 @@ TiffPage describe_page(const TiffFile& file) {
                   .directory = TIFFCurrentDirOffset(tiff),
                   .big_endian = TIFFIsBigEndian(tiff) != 0,
                   .is_preview = (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0,
+                  .is_mask = (kind & FILETYPE_MASK) != 0,
                   .compression = file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE),
                   .strile = file.strile(),
                   .strile_count =
@@ -95,8 +97,15 @@ std::string page_description(const TiffFile& file) {
 }
 
 std::string compression_name(uint16_t compression) {
-    if (compression == COMPRESSION_ADOBE_DEFLATE) {
-        return "deflate";
+    static const std::map<int, std::string> names{{COMPRESSION_ADOBE_DEFLATE, "deflate"},
+                                                  {33003, "JPEG 2000"},
+                                                  {33005, "JPEG 2000"},
+                                                  {34712, "JPEG 2000"},
+                                                  {34933, "PNG"},
+                                                  {34934, "JPEG XR"},
+                                                  {50002, "JPEG XL"}};
+    if (names.contains(compression)) {
+        return names.at(compression);
     }
     const TIFFCodec* codec = TIFFFindCODEC(compression);
     return codec != nullptr ? lower_case(codec->name) : fmt::format("number {}", compression);

@@ -14,6 +14,7 @@ struct TiffPage {
     // Stored without a directory, right after the plane before it. Only its offset finds it.
     bool is_implied = false;
     bool is_preview = false; // a thumbnail, an overview or a mask
+    bool is_mask = false;
     bool is_sparse = false;
     uint16_t compression = COMPRESSION_NONE;
     Strile strile;

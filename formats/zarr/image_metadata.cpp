@@ -95,7 +95,12 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
     }
     const auto scale = transformation(image.at("datasets").at(level), "scale", info.rank(), 1);
     const auto overall = transformation(image, "scale", info.rank(), 1);
+    const auto shift =
+        transformation(image.at("datasets").at(level), "translation", info.rank(), 0);
+    const auto overall_shift = transformation(image, "translation", info.rank(), 0);
+    info.is_labels = ome.contains("image-label");
     for (size_t d = 0; d < info.rank(); ++d) {
+        info.axes[d].translation = shift[d] * overall[d] + overall_shift[d];
         const Json& unit = member(axes.at(d), "unit");
         // The format has no way to say "unknown" but a scale of 1 with no unit.
         if (unit.is_string() || scale[d] * overall[d] != 1) {
@@ -115,17 +120,37 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
 void check_placement(ZarrImage& image, const Json& datasets, const Pyramid& rule) {
     const size_t rank = image.levels[0].info.rank();
     const auto full = transformation(datasets.at(0), "scale", rank, 1);
+    const auto origin = transformation(datasets.at(0), "translation", rank, 0);
     for (size_t n = 0; n < std::min(datasets.size(), rule.level_count()); ++n) {
         const auto scale = transformation(datasets.at(n), "scale", rank, 1);
         const auto shift = transformation(datasets.at(n), "translation", rank, 0);
         const auto factors = level_factors(rule, rank, n);
         for (size_t d = 0; d < rank; ++d) {
             const double expected = rule.method == Method::nearest ? 0 : (scale[d] - full[d]) / 2;
-            if (scale[d] != full[d] * factors[d] || shift[d] != expected) {
+            if (scale[d] != full[d] * factors[d] || shift[d] != origin[d] + expected) {
                 image.metadata_faults.push_back(fmt::format(
                     "the scale or translation of level {} does not follow from level 0's", n));
                 break;
             }
+        }
+    }
+}
+
+void check_description(ZarrImage& image, const Json& ome) {
+    const Json& multiscale = ome.at("multiscales").at(0);
+    if (!member(ome, "version").is_string()) {
+        image.metadata_faults.emplace_back("its OME metadata states no version");
+    }
+    if (!image.rule) {
+        return;
+    }
+    if (member(multiscale, "type") != method_name(image.rule->method)) {
+        image.metadata_faults.emplace_back("its multiscales type is not the recorded method");
+    }
+    for (const Json& axis : multiscale.at("axes")) {
+        if (member(axis, "type") != ome_axis_type({axis.at("name")})) {
+            image.metadata_faults.push_back(
+                fmt::format("its axis {} has the wrong type", axis.at("name").dump()));
         }
     }
 }
@@ -155,6 +180,7 @@ ZarrImage read_multiscale(const StorePtr& store, const std::string& group, const
             check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"),
                             *image.rule);
         }
+        check_description(image, ome_of(node));
     });
     return image;
 }

@@ -42,8 +42,8 @@ Json group_json(Json attributes) {
 
 Json ome_axis(const Axis& axis) {
     Json json{{"name", axis.name}};
-    if (const char role = axis_role(axis); role != 0) {
-        json["type"] = role == 't' ? "time" : role == 'c' ? "channel" : "space";
+    if (const Json type = ome_axis_type(axis); !type.is_null()) {
+        json["type"] = type;
     }
     if (!axis.unit.empty()) {
         json["unit"] = axis.unit;
@@ -58,7 +58,8 @@ Json ome_dataset(const ArrayInfo& info, const Pyramid& pyramid, size_t level) {
         const double full = info.axes[d].scale.value_or(1);
         scale[d] *= full;
         // A block's centre lies between its elements, unless the first one stands for it.
-        translation.push_back(pyramid.method == Method::nearest ? 0 : (scale[d] - full) / 2);
+        translation.push_back(info.axes[d].translation +
+                              (pyramid.method == Method::nearest ? 0 : (scale[d] - full) / 2));
     }
     return {{"path", std::to_string(level)},
             {"coordinateTransformations",

@@ -153,6 +153,11 @@ Json fill_json(ConstBytes fill, const ElementType& type) {
     });
 }
 
+Json ome_axis_type(const Axis& axis) {
+    const char role = axis_role(axis);
+    return role == 0 ? Json() : Json(role == 't' ? "time" : role == 'c' ? "channel" : "space");
+}
+
 AxisOrder parse_axis_order(const Json& order, size_t rank) {
     // Early writers of version 3 kept version 2's letters.
     AxisOrder axes = order == "C"   ? c_order(rank)

@@ -21,6 +21,9 @@ Json data_type_json(const ElementType& type);
 Value parse_fill(const Json& fill, const ElementType& type);
 Json fill_json(ConstBytes fill, const ElementType& type);
 
+// Null for an axis of the user's own.
+Json ome_axis_type(const Axis& axis);
+
 AxisOrder parse_axis_order(const Json& order, size_t rank);
 
 } // namespace dicer

@@ -100,6 +100,7 @@ Output prepare_ome_zarr(const OutputRequest& request) {
     refuse_union(request.info.type, "OME-Zarr");
     ChunkingOptions chunking = request.options.chunking;
     chunking.levels = chunking.levels.empty() ? "auto" : chunking.levels;
+    chunking.labels = chunking.labels || (request.info.is_labels && is_integer(request.info.type));
     if (chunking.labels && !is_integer(request.info.type)) {
         fail("--labels needs integers, and the array is {}; --astype converts it",
              type_name(request.info.type));

@@ -10,7 +10,7 @@ import xxhash
 import zarr
 
 from formulas import next_level
-from support import DICER, assert_same, metadata, noise, read_zarr, refusal, run, saved
+from support import DICER, assert_same, metadata, noise, read_zarr, refusal, run, run_json, saved
 
 FRAMES = ["--shape", "auto,9,13", "--dtype", "uint16"]
 
@@ -141,3 +141,21 @@ def test_more_open_shards_than_descriptors():
         wrapper=["prlimit", "--nofile=256"],
     )
     assert_same(read_zarr("out.zarr"), data)
+
+
+@pytest.mark.parametrize("frames", ["auto", "100"])
+def test_a_stream_that_ends_early_in_a_spill_window(frames):
+    data = noise((3, 1000, 1100))
+    options = ["--shape", f"{frames},1000,1100", "--dtype", "u2", "--memory", "48M", "--no-sync"]
+    options += ["--chunk", "32,64,64", "--shard", "64,256,256"]
+    assert run_json("convert", "-", "out.ome.zarr", *options, "--dry-run")["spills"]
+    run(
+        "convert",
+        "-",
+        "out.ome.zarr",
+        *options,
+        stdin=data.tobytes(),
+        status=0 if frames == "auto" else 2,
+    )
+    assert_same(read_zarr("out.ome.zarr/0"), data)
+    run("verify", "out.ome.zarr")

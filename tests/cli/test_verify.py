@@ -160,3 +160,24 @@ def test_reports_keep_odd_names_as_text():
     assert 'a<b>&"?é.zarr' in ElementTree.parse("report.xml").find(".//failure").text
     run("verify", "in.npy", "out.ome.zarr", "--junit", "report.xml")
     assert ElementTree.parse("report.xml").find("testsuite").get("failures") == "0"
+
+
+def test_whole_needs_a_copy_of_its_own():
+    Path("link.npy").symlink_to("in.npy")
+    run("view", "in.npy", "view.json")
+    for name in ("in.npy", "link.npy", "view.json"):
+        assert "no copy" in run("verify", "--whole", "in.npy", name, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('"version": "0.5"', '"edition": "0.5"'),
+        ('"space"', '"time"'),
+        ('"type": "mean"', '"type": "max"'),
+    ],
+)
+def test_ome_metadata_that_is_not_as_written(before, after):
+    path = Path("out.ome.zarr/zarr.json")
+    path.write_text(path.read_text().replace(before, after))
+    assert all("version" in said or "type" in said for said in findings())

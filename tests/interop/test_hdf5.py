@@ -7,7 +7,7 @@ import hdf5plugin
 import numpy as np
 import pytest
 
-from support import NUMERIC_TYPES, calibration_of, check_source, noise, refusal, run_json
+from support import NUMERIC_TYPES, calibration_of, check_source, noise, refusal, run, run_json
 
 
 def write(data, name="in.h5", **options):
@@ -94,3 +94,21 @@ def test_damage_is_refused():
     content[-3000] ^= 1
     Path("in.h5").write_bytes(content)
     assert "checksum" in refusal("cat", "in.h5")
+
+
+def test_text_and_scales_are_no_candidates_but_count_for_whole():
+    data = noise((9, 13))
+    with h5py.File(write(data), "a") as file:
+        file["note"], file["x"] = "text", np.arange(13)
+        file["x"].make_scale()
+    check_source("in.h5", data)
+    said = run("verify", "--whole", "in.h5", "checked.zarr", status=1).stderr
+    assert "dataset /note" in said and "dataset /x" in said
+
+
+def test_absent_chunks_between_unfiltered_ones():
+    data = np.full((9, 20, 30), -7, ">i2")
+    data[3] = 1
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("d", data.shape, data.dtype, chunks=(2, 8, 8), fillvalue=-7)[3] = 1
+    check_source("in.h5", data)

@@ -6,7 +6,17 @@ import zarr
 from ome_zarr_models.v05.image import Image
 
 from formulas import next_level
-from support import NUMERIC_TYPES, assert_same, metadata, noise, read_zarr, refusal, run, saved
+from support import (
+    NUMERIC_TYPES,
+    assert_same,
+    edit_metadata,
+    metadata,
+    noise,
+    read_zarr,
+    refusal,
+    run,
+    saved,
+)
 
 METHODS = ["mean", "mode", "nearest", "min", "max", "median", "min-suppressed", "max-suppressed"]
 
@@ -117,4 +127,22 @@ def test_refusals():
     complex_numbers = saved(noise((9, 9), "complex64"))
     assert "mean or nearest" in refusal(
         "convert", complex_numbers, "o.ome.zarr", "--downsample", "max"
+    )
+
+
+def test_labels_and_position_survive_another_conversion():
+    convert(noise((9, 13), "uint8") % 3, "--labels", "--scale", "y=2um,x=2um")
+    attributes = metadata("out.ome.zarr")["attributes"]
+    attributes["ome"]["multiscales"][0]["datasets"][0]["coordinateTransformations"][1][
+        "translation"
+    ] = [100, 200]
+    edit_metadata("out.ome.zarr", attributes=attributes)
+    run("convert", "out.ome.zarr", "again.ome.zarr", "--select", "x=3:", "--levels", 2, "--verify")
+    ome = metadata("again.ome.zarr")["attributes"]["ome"]
+    assert (ome["multiscales"][0]["type"], ome["image-label"]) == ("mode", {})
+    assert placement(ome["multiscales"][0], 1) == ([4, 4], [101, 207])
+    run("convert", "in.npy", "unplaced.zarr", "--scale", "y=2um,x=2um")
+    assert (
+        "starts at 100"
+        in run("verify", "--whole", "out.ome.zarr", "unplaced.zarr", status=1).stderr
     )

@@ -151,3 +151,28 @@ def test_a_corrupt_strip_is_refused():
     Path("in.tif").write_bytes(content)
     assert "strip 0" in refusal("convert", "in.tif", "out.zarr")
     assert not list(Path().glob("out*"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((7, 1, 50), "TYX"), ((1, 50), "YX"), ((20, 30, 7), "YXC"), ((9, 8, 7), "XYZ")],
+)
+def test_the_described_axes_hold_however_the_pages_fall(shape, axes):
+    data = noise(shape)
+    assert axes_of(check_source(write(data, metadata={"axes": axes}), data)) == axes.lower()
+
+
+def test_planes_without_a_directory_are_never_dropped_in_silence():
+    data = noise((9, 20, 30))
+    name = write(data, imagej=True, truncate=True, metadata={"axes": "ZYX"})
+    Path(name).write_bytes(Path(name).read_bytes()[:-8500])
+    assert "1 of the 9 planes" in refusal("cat", name)
+    check_source(name, data[0], "--array", "pages")
+    with tifffile.TiffWriter(name) as tiff:
+        for _ in range(2):
+            tiff.write(data, truncate=True)
+    assert "several stacks" in refusal("cat", name)
+
+
+def test_a_compression_that_libtiff_lacks_is_named():
+    assert "PNG" in refusal("cat", write(noise((9, 9)), compression="png"))

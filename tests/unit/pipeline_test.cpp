@@ -95,8 +95,6 @@ void check_run(const Plan& plan, const Source& source, const Data& expected) {
     check_run(plan, source, expected, sink);
 }
 
-const ElementType uint16{Kind::unsigned_integer, 2};
-
 } // namespace
 
 TEST_CASE("three 9x13 frames into 16x16 chunks") {

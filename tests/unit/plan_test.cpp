@@ -6,8 +6,6 @@
 namespace dicer::test {
 namespace {
 
-const ElementType uint16{Kind::unsigned_integer, 2};
-
 Access flat(const Shape& shape) {
     return flat_access(shape, 2, strided_layout(shape, packed_strides(shape, 2), 0));
 }

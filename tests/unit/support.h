@@ -12,6 +12,8 @@ namespace dicer::test {
 
 using Data = std::vector<std::byte>;
 
+inline const ElementType uint16{Kind::unsigned_integer, 2};
+
 class Random {
 public:
     explicit Random(unsigned seed) : engine_(seed) {}
