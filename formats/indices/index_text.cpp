@@ -28,7 +28,7 @@ std::string_view cell_of(std::string_view line) {
 
 // Words, as opposed to a number that was mistyped.
 bool is_title(std::string_view cell) {
-    const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+    const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
     const size_t space = cell.find(' ');
     if (cell.find_first_of("0123456789+-.") != 0) {
         const std::string word = lower_case(cell);
