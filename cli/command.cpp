@@ -75,7 +75,7 @@ void add_output_options(Command& command, ConvertRequest& request) {
         command, "Output options",
         {{"--to", &request.to, "FORMAT", "ome-zarr, zarr, npy, blob or raw (default: by name)"},
          {"--layout", &output.layout, "L", layout_help},
-         {"--chunk", &chunking.chunk, "S", "64,64,64 or z=64,y=64 (default: about that)"},
+         {"--chunk", &chunking.chunk, "S", "64,64,64 (about the default), z=64,y=64 or gpu-tile"},
          {"--shard", &chunking.shard, "S|none", "Elements in one file (default: up to 256 MiB)"},
          {"--codec", &output.codec, "NAME[:LEVEL]",
           "blosc-zstd (default), blosc-lz4, zstd, gzip, none"},

@@ -49,5 +49,7 @@ Command union_command();
 Command view_command();
 Command gather_command();
 Command scatter_command();
+Command tiles_command();
+Command devices_command();
 
 } // namespace dicer

@@ -4,6 +4,8 @@
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/kernels/shuffle.h"
+#include "gpu/choice.h"
+#include "gpu/tiles.h"
 
 namespace dicer {
 namespace {
@@ -33,6 +35,8 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
               {"files", info.open_ended ? Json() : Json(job.output.file_count(info.shape))},
               {"threads", first.sweep.threads},
               {"vector_target", vector_target()},
+              {"device", job.plan.device ? job.plan.device->name() : "cpu"},
+              {"device_memory", job.plan.device_memory},
               {"block", first.sweep.block},
               {"spills", first.spill.has_value()},
               {"peak_memory", job.peak_memory}};
@@ -70,6 +74,10 @@ std::string plan_text(const Conversion& job) {
                                              first.spill ? ", through a temporary file" : ""));
     rows.emplace_back("memory", fmt::format("{} at most (peak_memory {})",
                                             size_text(job.peak_memory), job.peak_memory));
+    if (job.plan.device) {
+        rows.emplace_back("device", fmt::format("{}, {} at most", job.plan.device->name(),
+                                                size_text(job.plan.device_memory)));
+    }
     return table_text(rows);
 }
 
@@ -102,7 +110,15 @@ std::string summary(const Conversion& job, const ConvertResult& result, double s
 } // namespace
 
 ExitCode run_and_report(const ConvertCommand& command, const Resources& resources) {
-    const Conversion conversion = plan_conversion(command.request, resources);
+    const gpu::DeviceChoice choice = gpu::parse_device(command.device);
+    ConvertRequest request = command.request;
+    request.choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); };
+    request.output.chunking.gpu_tile = [choice](ArrayInfo info) {
+        // The tile does not depend on the size, and a sparse array cannot have every size.
+        info.shape = clamp_to(Shape(info.rank(), 512), info.shape);
+        return gpu::tile_geometry(gpu::find_gpu(choice).get(), info, 1).chunk;
+    };
+    const Conversion conversion = plan_conversion(std::move(request), resources);
     const std::string& destination = conversion.request.destination;
     if (command.json && !command.dry_run && destination == "-") {
         fail("--json and the data cannot both go to stdout");
@@ -146,6 +162,7 @@ Command conversion_command(const std::shared_ptr<ConvertCommand>& job, std::stri
                            std::vector<Option> arguments) {
     Command command{std::move(name), std::move(summary), std::move(examples), std::move(arguments),
                     [job](const Resources& resources) { return run_and_report(*job, resources); }};
+    command.options.push_back({"--device", &job->device, "D", "auto (default), cpu, or cuda[:N]"});
     command.options.push_back({"--dry-run", &job->dry_run, "", "Print the plan and write nothing"});
     command.options.push_back({"--json", &job->json, "", "Print the plan or the report as JSON"});
     add_source_options(command, job->request.source);

@@ -6,6 +6,7 @@ namespace dicer {
 
 struct ConvertCommand {
     ConvertRequest request;
+    std::string device;
     bool dry_run = false;
     bool json = false;
 };

@@ -68,7 +68,8 @@ std::string examples_text(const std::vector<std::string>& examples) {
 int run(int count, char** arguments) {
     const std::vector commands{convert_command(), verify_command(), info_command(),
                                cat_command(),     stats_command(),  union_command(),
-                               view_command(),    gather_command(), scatter_command()};
+                               view_command(),    gather_command(), scatter_command(),
+                               tiles_command(),   devices_command()};
     CommonOptions common;
     CLI::App app(
         "Repacks images and volumes of any size into chunked layouts, and proves the result.",

@@ -42,8 +42,9 @@ dicer_library(dicer_encode
   LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
 
 dicer_library(dicer_pipeline
-  SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp pipeline/digest.cpp
+  SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp pipeline/cpu_stages.cpp
+          pipeline/device.cpp pipeline/digest.cpp
           pipeline/flat_io.cpp pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
           pipeline/source.cpp pipeline/staging.cpp pipeline/statistics.cpp pipeline/sweep_plan.cpp
-          pipeline/union_sources.cpp pipeline/worker.cpp pipeline/zip.cpp
+          pipeline/union_sources.cpp  pipeline/zip.cpp
   LINKS dicer_encode)

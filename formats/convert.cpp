@@ -87,7 +87,9 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
     Access access = job.source.access;
     access.setup_memory =
         std::max(access.setup_memory, round_up(peak_memory_so_far() + 2 * MiB, 8 * MiB));
-    job.plan = make_plan(job.source.info, access, job.output.target, job.resources);
+    const auto device =
+        job.request.choose_device ? job.request.choose_device(job.source.info.bytes()) : nullptr;
+    job.plan = make_plan(job.source.info, access, job.output.target, job.resources, device);
     job.peak_memory = job.plan.peak_memory;
     if (job.request.verify) {
         // It holds a tile of both arrays in each thread.

@@ -11,6 +11,8 @@ struct ConvertRequest {
     std::string destination;
     std::string to;
     OutputOptions output;
+    // The device for an array of this many bytes; null for the CPU.
+    std::function<std::shared_ptr<const Device>(int64_t bytes)> choose_device;
     bool overwrite = false;
     bool verify = false;
     bool no_sync = false;

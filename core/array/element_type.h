@@ -8,8 +8,6 @@
 
 namespace dicer {
 
-enum class Kind { boolean, signed_integer, unsigned_integer, real, complex, opaque, tagged };
-
 // One of the types that a union's element may have.
 struct Member {
     std::string name;
@@ -57,27 +55,10 @@ std::string type_code(const ElementType& type);
 
 // Calls `visit` with a zero of the C++ type that holds one numeric element.
 template <class Visit> decltype(auto) visit_numeric(const ElementType& type, const Visit& visit) {
-    const int64_t bytes = type.bytes;
-    switch (type.kind) {
-    case Kind::boolean:
-        return visit(Bool{});
-    case Kind::signed_integer:
-        return bytes == 1   ? visit(std::int8_t{})
-               : bytes == 2 ? visit(std::int16_t{})
-               : bytes == 4 ? visit(std::int32_t{})
-                            : visit(std::int64_t{});
-    case Kind::unsigned_integer:
-        return bytes == 1   ? visit(std::uint8_t{})
-               : bytes == 2 ? visit(std::uint16_t{})
-               : bytes == 4 ? visit(std::uint32_t{})
-                            : visit(std::uint64_t{});
-    case Kind::real:
-        return bytes == 2 ? visit(Half{}) : bytes == 4 ? visit(float{}) : visit(double{});
-    case Kind::complex:
-        return bytes == 8 ? visit(Complex<float>{}) : visit(Complex<double>{});
-    default:
+    if (!is_numeric(type)) {
         fail("{} elements are not numbers", type_name(type));
     }
+    return visit_scalar(type.kind, type.bytes, visit);
 }
 
 } // namespace dicer

@@ -18,6 +18,15 @@ template <class T> DICER_HOST_DEVICE inline T load(const void* from) {
     return value;
 }
 
+// On a GPU, an access of unknown alignment is made byte by byte.
+template <class T> DICER_HOST_DEVICE inline T load_aligned(const void* from) {
+    return load<T>(__builtin_assume_aligned(from, alignof(T)));
+}
+
+template <class T> DICER_HOST_DEVICE inline void store_aligned(void* to, T value) {
+    memcpy(__builtin_assume_aligned(to, alignof(T)), &value, sizeof(T));
+}
+
 template <class T> DICER_HOST_DEVICE inline void store(void* to, T value) {
     memcpy(to, &value, sizeof(T));
 }

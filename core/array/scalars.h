@@ -9,6 +9,8 @@
 
 namespace dicer {
 
+enum class Kind { boolean, signed_integer, unsigned_integer, real, complex, opaque, tagged };
+
 // Unlike `bool`, it may hold any byte that a file contains.
 enum class Bool : std::uint8_t {};
 
@@ -78,6 +80,29 @@ template <class T, class From> DICER_HOST_DEVICE inline T rounded_float(From val
         return to_half(static_cast<double>(value));
     } else {
         return static_cast<T>(value);
+    }
+}
+
+// Calls `visit` with a zero of the C++ type that holds a number of this kind and size.
+template <class Visit>
+DICER_HOST_DEVICE decltype(auto) visit_scalar(Kind kind, std::int64_t bytes, const Visit& visit) {
+    switch (kind) {
+    case Kind::boolean:
+        return visit(Bool{});
+    case Kind::signed_integer:
+        return bytes == 1   ? visit(std::int8_t{})
+               : bytes == 2 ? visit(std::int16_t{})
+               : bytes == 4 ? visit(std::int32_t{})
+                            : visit(std::int64_t{});
+    case Kind::unsigned_integer:
+        return bytes == 1   ? visit(std::uint8_t{})
+               : bytes == 2 ? visit(std::uint16_t{})
+               : bytes == 4 ? visit(std::uint32_t{})
+                            : visit(std::uint64_t{});
+    case Kind::real:
+        return bytes == 2 ? visit(Half{}) : bytes == 4 ? visit(float{}) : visit(double{});
+    default:
+        return bytes == 8 ? visit(Complex<float>{}) : visit(Complex<double>{});
     }
 }
 

@@ -20,22 +20,82 @@ void put32(Bytes out, size_t at, size_t value) {
     store(&out[at], static_cast<std::uint32_t>(value));
 }
 
+void write_header(const BloscFrame& frame, unsigned flags, size_t size, Bytes out) {
+    out[0] = std::byte{2}; // the frame's format
+    out[1] = std::byte{1}; // the compressor's
+    out[2] = static_cast<std::byte>(flags);
+    out[3] = static_cast<std::byte>(frame.typesize);
+    put32(out, 4, frame.size);
+    put32(out, 8, frame.block_bytes);
+    put32(out, 12, size);
+}
+
+size_t block_count(const BloscFrame& frame) {
+    return (frame.size + frame.block_bytes - 1) / frame.block_bytes;
+}
+
 } // namespace
 
-BloscWriter::BloscWriter(const Codec& codec, int64_t element_bytes)
-    : codec_(codec), typesize_(static_cast<size_t>(blosc_typesize(element_bytes))),
-      compress_(make_compressor(codec)) {}
+BloscFrame::BloscFrame(const Codec& codec, int64_t element_bytes, size_t chunk_bytes,
+                       size_t most_block_bytes)
+    : size(chunk_bytes), typesize(static_cast<size_t>(blosc_typesize(element_bytes))),
+      block_bytes(std::min(size, most_block_bytes - most_block_bytes % (8 * typesize))),
+      flags(codec.compression == Compression::blosc_zstd ? zstd_format : lz4_format) {
+    // Readers ignore the flag, and take one split, outside these bounds and in a short last block.
+    const bool is_split =
+        codec.shuffle != Shuffle::none && typesize <= 16 && block_bytes / typesize >= 128;
+    flags |= (is_split ? 0 : not_split) | (codec.shuffle == Shuffle::byte ? byte_shuffled : 0) |
+             (codec.shuffle == Shuffle::bit ? bit_shuffled : 0);
+    for (size_t at = 0; at < size; at += splits.back().bytes) {
+        const bool in_whole_block = at < size - size % block_bytes;
+        splits.push_back({at, !in_whole_block ? size - at
+                              : is_split      ? block_bytes / typesize
+                                              : block_bytes});
+    }
+}
 
-ConstBytes BloscWriter::shuffled(ConstBytes block) {
-    const size_t count = block.size() / typesize_;
+size_t BloscFrame::overhead() const {
+    return header_bytes + 4 * (block_count(*this) + splits.size());
+}
+
+size_t BloscFrame::write(const std::function<size_t(size_t split, Bytes room)>& put,
+                         Bytes out) const {
+    out = out.first(header_bytes + size);
+    size_t end = header_bytes + 4 * block_count(*this);
+    for (size_t n = 0; n < splits.size(); ++n) {
+        const size_t written = end + 4 < out.size() ? put(n, out.subspan(end + 4)) : 0;
+        if (written == 0) {
+            return 0;
+        }
+        if (splits[n].offset % block_bytes == 0) {
+            put32(out, header_bytes + 4 * (splits[n].offset / block_bytes), end);
+        }
+        put32(out, end, written);
+        end += 4 + written;
+    }
+    write_header(*this, flags, end, out);
+    return end;
+}
+
+size_t BloscFrame::write_raw(ConstBytes chunk, Bytes out) const {
+    write_header(*this, flags | stored_raw, header_bytes + size, out);
+    std::ranges::copy(chunk, out.subspan(header_bytes).begin());
+    return header_bytes + size;
+}
+
+BloscWriter::BloscWriter(const Codec& codec, int64_t element_bytes)
+    : codec_(codec), element_bytes_(element_bytes), compress_(make_compressor(codec)) {}
+
+ConstBytes BloscWriter::shuffled(ConstBytes block, size_t typesize) {
+    const size_t count = block.size() / typesize;
     const bool by_bit = codec_.shuffle == Shuffle::bit;
     // Blosc does not bit-shuffle a block unless its elements come in eights.
     if (codec_.shuffle == Shuffle::none || (by_bit && count % 8 != 0)) {
         return block;
     }
-    if (typesize_ > 1) {
+    if (typesize > 1) {
         const Bytes planes = byte_planes_.reserve(std::ssize(block));
-        shuffle_bytes(block, typesize_, planes);
+        shuffle_bytes(block, typesize, planes);
         block = planes;
     }
     if (!by_bit) {
@@ -48,63 +108,25 @@ ConstBytes BloscWriter::shuffled(ConstBytes block) {
     return planes;
 }
 
-// Returns the frame's size, or 0 if it does not fit.
-size_t BloscWriter::write_blocks(ConstBytes in, size_t block_bytes, bool split, Bytes out) {
-    const size_t blocks = (in.size() + block_bytes - 1) / block_bytes;
-    size_t end = header_bytes + 4 * blocks;
-    for (size_t b = 0; b < blocks && end < out.size(); ++b) {
-        put32(out, header_bytes + 4 * b, end);
-        const size_t size = std::min(block_bytes, in.size() - b * block_bytes);
-        const ConstBytes block = shuffled(in.subspan(b * block_bytes, size));
-        // A short last block is never split.
-        const size_t split_bytes = split && size == block_bytes ? size / typesize_ : size;
-        for (size_t at = 0; at < size; at += split_bytes) {
-            if (end + 4 >= out.size()) {
-                return 0;
-            }
-            const ConstBytes plain = block.subspan(at, split_bytes);
-            const Bytes room = out.subspan(end + 4);
-            // A split of exactly its plain size is read as raw, so compressing must do better.
-            size_t packed = compress_(plain, room.first(std::min(room.size(), split_bytes - 1)));
-            if (packed == 0) {
-                if (room.size() < split_bytes) {
-                    return 0;
-                }
-                std::ranges::copy(plain, room.begin());
-                packed = split_bytes;
-            }
-            put32(out, end, packed);
-            end += 4 + packed;
-        }
-    }
-    return end < out.size() ? end : 0;
-}
-
 size_t BloscWriter::write(ConstBytes in, Bytes out) {
-    const size_t group = 8 * typesize_;
-    const size_t block_bytes = std::min(in.size(), max_blosc_block / group * group);
-    // Readers ignore the flag, and take one split, outside these bounds.
-    const bool split =
-        codec_.shuffle != Shuffle::none && typesize_ <= 16 && block_bytes / typesize_ >= 128;
-    unsigned flags = codec_.compression == Compression::blosc_zstd ? zstd_format : lz4_format;
-    flags |= (split ? 0 : not_split) | (codec_.shuffle == Shuffle::byte ? byte_shuffled : 0) |
-             (codec_.shuffle == Shuffle::bit ? bit_shuffled : 0);
-
-    out = out.first(header_bytes + in.size());
-    size_t size = codec_.level == 0 ? 0 : write_blocks(in, block_bytes, split, out);
-    if (size == 0) {
-        flags |= stored_raw;
-        std::ranges::copy(in, out.subspan(header_bytes).begin());
-        size = out.size();
-    }
-    out[0] = std::byte{2}; // the frame's format
-    out[1] = std::byte{1}; // the compressor's
-    out[2] = static_cast<std::byte>(flags);
-    out[3] = static_cast<std::byte>(typesize_);
-    put32(out, 4, in.size());
-    put32(out, 8, block_bytes);
-    put32(out, 12, size);
-    return size;
+    const BloscFrame frame(codec_, element_bytes_, in.size(), max_blosc_block);
+    ConstBytes block;
+    const auto put = [&](size_t n, Bytes room) -> size_t {
+        const auto [offset, bytes] = frame.splits[n];
+        if (offset % frame.block_bytes == 0) {
+            block = shuffled(in.subspan(offset, std::min(frame.block_bytes, in.size() - offset)),
+                             frame.typesize);
+        }
+        const ConstBytes plain = block.subspan(offset % frame.block_bytes, bytes);
+        const size_t packed = compress_(plain, room.first(std::min(room.size(), bytes - 1)));
+        if (packed > 0 || room.size() < bytes) {
+            return packed;
+        }
+        std::ranges::copy(plain, room.begin());
+        return bytes;
+    };
+    const size_t size = codec_.level == 0 ? 0 : frame.write(put, out);
+    return size > 0 ? size : frame.write_raw(in, out);
 }
 
 } // namespace dicer

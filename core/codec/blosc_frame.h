@@ -1,3 +1,5 @@
+// Standard Blosc 1 frames, written without c-blosc, which makes a new zstd context for every small
+// block.
 #pragma once
 
 #include "core/codec/compressor.h"
@@ -13,9 +15,35 @@ constexpr int64_t blosc_typesize(int64_t element_bytes) {
     return element_bytes <= 255 ? element_bytes : 1;
 }
 
-// Writes standard Blosc 1 frames without c-blosc, which makes a new zstd context for every small
-// block. Here a block is a whole chunk and each byte plane is its own split, which is both faster
-// and smaller. For one thread.
+// How a chunk is cut: into blocks, which are shuffled, and those into splits, which are compressed.
+struct BloscFrame {
+    struct Split {
+        size_t offset;
+        size_t bytes;
+    };
+
+    BloscFrame(const Codec& codec, int64_t element_bytes, size_t chunk_bytes,
+               size_t most_block_bytes);
+
+    // The bytes of a frame beside its splits' data.
+    size_t overhead() const;
+
+    // `put` writes a split into `room` and returns its size: less than its own if compressed, its
+    // own if raw, and 0 if it does not fit. Returns the frame's size, or 0 if it saves nothing.
+    size_t write(const std::function<size_t(size_t split, Bytes room)>& put, Bytes out) const;
+
+    // The chunk as it is. `out` has room for it and 16 bytes more.
+    size_t write_raw(ConstBytes chunk, Bytes out) const;
+
+    size_t size;
+    size_t typesize;
+    size_t block_bytes;
+    unsigned flags;
+    std::vector<Split> splits;
+};
+
+// Makes a block of a whole chunk, and a split of each byte plane, which is both faster and smaller
+// than c-blosc's choice. For one thread.
 class BloscWriter {
 public:
     BloscWriter(const Codec& codec, int64_t element_bytes);
@@ -24,11 +52,10 @@ public:
     size_t write(ConstBytes in, Bytes out);
 
 private:
-    ConstBytes shuffled(ConstBytes block);
-    size_t write_blocks(ConstBytes in, size_t block_bytes, bool split, Bytes out);
+    ConstBytes shuffled(ConstBytes block, size_t typesize);
 
     Codec codec_;
-    size_t typesize_;
+    int64_t element_bytes_;
     Compress compress_;
     Buffer byte_planes_;
     Buffer bit_planes_;

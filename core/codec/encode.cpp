@@ -40,6 +40,10 @@ size_t Encoder::encode(ConstBytes chunk, Bytes out) {
     } else if (chunk.data() != out.data()) {
         std::ranges::copy(chunk, out.begin());
     }
+    return add_checksum(size, out);
+}
+
+size_t Encoder::add_checksum(size_t size, Bytes out) const {
     if (crc32c_) {
         store(&out[size], crc32c(out.first(size)));
         size += 4;

@@ -19,6 +19,9 @@ public:
     // `out` has `encoded_bound` bytes. With no compression, `chunk` may already lie at its start.
     size_t encode(ConstBytes chunk, Bytes out);
 
+    // The last step alone, for a chunk that is compressed already: the first `size` bytes of `out`.
+    size_t add_checksum(size_t size, Bytes out) const;
+
 private:
     bool crc32c_;
     Compress compress_;

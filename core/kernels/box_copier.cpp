@@ -9,30 +9,8 @@
 namespace dicer {
 namespace {
 
-// These bound one thread's tables to about a MiB.
-constexpr int64_t max_table = 4096;
+// This bounds one thread's tables to about a MiB.
 constexpr size_t max_compiled = 4;
-
-// The part of `shape` that one scatter covers: both of its tables stay within `max_table`.
-Shape table_extents(const Shape& shape, const Shape& source, const Shape& target) {
-    Shape part(shape.size(), 1);
-    const AxisOrder by_target = order_of(target);
-    int64_t columns = 1;
-    for (size_t i = by_target.size(); i-- > 0 && columns < 32;) {
-        const size_t d = by_target[i];
-        part[d] = std::min(shape[d], max_table / columns);
-        columns *= part[d];
-    }
-    const AxisOrder by_source = order_of(source);
-    int64_t rows = 1;
-    for (size_t i = by_source.size(); i-- > 0;) {
-        if (const size_t d = by_source[i]; part[d] == 1) {
-            part[d] = std::min(shape[d], max_table / rows);
-            rows *= part[d];
-        }
-    }
-    return part;
-}
 
 } // namespace
 
@@ -49,11 +27,9 @@ const Scatter& BoxCopier::scatter_for(const Shape& shape, const Shape& source,
     if (recent_.size() == max_compiled) {
         recent_.pop_back();
     }
-    std::vector<OffsetTable> axes;
-    for (size_t d = 0; d < shape.size(); ++d) {
-        axes.push_back(strided_table(shape[d], source[d], target[d]));
-    }
-    recent_.push_front({shape, source, target, compile_scatter(std::move(axes), element_bytes_)});
+
+    recent_.push_front(
+        {shape, source, target, compile_strided(shape, source, target, element_bytes_)});
     return recent_.front().scatter;
 }
 

@@ -27,6 +27,8 @@ struct IndexedMove {
     std::int64_t count = 0;
     std::int64_t levels = 0;
     std::int64_t element_bytes = 0;
+
+    bool is_levels_first() const { return levels > 1 && to.level_stride < to.entry_stride; }
 };
 
 DICER_HOST_DEVICE inline void move_element(const IndexedMove& move, std::int64_t entry,

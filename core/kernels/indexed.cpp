@@ -70,8 +70,9 @@ void move_levels_last(IndexedMove move) {
         });
 }
 
-void move_indexed(const Shape& shape, size_t axis, int64_t element_bytes, const ConstView& source,
-                  Positions from, const View& target, Positions to) {
+void for_each_move(const Shape& shape, size_t axis, int64_t element_bytes, const ConstView& source,
+                   Positions from, const View& target, Positions to,
+                   const std::function<void(const IndexedMove&)>& visit) {
     // The levels of one call are the target's fastest axes, as far as they flatten on both sides.
     Shape part(shape.size(), 1);
     IndexedMove move{.from = {from.indices, from.first_index, source.strides[axis]},
@@ -95,12 +96,20 @@ void move_indexed(const Shape& shape, size_t axis, int64_t element_bytes, const 
         move.levels *= shape[*d];
     }
     part[axis] = std::max<int64_t>(1, shape[axis]);
-    const bool levels_first = move.levels > 1 && move.to.level_stride < move.to.entry_stride;
+
     for (const Box& box : Tiling(whole(shape), part)) {
         move.source = source.data + offset_of(box.origin, source.strides);
         move.target = target.data + offset_of(box.origin, target.strides);
-        levels_first ? move_levels_first(move) : move_levels_last(move);
+        visit(move);
     }
+}
+
+void move_indexed(const Shape& shape, size_t axis, int64_t element_bytes, const ConstView& source,
+                  Positions from, const View& target, Positions to) {
+    for_each_move(shape, axis, element_bytes, source, from, target, to,
+                  [](const IndexedMove& move) {
+                      move.is_levels_first() ? move_levels_first(move) : move_levels_last(move);
+                  });
 }
 
 } // namespace dicer

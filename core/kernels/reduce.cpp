@@ -86,9 +86,10 @@ void reduce_uniform(Method method, const ElementType& type, const Taps& taps, co
 
 } // namespace
 
-void reduce_box(Method method, const Shape& factors, const ElementType& type,
-                const Shape& source_shape, const ConstView& source, const Shape& target_shape,
-                const View& target) {
+std::vector<UniformPart> uniform_parts(const Shape& factors, const Shape& source_shape,
+                                       const ConstView& source, const Shape& target_shape,
+                                       const View& target) {
+    std::vector<UniformPart> parts;
     const size_t rank = source_shape.size();
     Shape whole_blocks(rank);
     ConstView blocks = source;
@@ -103,8 +104,18 @@ void reduce_box(Method method, const Shape& factors, const ElementType& type,
         for (size_t d = 0; d < rank; ++d) {
             block[d] = std::min(block[d], source_shape[d] - part.origin[d] * block[d]);
         }
-        reduce_uniform(method, type, taps_for(block, source.strides), part.shape,
-                       blocks.from(part.origin, corner), target.from(part.origin, corner));
+        parts.push_back({taps_for(block, source.strides), part.shape,
+                         blocks.from(part.origin, corner), target.from(part.origin, corner)});
+    }
+    return parts;
+}
+
+void reduce_box(Method method, const Shape& factors, const ElementType& type,
+                const Shape& source_shape, const ConstView& source, const Shape& target_shape,
+                const View& target) {
+    for (const UniformPart& part :
+         uniform_parts(factors, source_shape, source, target_shape, target)) {
+        reduce_uniform(method, type, part.taps, part.shape, part.source, part.target);
     }
 }
 

@@ -23,9 +23,9 @@ template <class T> DICER_HOST_DEVICE inline T float_or_nan(double value) {
 }
 
 template <class T> DICER_HOST_DEVICE inline T float_mean(const std::byte* block, const Taps& taps) {
-    double sum = number(load<T>(block));
+    double sum = number(load_aligned<T>(block));
     for (int i = 1; i < taps.count; ++i) {
-        sum += number(load<T>(block + taps.offsets[i]));
+        sum += number(load_aligned<T>(block + taps.offsets[i]));
     }
     return float_or_nan<T>(sum / taps.count);
 }
@@ -38,7 +38,7 @@ DICER_HOST_DEVICE inline T integer_mean(const std::byte* block, const Taps& taps
     Wide quotient = 0;
     Wide remainder = 0;
     for (int i = 0; i < taps.count; ++i) {
-        const Wide value = +number(load<T>(block + taps.offsets[i]));
+        const Wide value = +number(load_aligned<T>(block + taps.offsets[i]));
         quotient += value >> taps.log2_count;
         remainder += value & mask;
     }
@@ -79,9 +79,9 @@ template <class T> DICER_HOST_DEVICE inline int most_frequent(const T* sorted, i
 template <class T>
 DICER_HOST_DEVICE inline T block_rank(Method method, const std::byte* block, const Taps& taps) {
     T sorted[max_block_elements]; // NOLINT(modernize-avoid-c-arrays): device code
-    sorted[0] = load<T>(block);
+    sorted[0] = load_aligned<T>(block);
     for (int i = 0; i < taps.count; ++i) {
-        const T value = load<T>(block + taps.offsets[i]);
+        const T value = load_aligned<T>(block + taps.offsets[i]);
         if constexpr (is_float<T>) {
             if (number(value) != number(value)) {
                 return rounded_float<T>(NAN);

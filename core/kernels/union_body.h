@@ -15,6 +15,7 @@ struct Choice {
     std::uint8_t selector = 0;
     // Set if the data are records of a smaller union: the new selector for each of its own.
     const std::uint8_t* selectors = nullptr;
+    std::size_t selector_count = 0;
 };
 
 // One array that a union is stored as.

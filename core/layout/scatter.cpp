@@ -1,5 +1,7 @@
 #include "core/layout/scatter.h"
 
+#include "core/array/layout.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -124,6 +126,35 @@ Scatter compile_scatter(std::vector<OffsetTable> axes, int64_t element_bytes) {
         try_transpose(scatter);
     }
     return scatter;
+}
+
+Shape table_extents(const Shape& shape, const Shape& source, const Shape& target) {
+    Shape part(shape.size(), 1);
+    const AxisOrder by_target = order_of(target);
+    int64_t columns = 1;
+    for (size_t i = by_target.size(); i-- > 0 && columns < int64_t{least_columns};) {
+        const size_t d = by_target[i];
+        part[d] = std::min(shape[d], max_table / columns);
+        columns *= part[d];
+    }
+    const AxisOrder by_source = order_of(source);
+    int64_t rows = 1;
+    for (size_t i = by_source.size(); i-- > 0;) {
+        if (const size_t d = by_source[i]; part[d] == 1) {
+            part[d] = std::min(shape[d], max_table / rows);
+            rows *= part[d];
+        }
+    }
+    return part;
+}
+
+Scatter compile_strided(const Shape& shape, const Shape& source, const Shape& target,
+                        int64_t element_bytes) {
+    std::vector<OffsetTable> axes;
+    for (size_t d = 0; d < shape.size(); ++d) {
+        axes.push_back(strided_table(shape[d], source[d], target[d]));
+    }
+    return compile_scatter(std::move(axes), element_bytes);
 }
 
 } // namespace dicer

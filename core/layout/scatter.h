@@ -49,4 +49,11 @@ struct Scatter {
 // The caller bounds the product of the tables' lengths, which must not be 0.
 Scatter compile_scatter(std::vector<OffsetTable> axes, int64_t element_bytes);
 
+inline constexpr int64_t max_table = 4096;
+
+// The part of a box between these two sets of strides whose tables stay within `max_table`.
+Shape table_extents(const Shape& shape, const Shape& source, const Shape& target);
+Scatter compile_strided(const Shape& shape, const Shape& source, const Shape& target,
+                        int64_t element_bytes);
+
 } // namespace dicer

@@ -26,8 +26,9 @@ Box cover_of(Box box, const std::vector<Range>& ranges) {
 // along a slow axis, so what is skipped there is never read.
 class SteppedReader : public Reader {
 public:
-    SteppedReader(const Source& inner, std::vector<Range> ranges, Shape part, Shape anchor)
-        : inner_(inner.open()), ranges_(std::move(ranges)), part_(std::move(part)),
+    SteppedReader(const Source& inner, ElementKernels& kernels, std::vector<Range> ranges,
+                  Shape part, Shape anchor)
+        : inner_(inner.open(kernels)), ranges_(std::move(ranges)), part_(std::move(part)),
           anchor_(std::move(anchor)), order_(inner.access.order), bytes_(inner.info.type.bytes),
           copier_(bytes_) {}
 
@@ -84,8 +85,8 @@ Source selected(Source inner, const std::vector<Range>& ranges) {
         };
     }
     if (std::ranges::all_of(ranges, [](const Range& range) { return range.step == 1; })) {
-        source.open = [open = std::move(inner.open), ranges] {
-            return make_reader([reader = open(), ranges](const Box& box, const View& out) {
+        source.open = [open = std::move(inner.open), ranges](ElementKernels& kernels) {
+            return make_reader([reader = open(kernels), ranges](const Box& box, const View& out) {
                 reader->read(cover_of(box, ranges), out);
             });
         };
@@ -94,8 +95,9 @@ Source selected(Source inner, const std::vector<Range>& ranges) {
     const Shape part = stepped_part(inner, ranges);
     source.access.reader_bytes +=
         element_count(cover_of(whole(part), ranges).shape) * inner.info.type.bytes;
-    source.open = [inner = std::move(inner), ranges, part, anchor = source.access.anchor] {
-        return std::make_unique<SteppedReader>(inner, ranges, part, anchor);
+    source.open = [inner = std::move(inner), ranges, part,
+                   anchor = source.access.anchor](ElementKernels& kernels) {
+        return std::make_unique<SteppedReader>(inner, kernels, ranges, part, anchor);
     };
     return source;
 }
@@ -120,8 +122,9 @@ Source padded(Source inner, const Shape& shape, const Value& fill) {
             return frames() < full ? frames() : to;
         };
     }
-    source.open = [open = std::move(inner.open), stored = whole(inner.info.shape), fill] {
-        return make_reader([reader = open(), stored, fill](const Box& box, const View& out) {
+    source.open = [open = std::move(inner.open), stored = whole(inner.info.shape),
+                   fill](ElementKernels& kernels) {
+        return make_reader([reader = open(kernels), stored, fill](const Box& box, const View& out) {
             const Box present = intersection(box, stored);
             if (present.shape != box.shape) {
                 fill_box(box.shape, out, fill);
@@ -141,8 +144,8 @@ Source transposed(Source inner, const AxisOrder& order) {
     source.access.block = permuted(inner.access.block, order);
     source.access.anchor = permuted(inner.access.anchor, order);
     source.access.order = permuted(back, inner.access.order);
-    source.open = [open = std::move(inner.open), back] {
-        return make_reader([reader = open(), back](const Box& box, const View& out) {
+    source.open = [open = std::move(inner.open), back](ElementKernels& kernels) {
+        return make_reader([reader = open(kernels), back](const Box& box, const View& out) {
             reader->read({permuted(box.origin, back), permuted(box.shape, back)},
                          {out.data, permuted(out.strides, back)});
         });

@@ -123,8 +123,9 @@ Given parse_given(const ArrayInfo& info, const ChunkingOptions& options) {
                    : concerning(flag, [&] { return parse_extents(text, info.axes, open); });
     };
     const bool sharded = lower_case(options.shard) != "none";
-    Given given{parse("--chunk", options.chunk), sharded ? parse("--shard", options.shard) : open,
-                sharded};
+    const bool is_tile = options.gpu_tile && lower_case(options.chunk) == "gpu-tile";
+    Given given{is_tile ? options.gpu_tile(info) : parse("--chunk", options.chunk),
+                sharded ? parse("--shard", options.shard) : open, sharded};
     for (size_t d = 0; d < info.rank(); ++d) {
         if (given.chunk[d] != 0 && given.shard[d] % given.chunk[d] != 0) {
             fail("--shard {} is not a multiple of --chunk {} along {}", given.shard[d],

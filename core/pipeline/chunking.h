@@ -14,6 +14,8 @@ struct ChunkingOptions {
     std::string downsample;
     std::string round;
     bool labels = false;
+    // The shape that --chunk gpu-tile stands for.
+    std::function<Shape(const ArrayInfo&)> gpu_tile;
 };
 
 inline constexpr int64_t max_chunks_per_shard = 4 * MiB;

@@ -121,7 +121,8 @@ Source flat_source(ArrayInfo info, ReadAt read_at, Layout layout, bool big_endia
     const ElementType type = info.type;
     Access access = flat_access(info.shape, info.type.bytes, layout);
     return {std::move(info), std::move(access),
-            [type, big_endian, read_at = std::move(read_at), layout = std::move(layout)] {
+            [type, big_endian, read_at = std::move(read_at),
+             layout = std::move(layout)](ElementKernels&) {
                 return make_reader(
                     [=, flat = FlatReader(type)](const Box& box, const View& out) mutable {
                         flat.read(read_at, layout, big_endian, box, out);

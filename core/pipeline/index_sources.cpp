@@ -1,6 +1,6 @@
 #include "core/pipeline/index_sources.h"
 
-#include "core/kernels/indexed.h"
+#include "core/kernels/element_kernels.h"
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/staging.h"
@@ -61,9 +61,9 @@ Ordering order_indices(const std::vector<int64_t>& indices, int64_t extent) {
 // Reads ascending entries of a field, in windows that hold several where they lie close together.
 class AscendingReader : public Reader {
 public:
-    AscendingReader(const Source& field, size_t axis, IndexList indices)
-        : reader_(field.open()), access_(field.access), axis_(axis), indices_(std::move(indices)),
-          bytes_(field.info.type.bytes),
+    AscendingReader(const Source& field, ElementKernels& kernels, size_t axis, IndexList indices)
+        : reader_(field.open(kernels)), access_(field.access), axis_(axis),
+          indices_(std::move(indices)), bytes_(field.info.type.bytes),
           entry_stride_(packed_strides(field.info.shape, bytes_, access_.order)[axis]) {}
 
     void read(const Box& box, const View& out) override {
@@ -134,16 +134,19 @@ Source ascending_entries(const Source& field, size_t axis, const IndexList& indi
     source.access.anchor[axis] = 1;
     source.access.reader_bytes +=
         std::max(window_bytes, element_count(field.access.block) * field.info.type.bytes);
-    source.open = [=] { return std::make_unique<AscendingReader>(field, axis, indices); };
+    source.open = [=](ElementKernels& kernels) {
+        return std::make_unique<AscendingReader>(field, kernels, axis, indices);
+    };
     return source;
 }
 
 // Reads entries of a staged array in any order. Its indexed axis is the first.
 class StagedReader : public Reader {
 public:
-    StagedReader(const Staged& staged, const ArrayInfo& info, IndexList indices)
-        : staged_(staged), indices_(std::move(indices)), bytes_(info.type.bytes), flat_(info.type),
-          layout_(strided_layout(info.shape, staged.strides, 0)) {}
+    StagedReader(const Staged& staged, ElementKernels& kernels, const ArrayInfo& info,
+                 IndexList indices)
+        : staged_(staged), kernels_(kernels), indices_(std::move(indices)), bytes_(info.type.bytes),
+          flat_(info.type), layout_(strided_layout(info.shape, staged.strides, 0)) {}
 
     void read(const Box& box, const View& out) override {
         const int64_t* indices = &(*indices_)[box.origin[0]];
@@ -152,8 +155,8 @@ public:
         entry.shape[0] = 1;
         const int64_t start = offset_of(entry.origin, staged_.strides);
         if (!staged_.file) {
-            move_indexed(box.shape, 0, bytes_, {&staged_.elements[start], staged_.strides},
-                         {indices}, out, {});
+            kernels_.gather(box.shape, bytes_, staged_.elements,
+                            {&staged_.elements[start], staged_.strides}, indices, out);
             return;
         }
         const bool is_one_run =
@@ -173,6 +176,7 @@ public:
 
 private:
     const Staged& staged_;
+    ElementKernels& kernels_;
     IndexList indices_;
     int64_t bytes_;
     FlatReader flat_;
@@ -197,8 +201,8 @@ Source reordered(Source entries, const IndexList& indices, const AxisOrder& orde
         source.access.block = grown(source.access.block, entry, source.access.order,
                                     64 * KiB / entries.info.type.bytes);
     }
-    source.open = [=, info = entries.info] {
-        return std::make_unique<StagedReader>(staging.get(), info, indices);
+    source.open = [=, info = entries.info](ElementKernels& kernels) {
+        return std::make_unique<StagedReader>(staging.get(), kernels, info, indices);
     };
     return source;
 }
@@ -210,8 +214,8 @@ Source overlaid(Source field, const Source& entries, size_t axis, const IndexLis
     source.access.reader_bytes += entries.access.reader_bytes + window_bytes;
     source.access.shared_bytes += entries.access.shared_bytes;
     source.access.setup_memory = entries.access.setup_memory + field.access.shared_bytes;
-    source.open = [=, field = std::move(field)] {
-        return make_reader([=, base = field.open(), reader = entries.open(),
+    source.open = [=, field = std::move(field)](ElementKernels& kernels) {
+        return make_reader([=, &kernels, base = field.open(kernels), reader = entries.open(kernels),
                             order = entries.access.order,
                             held = Buffer()](const Box& box, const View& out) mutable {
             base->read(box, out);
@@ -229,9 +233,9 @@ Source overlaid(Source field, const Source& entries, size_t axis, const IndexLis
                 reader->read(part, view);
                 Shape corner = part.origin;
                 corner[axis] = box.origin[axis];
-                move_indexed(part.shape, axis, bytes, view.read_only(), {},
-                             out.from(corner, box.origin),
-                             {&(*ascending)[part.origin[axis]], box.origin[axis]});
+                kernels.scatter(part.shape, axis, bytes, view.read_only(),
+                                out.from(corner, box.origin),
+                                {&(*ascending)[part.origin[axis]], box.origin[axis]});
             }
         });
     };

@@ -121,12 +121,15 @@ SweepGoal rereading_goal(ArrayInfo info, const Target& target, size_t level) {
 } // namespace
 
 Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target,
-               const Resources& resources) {
+               const Resources& resources, std::shared_ptr<const Device> device) {
+    const bool on_device = device != nullptr;
     const size_t levels = target.levels.size();
-    Plan plan{target, {plan_pass({info, access, 0, true, levels > 1}, target, resources)}};
+    Plan plan{target,
+              {plan_pass({info, access, 0, true, levels > 1, on_device}, target, resources)}};
     for (size_t level = 1; level + 1 < levels; ++level) {
         SweepGoal goal = rereading_goal(info, target, level);
         goal.access.shared_bytes = access.shared_bytes;
+        goal.on_device = on_device;
         plan.passes.push_back(plan_pass(goal, target, resources));
     }
     plan.peak_memory = access.setup_memory;
@@ -136,6 +139,11 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
     if (plan.peak_memory > resources.memory) {
         fail_for_memory(resources.memory, plan.peak_memory);
     }
+    for (const Pass& pass : plan.passes) {
+        plan.device_memory =
+            std::max(plan.device_memory, on_device ? device->reserve(pass.sweep, target) : 0);
+    }
+    plan.device = std::move(device);
     return plan;
 }
 

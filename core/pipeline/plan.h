@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pipeline/sweep_plan.h"
+#include "core/pipeline/device.h"
 #include "core/system/resources.h"
 
 namespace dicer {
@@ -24,10 +24,12 @@ struct Plan {
     Target target;
     std::vector<Pass> passes;
     int64_t peak_memory = 0;
+    std::shared_ptr<const Device> device; // null for the CPU
+    int64_t device_memory = 0;
 };
 
 // Fails at once, with the smallest cap that would do, if the job does not fit.
 Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target,
-               const Resources& resources);
+               const Resources& resources, std::shared_ptr<const Device> device = nullptr);
 
 } // namespace dicer

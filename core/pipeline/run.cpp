@@ -2,7 +2,7 @@
 
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/flat_io.h"
-#include "core/pipeline/worker.h"
+#include "core/pipeline/schedule.h"
 
 #include <algorithm>
 #include <chrono>
@@ -13,21 +13,57 @@
 namespace dicer {
 namespace {
 
+void run_job(const Job& job, Reader& reader, Lane& lane, Sink& sink) {
+    switch (job.kind) {
+    case Job::Kind::read:
+        reader.read(job.piece, job.slot->view.from(job.piece.origin, job.slot->box.origin));
+        break;
+    case Job::Kind::reduce:
+        lane.reduce(job.piece, *job.slot, job.reduced);
+        break;
+    case Job::Kind::encode:
+        lane.encode(*job.batch);
+        break;
+    case Job::Kind::place:
+        for (EncodedChunk& chunk : job.batch->chunks) {
+            chunk.write = sink.place(chunk.id, chunk.bytes);
+        }
+        break;
+    case Job::Kind::write:
+        for (const EncodedChunk& chunk : job.batch->chunks) {
+            if (chunk.write) {
+                chunk.write(chunk.bytes);
+            }
+        }
+        job.batch->chunks.clear();
+        break;
+    }
+}
+
 // Runs one sweep's jobs on its threads.
 class Crew {
 public:
-    Crew(const Sweep& sweep, const Target& target, const Source& source, const Box& region,
-         RunResult& result, Progress& progress)
-        : sweep_(sweep), target_(target), source_(source), schedule_(sweep, target, source, region),
-          result_(result), progress_(progress) {}
+    Crew(const Work& work, const Device* device, const Box& region, RunResult& result,
+         Progress& progress)
+        : sweep_(work.sweep), source_(work.source),
+          stages_(device != nullptr ? device->stages(work) : cpu_stages(work)),
+          schedule_(work, *stages_, region), result_(result), progress_(progress) {}
 
     void run(Sink& sink) {
         run_on_threads(sweep_.threads, [&] {
+            std::unique_ptr<Lane> lane;
+            std::unique_ptr<Reader> reader;
+            // Held across a failure within the schedule, so that no other thread sees that half
+            // done.
+            std::unique_lock lock(mutex_, std::defer_lock);
             try {
-                Worker worker(sweep_, target_, source_, sink);
-                work(worker);
+                lane = stages_->open_lane();
+                reader = source_.open(*lane);
+                work(*reader, *lane, sink, lock);
             } catch (...) {
-                const std::scoped_lock lock(mutex_);
+                if (!lock.owns_lock()) {
+                    lock.lock();
+                }
                 failed_ = true;
                 changed_.notify_all();
                 throw;
@@ -36,8 +72,8 @@ public:
     }
 
 private:
-    void work(Worker& worker) {
-        std::unique_lock lock(mutex_);
+    void work(Reader& reader, Lane& lane, Sink& sink, std::unique_lock<std::mutex>& lock) {
+        lock.lock();
         std::optional<Job> job;
         while (!failed_) {
             job = job ? job : schedule_.next();
@@ -51,11 +87,11 @@ private:
             changed_.notify_one(); // who, on finding work, wakes the next
             lock.unlock();
             const auto start = std::chrono::steady_clock::now();
-            worker.run(*job);
+            run_job(*job, reader, lane, sink);
             const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
             lock.lock();
             record(*job, spent.count());
-            job = schedule_.complete(std::move(*job));
+            job = schedule_.complete(*job);
         }
         changed_.notify_all();
     }
@@ -74,8 +110,8 @@ private:
     }
 
     const Sweep& sweep_;
-    const Target& target_;
     const Source& source_;
+    std::unique_ptr<Stages> stages_;
     Schedule schedule_;
     RunResult& result_;
     Progress& progress_;
@@ -105,8 +141,9 @@ Source spilled_window(const Source& source, const Box& window, const Sweep& swee
     Source spilled = source;
     spilled.access = sweep.goal.access;
     spilled.access.anchor = window.origin;
-    spilled.open = [=, flat = flat_source(source.info, reading_from(file), layout, false)] {
-        return make_reader([=, reader = flat.open()](const Box& box, const View& out) {
+    spilled.open = [=, flat = flat_source(source.info, reading_from(file), layout, false)](
+                       ElementKernels& kernels) {
+        return make_reader([=, reader = flat.open(kernels)](const Box& box, const View& out) {
             Box present = intersection(box, whole(current_shape(source)));
             std::ranges::transform(present.origin, window.origin, present.origin.begin(),
                                    std::minus{});
@@ -116,11 +153,11 @@ Source spilled_window(const Source& source, const Box& window, const Sweep& swee
     return spilled;
 }
 
-void run_pass(const Pass& pass, const Target& target, const Source& source, Sink& sink,
+void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& sink,
               const Path& spill_folder, RunResult& result, Progress& progress) {
     const Box all = whole(source.info.shape);
     if (!pass.spill) {
-        Crew(pass.sweep, target, source, all, result, progress).run(sink);
+        Crew({pass.sweep, plan.target, source}, plan.device.get(), all, result, progress).run(sink);
         return;
     }
     const Spill& spill = *pass.spill;
@@ -134,13 +171,13 @@ void run_pass(const Pass& pass, const Target& target, const Source& source, Sink
         }
         SpillSink to_file(*file, layout);
         RunResult spilling;
-        Crew(spill.sweep, spill.target, cropped(source, window), whole(window.shape), spilling,
-             progress)
+        Crew({spill.sweep, spill.target, cropped(source, window)}, nullptr, whole(window.shape),
+             spilling, progress)
             .run(to_file);
         result.stage_seconds[0] +=
             std::reduce(spilling.stage_seconds.begin(), spilling.stage_seconds.end());
-        Crew(pass.sweep, target, spilled_window(source, window, pass.sweep, file, layout), window,
-             result, progress)
+        Crew({pass.sweep, plan.target, spilled_window(source, window, pass.sweep, file, layout)},
+             plan.device.get(), window, result, progress)
             .run(sink);
     }
 }
@@ -171,8 +208,8 @@ RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Pat
     };
     for (const Pass& pass : plan.passes) {
         const SweepGoal& goal = pass.sweep.goal;
-        run_pass(pass, plan.target, goal.stores ? source : sink.reopen(goal.level), sink,
-                 spill_folder, result, progress);
+        run_pass(pass, plan, goal.stores ? source : sink.reopen(goal.level), sink, spill_folder,
+                 result, progress);
         if (goal.stores) {
             result.info.shape = current_shape(source);
             result.info.growing_axis.reset();

@@ -2,10 +2,10 @@
 
 namespace dicer {
 
-Schedule::Schedule(const Sweep& sweep, const Target& target, const Source& source,
-                   const Box& region)
-    : sweep_(sweep), target_(target), source_(source), slots_(sweep.slots),
-      reduced_slots_(sweep.slots), batches_(sweep.batches), tasks_(walk(region, sweep.task)) {}
+Schedule::Schedule(const Work& work, Stages& stages, const Box& region)
+    : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages),
+      slots_(sweep_.slots), reduced_slots_(sweep_.slots), batches_(sweep_.batches),
+      tasks_(walk(region, sweep_.task)) {}
 
 Schedule::Cursor Schedule::walk(const Box& box, const Shape& tile) const {
     return {Tiling(box, tile, sweep_.walk, box.origin)};
@@ -16,7 +16,7 @@ Slot* Schedule::open_slot(Ring<Slot>& ring, size_t level, const Box& box, const 
     Slot* slot = ring.take();
     slot->level = level;
     slot->box = box;
-    slot->view = {slot->buffer.reserve(element_count(capacity) * element_bytes).data(),
+    slot->view = {stages_.attach(*slot, element_count(capacity) * element_bytes),
                   packed_strides(box.shape, element_bytes, sweep_.goal.access.order)};
     slot->users = 1;
     return slot;
@@ -65,12 +65,13 @@ bool Schedule::open_block() {
         }
     }
     pieces_ = {Tiling(block, sweep_.piece, goal.access.order, anchor)};
-    filling_->fills_left = pieces_.tiles.size();
+    // On a device, one more step follows the reads, for the block as a whole.
+    filling_->fills_left = pieces_.tiles.size() + (goal.on_device ? 1 : 0);
     if (goal.stores) {
         to_drain_.push_back(filling_);
     }
     if (goal.reduces) {
-        reducing_->fills_left += pieces_.tiles.size();
+        reducing_->fills_left += goal.on_device ? 1 : pieces_.tiles.size();
         if (blocks_.done()) {
             to_drain_.push_back(reducing_);
         }
@@ -143,18 +144,21 @@ std::optional<Job> Schedule::next() {
     return job;
 }
 
-std::optional<Job> Schedule::complete(Job job) {
+std::optional<Job> Schedule::complete(const Job& job) {
     switch (job.kind) {
     case Job::Kind::read:
         reading_ = false;
-        if (job.reduced != nullptr) {
-            job.kind = Job::Kind::reduce;
-            return job;
+        if (job.reduced != nullptr && !sweep_.goal.on_device) {
+            return Job{Job::Kind::reduce, job.slot, job.reduced, job.piece};
         }
-        --job.slot->fills_left;
+        if (--job.slot->fills_left == 1 && sweep_.goal.on_device) {
+            return Job{Job::Kind::reduce, job.slot, job.reduced, job.slot->box};
+        }
         break;
     case Job::Kind::reduce:
-        --job.reduced->fills_left;
+        if (job.reduced != nullptr) {
+            --job.reduced->fills_left;
+        }
         if (--job.slot->fills_left == 0 && !sweep_.goal.stores) {
             release(job.slot);
         }

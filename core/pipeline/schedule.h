@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/pipeline/ring.h"
-#include "core/pipeline/sweep_plan.h"
+#include "core/pipeline/device.h"
 
 #include <deque>
 
@@ -10,7 +9,7 @@ namespace dicer {
 struct Job {
     enum class Kind {
         read,   // a piece of the source into `slot`
-        reduce, // that piece into `reduced`; always follows its read on the same thread
+        reduce, // that piece into `reduced`; follows its read, or a device's last one of the block
         encode, // scatter and encode a batch
         place,  // the one ordered step: give the batch's chunks their positions
         write,
@@ -27,12 +26,12 @@ struct Job {
 // chunks are placed does not depend on timing.
 class Schedule {
 public:
-    Schedule(const Sweep& sweep, const Target& target, const Source& source, const Box& region);
+    Schedule(const Work& work, Stages& stages, const Box& region);
 
     // Empty if all that is left must wait for jobs under way.
     std::optional<Job> next();
     // Returns the job that must follow it at once, if any.
-    std::optional<Job> complete(Job job);
+    std::optional<Job> complete(const Job& job);
     bool finished() const;
 
 private:
@@ -55,6 +54,7 @@ private:
     const Sweep& sweep_;
     const Target& target_;
     const Source& source_;
+    Stages& stages_;
     Ring<Slot> slots_;
     Ring<Slot> reduced_slots_;
     Ring<Batch> batches_;

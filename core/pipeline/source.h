@@ -9,6 +9,8 @@
 
 namespace dicer {
 
+class ElementKernels;
+
 // What reading a source costs. The planner knows nothing else about its format.
 struct Access {
     Shape block;              // decoded whole, however little of it is wanted
@@ -52,7 +54,8 @@ template <class Read> std::unique_ptr<Reader> make_reader(Read read) {
 struct Source {
     ArrayInfo info;
     Access access;
-    std::function<std::unique_ptr<Reader>()> open;
+    // The kernels outlive the reader.
+    std::function<std::unique_ptr<Reader>(ElementKernels&)> open;
     // Only for a stream: the extent of the growing axis, which drops once, when the end is read.
     // What a reader delivers past that end is meaningless.
     std::function<int64_t()> frames;

@@ -99,7 +99,9 @@ void merge(const Member& member, const Statistics& more, Statistics& total) {
 // Chunks are measured side by side and added up in order, so the sums do not depend on timing.
 class MeasuringSink : public Sink {
 public:
-    MeasuringSink(const ElementType& type, Grid grid) : type_(type), members_(members_of(type)), grid_(std::move(grid)), totals_(members_.size()) {}
+    MeasuringSink(const ElementType& type, Grid grid)
+        : type_(type), members_(members_of(type)), grid_(std::move(grid)),
+          totals_(members_.size()) {}
 
     Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
         return [this, shape = id.box.shape, number = placed_++](ConstBytes chunk) {

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int64_t piece_bytes = 512 * KiB; // about a core's own cache
 constexpr int64_t batch_bytes = 256 * KiB;
+constexpr int64_t device_batch_bytes = 8 * MiB; // enough to fill a GPU from several threads
 constexpr int64_t most_batch_chunks = 256;
 constexpr int64_t least_block_bytes = 2 * MiB;
 // Past this a block leaves the shared cache, so growing it must gain much more.
@@ -73,7 +74,10 @@ int64_t memory_of(const Sweep& sweep, const Target& target) {
     // A chunk's coordinates and its pending write go with it.
     const int64_t per_chunk =
         batch_bytes_per_chunk(goal, target, first) + KiB * array_count(target);
-    return process_bytes + goal.access.shared_bytes + sweep.threads * per_thread +
+    // Pinned memory for a batch on its way down, and for what readers send up and back.
+    const int64_t pinned =
+        goal.on_device ? sweep.batch_chunks * per_chunk + exchange_bytes(sweep) : 0;
+    return process_bytes + goal.access.shared_bytes + sweep.threads * (per_thread + pinned) +
            sweep.slots * per_slot + sweep.batches * sweep.batch_chunks * per_chunk +
            open_index_bytes(sweep, target);
 }
@@ -192,6 +196,11 @@ Shape walkable(Shape block, const SweepGoal& goal, const Target& target) {
     return target.in_order ? as_slab(block, shape, c_order(shape.size())) : block;
 }
 
+int64_t exchange_bytes(const Sweep& sweep) {
+    return 4 * MiB + 2 * sweep.goal.access.reader_bytes +
+           10 * element_count(sweep.piece) * sweep.goal.info.type.bytes;
+}
+
 int64_t open_index_bytes(const Sweep& sweep, const Target& target) {
     const SweepGoal& goal = sweep.goal;
     const Shape same(goal.info.rank(), 1);
@@ -213,11 +222,13 @@ int64_t batch_bytes_per_chunk(const SweepGoal& goal, const Target& target, size_
 
 Sweep plan_sweep(const SweepGoal& goal, const Target& target, int threads, int64_t memory) {
     const int64_t per_chunk = batch_bytes_per_chunk(goal, target, goal.level);
-    Sweep sweep{.goal = goal,
-                .walk = target.in_order ? c_order(goal.info.rank()) : goal.access.order,
-                .threads = threads,
-                .batches = threads,
-                .batch_chunks = std::clamp<int64_t>(batch_bytes / per_chunk, 1, most_batch_chunks)};
+    Sweep sweep{
+        .goal = goal,
+        .walk = target.in_order ? c_order(goal.info.rank()) : goal.access.order,
+        .threads = threads,
+        .batches = threads,
+        .batch_chunks = std::clamp<int64_t>(
+            (goal.on_device ? device_batch_bytes : batch_bytes) / per_chunk, 1, most_batch_chunks)};
     sweep = with_block(sweep, target,
                        common_multiple(target.levels[goal.level].chunk, factors_of(goal, target),
                                        goal.info.shape));

@@ -11,6 +11,7 @@ struct SweepGoal {
     size_t level = 0;     // which level the source is
     bool stores = true;   // write that level
     bool reduces = false; // write the next one
+    bool on_device = false;
 };
 
 // How that walk is cut up. Each of the four shapes is a multiple of the one before, or is cut off
@@ -39,6 +40,10 @@ Shape walkable(Shape block, const SweepGoal& goal, const Target& target);
 // How many times over the source's blocks are decoded along one axis, if it is read `extent` at a
 // time.
 double rereading(const SweepGoal& goal, size_t axis, int64_t extent);
+
+// A bound on the tables, indices and elements that one thread has on their way to and from a
+// device.
+int64_t exchange_bytes(const Sweep& sweep);
 
 // The memory for the indexes of the shards that are open at one time.
 int64_t open_index_bytes(const Sweep& sweep, const Target& target);

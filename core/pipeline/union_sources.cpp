@@ -2,7 +2,7 @@
 
 #include "core/kernels/box_copier.h"
 #include "core/kernels/cast.h"
-#include "core/kernels/unions.h"
+#include "core/kernels/element_kernels.h"
 #include "core/pipeline/zip.h"
 
 namespace dicer {
@@ -25,9 +25,9 @@ std::shared_ptr<const ChoiceTable> choice_table(const ElementType& type,
         }
         const int64_t stride = alternative.input ? inputs[*alternative.input].info.type.bytes : 0;
         const bool is_nested = selectors.size() > 1;
-        table->choices.push_back({nullptr, stride,
-                                  is_nested ? stride - 1 : alternative.members[0].bytes(),
-                                  selectors[0], is_nested ? selectors.data() : nullptr});
+        table->choices.push_back(
+            {nullptr, stride, is_nested ? stride - 1 : alternative.members[0].bytes(), selectors[0],
+             is_nested ? selectors.data() : nullptr, selectors.size()});
     }
     return table;
 }
@@ -50,7 +50,7 @@ Source union_source(Source tags, std::vector<Source> inputs,
             }
             std::vector<std::byte> narrow(static_cast<size_t>(element_count(packing.box.shape)));
             const auto too_wide = cast_elements(tag_type, in[0], {}, narrow);
-            const auto unknown = pack_union(narrow, choices, type.bytes, out);
+            const auto unknown = packing.kernels.pack(narrow, choices, type.bytes, out);
             if (too_wide || unknown) {
                 const int64_t at =
                     std::min(too_wide.value_or(max_array_bytes), unknown.value_or(max_array_bytes));
@@ -71,8 +71,8 @@ Source folded(Source inner) {
     source.access.block.pop_back();
     source.access.anchor.pop_back();
     std::erase(source.access.order, last);
-    source.open = [=, open = std::move(inner.open)] {
-        return make_reader([=, reader = open()](Box box, View out) {
+    source.open = [=, open = std::move(inner.open)](ElementKernels& kernels) {
+        return make_reader([=, reader = open(kernels)](Box box, View out) {
             box.origin.push_back(0);
             box.shape.push_back(count);
             out.strides.push_back(part_bytes);
@@ -83,7 +83,8 @@ Source folded(Source inner) {
 }
 
 Source constant_source(const Shape& shape, const ElementType& type, const Value& value) {
-    return {make_array_info(shape, type), block_access(Shape(shape.size(), 1), 0), [value] {
+    return {make_array_info(shape, type), block_access(Shape(shape.size(), 1), 0),
+            [value](ElementKernels&) {
                 return make_reader(
                     [value](const Box& box, const View& out) { fill_box(box.shape, out, value); });
             }};
@@ -92,8 +93,8 @@ Source constant_source(const Shape& shape, const ElementType& type, const Value&
 Source with_missing(Source inner, const Value& sentinel) {
     const ElementType plain = inner.info.type;
     return zipped({std::move(inner)}, union_of({missing_member(), members_of(plain)[0]}),
-                  [=](const Packing&, std::span<const ConstBytes> in, Bytes out) {
-                      mark_missing(plain, sentinel, in[0], out);
+                  [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
+                      packing.kernels.mark(plain, sentinel, in[0], out);
                   });
 }
 
@@ -102,7 +103,8 @@ Source without_missing(Source inner, const Value& sentinel, bool force) {
     const auto present = static_cast<std::uint8_t>(inner.info.type.members.size() - 1);
     return zipped({std::move(inner)}, plain,
                   [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
-                      if (const auto at = fill_missing(plain, sentinel, present, in[0], out);
+                      if (const auto at =
+                              packing.kernels.unmark(plain, sentinel, present, in[0], out);
                           at && !force) {
                           fail("--fill-missing: the element at [{}] is present and equals {}, so "
                                "it would pass "

@@ -33,12 +33,12 @@ Access joint_access(const std::vector<Source>& inputs) {
 
 class ZipReader : public Reader {
 public:
-    ZipReader(const std::vector<Source>& inputs, Access access, int64_t elements,
-              int64_t result_bytes, Combine combine)
-        : access_(std::move(access)), elements_(elements), bytes_(result_bytes),
+    ZipReader(const std::vector<Source>& inputs, ElementKernels& kernels, Access access,
+              int64_t elements, int64_t result_bytes, Combine combine)
+        : kernels_(kernels), access_(std::move(access)), elements_(elements), bytes_(result_bytes),
           combine_(std::move(combine)), copier_(result_bytes) {
         for (const Source& input : inputs) {
-            inputs_.push_back({input.open(), input.info.type.bytes});
+            inputs_.push_back({input.open(kernels), input.info.type.bytes});
         }
     }
 
@@ -55,11 +55,11 @@ public:
             const View target = out.from(part.origin, box.origin);
             const Shape packed = packed_strides(part.shape, bytes_, access_.order);
             if (common_run(part.shape, bytes_, packed, target.strides) == part.shape) {
-                combine_({part, access_.order}, in,
+                combine_({part, access_.order, kernels_}, in,
                          {target.data, static_cast<size_t>(count * bytes_)});
             } else {
                 const Bytes result = result_.reserve(count * bytes_);
-                combine_({part, access_.order}, in, result);
+                combine_({part, access_.order, kernels_}, in, result);
                 copier_.copy(part.shape, {result.data(), packed}, target);
             }
         }
@@ -73,6 +73,7 @@ private:
     };
 
     std::vector<Input> inputs_;
+    ElementKernels& kernels_;
     Access access_;
     int64_t elements_;
     int64_t bytes_;
@@ -100,8 +101,8 @@ Source zipped(std::vector<Source> inputs, const ElementType& type, Combine combi
     source.access.reader_bytes +=
         largest_cut(source.access, source.info.shape, elements) * (bytes + 1);
     source.open = [=, inputs = std::move(inputs), combine = std::move(combine),
-                   access = source.access] {
-        return std::make_unique<ZipReader>(inputs, access, elements, type.bytes, combine);
+                   access = source.access](ElementKernels& kernels) {
+        return std::make_unique<ZipReader>(inputs, kernels, access, elements, type.bytes, combine);
     };
     return source;
 }

@@ -8,6 +8,7 @@ namespace dicer {
 struct Packing {
     Box box;
     AxisOrder order;
+    ElementKernels& kernels; // to combine them with
 
     Shape point(int64_t number) const;
 };

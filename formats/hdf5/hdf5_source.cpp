@@ -30,7 +30,7 @@ private:
 Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
     const ArrayInfo& info = array->description.info;
     Source source{info, block_access(array->block, decoder_bytes(array->block_bytes())),
-                  [array] { return std::make_unique<Hdf5Reader>(array); }};
+                  [array](ElementKernels&) { return std::make_unique<Hdf5Reader>(array); }};
     if (array->offset) {
         source = flat_source(
             info, reading_from(std::make_shared<const File>(File::open(array->file))),

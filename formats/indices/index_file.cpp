@@ -62,6 +62,9 @@ Listed read_text(const std::string& name, const Resources& resources,
     if (listed.indices.empty() && titles.size() > 1) {
         fail("{} holds no indices: it begins '{}'", listed.name, titles[0].substr(0, 60));
     }
+    if (listed.indices.empty()) {
+        notices.push_back(listed.name + " holds no indices");
+    }
     if (!titles.empty()) {
         notices.push_back(fmt::format("{}: taking '{}' as a title", listed.name,
                                       join(titles, " / ").substr(0, 60)));

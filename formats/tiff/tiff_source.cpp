@@ -133,7 +133,7 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
     }
     // The pages, and what their parsing left behind in the allocator.
     access.shared_bytes = std::ssize(image->pages) * 4 * int64_t{sizeof(TiffPage)};
-    return {info, access, [image] { return std::make_unique<TiffReader>(image); }};
+    return {info, access, [image](ElementKernels&) { return std::make_unique<TiffReader>(image); }};
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "formats/zarr/contrast.h"
 
+#include "core/kernels/element_kernels.h"
 #include "core/pipeline/adaptors.h"
 
 #include <algorithm>
@@ -18,7 +19,8 @@ std::vector<Contrast> channel_contrasts(const Source& level) {
     for (size_t d = 0; d < info.rank(); ++d) {
         sample.origin[d] = (info.shape[d] - sample.shape[d]) / 2;
     }
-    const auto reader = cast_to(level, {Kind::real, sizeof(double)}, true).open();
+    ElementKernels kernels;
+    const auto reader = cast_to(level, {Kind::real, sizeof(double)}, true).open(kernels);
     std::vector<Contrast> contrasts(static_cast<size_t>(channel_count(info)));
     for (size_t c = 0; c < contrasts.size() && info.bytes() > 0; ++c) {
         if (channel_axis) {

@@ -45,7 +45,8 @@ private:
 Source zarr_source(const ZarrArray& array) {
     Access access = block_access(decoded_block(array), chunk_file_bytes(array));
     access.order = array.chunk_order;
-    return {array.info, access, [array] { return std::make_unique<ZarrReader>(array); }};
+    return {array.info, access,
+            [array](ElementKernels&) { return std::make_unique<ZarrReader>(array); }};
 }
 
 } // namespace dicer

@@ -8,6 +8,20 @@ import pytest
 
 from support import DICER, ROOT, files_in, noise, run, run_json, saved
 
+COMMANDS = [
+    "convert",
+    "verify",
+    "info",
+    "cat",
+    "stats",
+    "union",
+    "view",
+    "gather",
+    "scatter",
+    "tiles",
+    "devices",
+]
+
 
 def test_a_dry_run_counts_what_a_real_run_writes():
     command = [
@@ -46,7 +60,7 @@ def test_a_terminal_gets_a_progress_bar():
     assert re.search(rb"\rconverting \[=+ +\] +\d+% .*/s .* left", shown)
 
 
-@pytest.mark.parametrize("command", [[], ["convert"], ["verify"], ["info"], ["cat"]])
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
 def test_help_has_examples(command):
     assert "Examples:\n  dicer " in run(*command, "--help").stdout.decode()
 

@@ -1,0 +1,20 @@
+include(CheckLanguage)
+if(NOT DEFINED DICER_CUDA)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  set(cuda_found ON)
+endif()
+option(DICER_CUDA "Build the CUDA back end (default: if nvcc is found)" ${cuda_found})
+
+if(DICER_CUDA)
+  # Code for 8.0 and 9.0, and PTX for newer cards.
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "")
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  enable_language(CUDA)
+  # CMake 3.25.1 does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  find_package(CUDAToolkit 12.5 REQUIRED)
+endif()

@@ -1,0 +1,254 @@
+// The pipeline's stages on a GPU. Streams overlap them, and events order them:
+//
+//   upload stream     a block goes up once its slot's last reduction has run
+//   a lane's stream   reduces it once it is up
+//   a lane's stream   scatters, compresses and downloads a batch once its slot is up or reduced
+//
+// A thread waits only for its own lane, so while it does the others read, compute and write.
+#include "gpu/device.h"
+
+#include "core/array/text.h"
+#include "gpu/batch_encoder.h"
+#include "gpu/element_lane.h"
+#include "gpu/operations.h"
+
+#include <map>
+
+namespace dicer::gpu {
+namespace {
+
+struct DeviceSlot {
+    Memory pinned; // only for a slot that is read into
+    Memory memory;
+    std::unique_ptr<Event> written;
+    std::unique_ptr<Event> reduced;
+};
+
+class GpuStages : public Stages {
+public:
+    GpuStages(Gpu& gpu, const Work& work) : gpu_(gpu), work_(work), uploads_(gpu.stream()) {}
+
+    std::byte* attach(Slot& slot, int64_t bytes) override {
+        const std::scoped_lock lock(mutex_);
+        DeviceSlot& held = slots_[&slot];
+        if (!held.memory) {
+            held = {slot.level == work_.sweep.goal.level ? gpu_.pinned_memory(bytes) : nullptr,
+                    gpu_.device_memory(bytes), gpu_.event(), gpu_.event()};
+        }
+        return held.pinned.get();
+    }
+
+    std::unique_ptr<Lane> open_lane() override;
+
+    DeviceSlot& held(const Slot& slot) {
+        const std::scoped_lock lock(mutex_);
+        return slots_.at(&slot);
+    }
+
+    void upload(const Slot& slot) {
+        const std::scoped_lock lock(mutex_);
+        DeviceSlot& held = slots_.at(&slot);
+        uploads_->wait(*held.reduced);
+        uploads_->copy(held.memory.get(), held.pinned.get(),
+                       element_count(slot.box.shape) * work_.source.info.type.bytes);
+        uploads_->record(*held.written);
+    }
+
+    // Several lanes reduce into one slot. Each waits for the one before, so that the slot's one
+    // event stands for them all.
+    void add_to_written(const Slot& slot, Stream& stream) {
+        const std::scoped_lock lock(mutex_);
+        Event& written = *slots_.at(&slot).written;
+        stream.wait(written);
+        stream.record(written);
+    }
+
+private:
+    Gpu& gpu_;
+    Work work_;
+    ResidentField resident_;
+    std::mutex mutex_;
+    std::map<const Slot*, DeviceSlot> slots_;
+    std::unique_ptr<Stream> uploads_; // last, so that its work ends before the memory goes
+};
+
+class GpuLane : public ElementLane {
+public:
+    GpuLane(Gpu& gpu, ResidentField& resident, GpuStages& stages, const Work& work)
+        : ElementLane(gpu, resident), stages_(stages), work_(work), type_(work.source.info.type),
+          arrays_(chunk_arrays(work.target, type_)) {
+        for (const ChunkArray& array : arrays_) {
+            encoders_.emplace_back(queue, work.target, array);
+        }
+    }
+
+    void reduce(const Box& piece, Slot& slot, Slot* reduced) override {
+        if (element_count(intersection(piece, whole(current_shape(work_.source))).shape) == 0) {
+            return; // past the end of a stream
+        }
+        stages_.upload(slot);
+        if (reduced == nullptr) {
+            return;
+        }
+        queue.finish(); // which frees the tables of its last reduction
+        const Pyramid& pyramid = work_.target.pyramid;
+        const auto [from, to] = reduction_boxes(work_, piece);
+        DeviceSlot& held = stages_.held(slot);
+        queue.stream().wait(*held.written);
+        // The next level's slot may have come back without an encode, which would have waited.
+        queue.stream().wait(*stages_.held(*reduced).written);
+        launch(reduce_kernels(queue, pyramid.method, pyramid.factors[slot.level], type_, from.shape,
+                              on_device(slot, from.origin).read_only(), to.shape,
+                              on_device(*reduced, to.origin)));
+        queue.stream().record(*held.reduced);
+        stages_.add_to_written(*reduced, queue.stream());
+        if (!work_.sweep.goal.stores) { // nothing else keeps the readers off the pinned slot
+            held.written->synchronize();
+        }
+    }
+
+    void encode(Batch& batch) override {
+        const Slot& slot = *batch.slot;
+        const int64_t elements = element_count(work_.target.levels[slot.level].chunk);
+        queue.stream().wait(*stages_.held(slot).written);
+        const Chunks records = scatter_batch(batch);
+        Bytes free =
+            batch.buffer.reserve(batch_bytes_per_chunk(work_.sweep.goal, work_.target, slot.level) *
+                                 work_.sweep.batch_chunks);
+        std::vector<std::vector<Bytes>> outs(arrays_.size());
+        for (size_t n = 0; n < arrays_.size(); ++n) {
+            Chunks chunks = records;
+            if (const auto& field = arrays_[n].field) {
+                chunks = new_chunks(elements * field->bytes, records.count);
+                queue.stream().launch(UnpackKernel{*field, records, type_.bytes, chunks});
+            }
+            for (int64_t chunk = 0; chunk < chunks.count; ++chunk) {
+                outs[n].push_back(free.first(encoded_bound(chunks.bytes)));
+                free = free.subspan(outs[n].back().size());
+            }
+            encoders_[n].encode(chunks, outs[n]);
+        }
+        queue.finish();
+        for (size_t chunk = 0; chunk < batch.boxes.size(); ++chunk) {
+            for (size_t n = 0; n < arrays_.size(); ++n) {
+                batch.chunks.push_back({{slot.level, n, batch.boxes[chunk]}, outs[n][chunk]});
+            }
+        }
+    }
+
+private:
+    View on_device(const Slot& slot, const Shape& point) {
+        return View{stages_.held(slot).memory.get(), slot.view.strides}.from(point,
+                                                                             slot.box.origin);
+    }
+
+    void launch(const std::vector<Kernel>& kernels) {
+        for (const Kernel& kernel : kernels) {
+            queue.stream().launch(kernel);
+        }
+    }
+
+    Chunks new_chunks(int64_t bytes, int64_t count) {
+        const int64_t pitch = round_up(bytes, 16);
+        return {queue.device(pitch * count), bytes, pitch, count};
+    }
+
+    Chunks scatter_batch(const Batch& batch) {
+        const Slot& slot = *batch.slot;
+        const Grid& grid = work_.target.levels[slot.level];
+        const Chunks chunks =
+            new_chunks(element_count(grid.chunk) * type_.bytes, std::ssize(batch.boxes));
+        const int64_t corner = offset_of(slot.box.origin, slot.view.strides);
+        std::vector<BoxMove> moves;
+        std::vector<int64_t> ragged;
+        for (const Box& box : batch.boxes) {
+            if (box.shape != grid.chunk) {
+                ragged.push_back(std::ssize(moves));
+            }
+            moves.push_back({box.shape, offset_of(box.origin, slot.view.strides) - corner,
+                             std::ssize(moves) * chunks.pitch});
+        }
+        if (!ragged.empty()) {
+            queue.stream().launch(FillKernel{chunks, queue.upload(ragged), std::ssize(ragged),
+                                             upload_pattern(queue, work_.target.fill)});
+        }
+        launch(scatter_kernels(queue, moves, type_.bytes,
+                               on_device(slot, slot.box.origin).read_only(),
+                               {chunks.data, packed_strides(grid.chunk, type_.bytes, grid.order)}));
+        return chunks;
+    }
+
+    GpuStages& stages_;
+    Work work_;
+    const ElementType& type_;
+    std::vector<ChunkArray> arrays_;
+    std::vector<BatchEncoder> encoders_;
+};
+
+std::unique_ptr<Lane> GpuStages::open_lane() {
+    return std::make_unique<GpuLane>(gpu_, resident_, *this, work_);
+}
+
+class GpuDevice : public Device {
+public:
+    explicit GpuDevice(std::shared_ptr<Gpu> gpu) : gpu_(std::move(gpu)) {}
+
+    std::string name() const override { return fmt::format("cuda:{}", gpu_->info().number); }
+
+    int64_t reserve(const Sweep& sweep, const Target& target) const override {
+        const SweepGoal& goal = sweep.goal;
+        int64_t slot_elements = element_count(sweep.block);
+        int64_t batch = goal.stores ? batch_bytes(sweep, target, goal.level) : 0;
+        if (goal.reduces) {
+            slot_elements +=
+                element_count(grid_shape(sweep.group, target.pyramid.factors[goal.level]));
+            batch = std::max(batch, batch_bytes(sweep, target, goal.level + 1));
+        }
+        // A lane's scratch memory has an old block and new ones side by side while it grows.
+        const int64_t lane = 9 * (batch + exchange_bytes(sweep)) / 4;
+        const int64_t needed = sweep.slots * slot_elements * goal.info.type.bytes +
+                               sweep.threads * lane + goal.access.shared_bytes;
+        if (const int64_t free = gpu_->free_memory(); needed > free) {
+            fail("this job needs {} on {}, which has {} free; fewer --threads or a lower --memory "
+                 "take less",
+                 size_text(needed), name(), size_text(free));
+        }
+        return needed;
+    }
+
+    std::unique_ptr<Stages> stages(const Work& work) const override {
+        return std::make_unique<GpuStages>(*gpu_, work);
+    }
+
+private:
+    // The scattered chunks; and of each array its own, its planes, its compressed and its compact
+    // form.
+    int64_t batch_bytes(const Sweep& sweep, const Target& target, size_t level) const {
+        const ElementType& type = sweep.goal.info.type;
+        const int64_t elements = element_count(target.levels[level].chunk);
+        int64_t bytes = sweep.batch_chunks * encoded_bound(elements * type.bytes);
+        for (const ChunkArray& array : chunk_arrays(target, type)) {
+            const int64_t chunk_bytes = elements * array.element_bytes;
+            bytes += 3 * sweep.batch_chunks * encoded_bound(chunk_bytes);
+            if (const auto compressing =
+                    device_compression(*gpu_, target.codec, array, chunk_bytes)) {
+                const size_t count = sweep.batch_chunks * compressing->splits.size();
+                const CompressionNeeds needs =
+                    gpu_->compression_needs(compressing->algorithm, count, compressing->longest);
+                bytes += static_cast<int64_t>(count * (needs.output_bytes + 128) +
+                                              needs.temporary_bytes);
+            }
+        }
+        return bytes;
+    }
+
+    std::shared_ptr<Gpu> gpu_;
+};
+
+} // namespace
+
+std::shared_ptr<const Device> make_device(std::shared_ptr<Gpu> gpu) {
+    return std::make_shared<GpuDevice>(std::move(gpu));
+}
+
+} // namespace dicer::gpu

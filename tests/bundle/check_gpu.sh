@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Checks and times dicer on this machine's GPU. Each step has a time limit, and together they stay
+# under eight minutes. It goes on past a failure, and exits 1 if there was one.
+# usage: check_gpu.sh [PLANES]    the test volume has that many planes of 8.5 MiB (default 960)
+set -uo pipefail
+here=$(dirname "$(readlink -f "$0")")
+export dicer=${DICER:-$here/dicer}
+export planes=${1:-960}
+work=$(mktemp -d -p /dev/shm)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit 1
+failed=0
+
+# step SECONDS TITLE SCRIPT
+step() {
+  printf '\n== %s\n' "$2"
+  timeout "$1" bash -euo pipefail -c "$3" || {
+    echo "FAILED: $2"
+    failed=1
+  }
+}
+
+# shellcheck disable=SC2016  # the scripts expand their variables when they run
+{
+  step 50 "kernels against the CPU" '"$dicer" devices --check'
+
+  if command -v compute-sanitizer >/dev/null; then
+    step 130 "the same under compute-sanitizer" \
+      'compute-sanitizer --error-exitcode 1 --target-processes all "$dicer" devices --check'
+  else
+    printf '\n== SKIPPED: compute-sanitizer is not on the PATH\n'
+  fi
+
+  # Noise of four bits a byte, which compresses about two to one as camera data does.
+  step 30 "test volume" '
+    head -c $((8 * 1999 * 2217 * 2)) /dev/urandom | tr "\020-\377" "$(printf "\\\\000-\\\\017%.0s" {1..15})" >planes.raw
+    for ((n = 0; n < planes; n += 8)); do cat planes.raw; done |
+      "$dicer" convert - volume.npy --shape auto,1999,2217 --dtype uint16'
+
+  step 70 "conversions, verified on the CPU" '
+    part="volume.npy --select z=:8 --device cuda --verify --overwrite"
+    for options in "--codec blosc-zstd" "--codec blosc-lz4" "--codec zstd" "--codec gzip --downsample median" \
+      "--chunk gpu-tile --round down"; do
+      "$dicer" convert $part --axes zyx out.ome.zarr $options
+    done
+    "$dicer" convert $part turned.zarr --order xyz
+    "$dicer" convert $part --axes zyx union.zarr --missing 0
+    "$dicer" convert $part operand.bin --layout major-k
+    seq 1 7 1998 | shuf >rows.txt
+    "$dicer" gather $part rows.bin --indices rows.txt --axis y --buffer levels-last
+    "$dicer" scatter rows.bin same.npy --into operand.bin --indices rows.txt --axis 1 \
+      --buffer levels-last --device cuda --verify'
+
+  step 30 "sparse tiles" '
+    for levels in 1 3; do "$dicer" tiles --device cuda --dtype uint8 --shape 512,512 --levels $levels; done
+    "$dicer" tiles volume.npy --select z=0 --pad-to y=4096 --upload
+    "$dicer" tiles volume.npy --select z=:8,y=:300 --pad-to z=100 --upload'
+
+  step 30 "kernel speed" '"$dicer" devices --bench'
+  if python3 -c 'import cupy' 2>/dev/null; then
+    step 40 "the same in CuPy" "python3 '$here/cupy_peer.py'"
+  else
+    printf '\n== SKIPPED: python3 has no CuPy\n'
+  fi
+
+  step 90 "conversion speed, blosc-zstd" '
+    for round in 1 2 3; do
+      for device in cuda cpu; do
+        rm -rf timed.zarr
+        printf "%-5s" $device
+        "$dicer" convert volume.npy timed.zarr --axes zyx --device $device --memory 4G 2>&1
+      done
+    done'
+}
+exit "$failed"
