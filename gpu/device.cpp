@@ -56,11 +56,16 @@ public:
 
     // Several lanes reduce into one slot. Each waits for the one before, so that the slot's one
     // event stands for them all.
-    void add_to_written(const Slot& slot, Stream& stream) {
+    void reduce(const Slot& slot, const Slot& reduced, const std::vector<Kernel>& kernels,
+                Stream& stream) {
         const std::scoped_lock lock(mutex_);
-        Event& written = *slots_.at(&slot).written;
-        stream.wait(written);
-        stream.record(written);
+        const DeviceSlot& from = slots_.at(&slot);
+        const DeviceSlot& to = slots_.at(&reduced);
+        stream.wait(*from.written);
+        stream.wait(*to.written);
+        launch_all(stream, kernels);
+        stream.record(*from.reduced);
+        stream.record(*to.written);
     }
 
 private:
@@ -93,17 +98,13 @@ public:
         queue.finish(); // which frees the tables of its last reduction
         const Pyramid& pyramid = work_.target.pyramid;
         const auto [from, to] = reduction_boxes(work_, piece);
-        DeviceSlot& held = stages_.held(slot);
-        queue.stream().wait(*held.written);
-        // The next level's slot may have come back without an encode, which would have waited.
-        queue.stream().wait(*stages_.held(*reduced).written);
-        launch(reduce_kernels(queue, pyramid.method, pyramid.factors[slot.level], type_, from.shape,
-                              on_device(slot, from.origin).read_only(), to.shape,
-                              on_device(*reduced, to.origin)));
-        queue.stream().record(*held.reduced);
-        stages_.add_to_written(*reduced, queue.stream());
+        stages_.reduce(slot, *reduced,
+                       reduce_kernels(queue, pyramid.method, pyramid.factors[slot.level], type_,
+                                      from.shape, on_device(slot, from.origin).read_only(),
+                                      to.shape, on_device(*reduced, to.origin)),
+                       queue.stream());
         if (!work_.sweep.goal.stores) { // nothing else keeps the readers off the pinned slot
-            held.written->synchronize();
+            stages_.held(slot).written->synchronize();
         }
     }
 
@@ -142,12 +143,6 @@ private:
                                                                              slot.box.origin);
     }
 
-    void launch(const std::vector<Kernel>& kernels) {
-        for (const Kernel& kernel : kernels) {
-            queue.stream().launch(kernel);
-        }
-    }
-
     Chunks new_chunks(int64_t bytes, int64_t count) {
         const int64_t pitch = round_up(bytes, 16);
         return {queue.device(pitch * count), bytes, pitch, count};
@@ -172,9 +167,10 @@ private:
             queue.stream().launch(FillKernel{chunks, queue.upload(ragged), std::ssize(ragged),
                                              upload_pattern(queue, work_.target.fill)});
         }
-        launch(scatter_kernels(queue, moves, type_.bytes,
-                               on_device(slot, slot.box.origin).read_only(),
-                               {chunks.data, packed_strides(grid.chunk, type_.bytes, grid.order)}));
+        launch_all(
+            queue.stream(),
+            scatter_kernels(queue, moves, type_.bytes, on_device(slot, slot.box.origin).read_only(),
+                            {chunks.data, packed_strides(grid.chunk, type_.bytes, grid.order)}));
         return chunks;
     }
 

@@ -58,9 +58,7 @@ std::vector<Timing> time_kernels(Gpu& gpu, int64_t bytes) {
                                       stream.copy(target, source, bytes);
                                   })}};
     const auto time = [&](std::string job, int64_t moved, const std::vector<Kernel>& kernels) {
-        const double seconds = seconds_for(stream, [&] {
-            std::ranges::for_each(kernels, [&](const Kernel& kernel) { stream.launch(kernel); });
-        });
+        const double seconds = seconds_for(stream, [&] { launch_all(stream, kernels); });
         timings.push_back({std::move(job), static_cast<double>(moved) / seconds});
     };
     time("chunks, aligned rows", bytes,

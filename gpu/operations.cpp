@@ -111,6 +111,12 @@ Kernel index_kernel(IndexedMove move) {
                                   : Kernel(LevelsLastKernel{arguments});
 }
 
+void launch_all(Stream& stream, const std::vector<Kernel>& kernels) {
+    for (const Kernel& kernel : kernels) {
+        stream.launch(kernel);
+    }
+}
+
 Pattern upload_pattern(Queue& queue, ConstBytes value) {
     std::vector<std::byte> repeated(std::lcm(value.size(), size_t{16}));
     fill_elements(repeated, value);

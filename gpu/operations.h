@@ -27,6 +27,8 @@ std::vector<Kernel> reduce_kernels(Queue& queue, Method method, const Shape& fac
 // The kernel that suits the move's target, with the widest accesses that its addresses allow.
 Kernel index_kernel(IndexedMove move);
 
+void launch_all(Stream& stream, const std::vector<Kernel>& kernels);
+
 Pattern upload_pattern(Queue& queue, ConstBytes value);
 
 } // namespace dicer::gpu
