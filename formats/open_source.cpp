@@ -49,7 +49,7 @@ Dataset open_union(const SourceRequest& request, const Path& spill_folder) {
 
 // A mask has the shape that the source is stored with, or the one that its options give it.
 Dataset masked(const Dataset& source, const Shape& stored_shape, const Recipe& recipe,
-               const std::string& name, const Path& spill_folder) {
+               const std::string& name, bool masks_padding, const Path& spill_folder) {
     const Dataset mask = open_extra(name, spill_folder);
     const ArrayInfo& info = mask.description.info;
     const ArrayInfo& wanted = source.description.info;
@@ -57,7 +57,8 @@ Dataset masked(const Dataset& source, const Shape& stored_shape, const Recipe& r
         fail("--mask {} is {} of {}; it must be numbers of the source's shape, {}", name,
              to_text(info.shape), type_name(info.type), to_text(stored_shape));
     }
-    Recipe to_tags = make_recipe({.astype = "bool", .force = true}, info);
+    Recipe to_tags =
+        make_recipe({.astype = "bool", .fill = masks_padding ? "1" : "0", .force = true}, info);
     if (info.shape == stored_shape) {
         to_tags.select = recipe.select;
         to_tags.padded = recipe.padded;
@@ -86,11 +87,14 @@ void note_left_out(Description& result, const Description& stored, const SourceR
 
 OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
                           const Path& spill_folder) {
-    const Recipe recipe = make_recipe(request.recipe, stored.description.info);
+    RecipeOptions options = request.recipe;
+    const bool masks_padding = !request.mask.empty() && lower_case(options.fill) == "missing";
+    options.fill = masks_padding ? "" : options.fill;
+    const Recipe recipe = make_recipe(options, stored.description.info);
     OpenedSource opened{following(stored, recipe), recipe.fill};
     if (!request.mask.empty()) {
         opened.dataset = masked(opened.dataset, stored.description.info.shape, recipe, request.mask,
-                                spill_folder);
+                                masks_padding, spill_folder);
     }
     note_left_out(opened.dataset.description, stored.description, request, recipe);
     if (stored.spool) {

@@ -9,9 +9,19 @@ namespace {
 constexpr int64_t alignment = 256;
 constexpr int64_t least_block = 256 * KiB;
 
+// A sanitizer sees an overrun only at the end of an allocation.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool allocates_each = true;
+#else
+constexpr bool allocates_each = false;
+#endif
+
 } // namespace
 
 std::byte* Queue::take(Arena& arena, int64_t bytes, Allocate allocate) {
+    if (allocates_each) {
+        return arena.blocks.emplace_back((gpu_.*allocate)(bytes)).get();
+    }
     bytes = round_up(std::max<int64_t>(1, bytes), alignment);
     if (arena.used + bytes > arena.size) {
         const int64_t size = std::max(bytes, least_block);
@@ -25,7 +35,9 @@ std::byte* Queue::take(Arena& arena, int64_t bytes, Allocate allocate) {
 
 // Allocating stalls the whole device, so the blocks become one that the next round fits into.
 void Queue::rewind(Arena& arena, Allocate allocate) {
-    if (arena.blocks.size() > 1) {
+    if (allocates_each) {
+        arena = {};
+    } else if (arena.blocks.size() > 1) {
         const int64_t size = arena.total + arena.total / 8;
         arena = {};
         arena = {{(gpu_.*allocate)(size)}, size};

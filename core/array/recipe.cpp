@@ -167,7 +167,9 @@ Recipe make_recipe(const RecipeOptions& options, ArrayInfo info) {
           [&](const auto& text) { info.type = parse_cast(text, info.type); });
     recipe.type = info.type;
     recipe.fill = zero_value(info.type);
-    apply("--fill", options.fill,
+    // Padding that equals the sentinel becomes missing with the rest.
+    const bool fills_missing = !options.missing.empty() && lower_case(options.fill) == "missing";
+    apply("--fill", fills_missing ? options.missing : options.fill,
           [&](const auto& text) { recipe.fill = parse_value(text, info.type); });
     apply("--missing", options.missing, [&](const auto& text) {
         info.type = marked_type(info.type);

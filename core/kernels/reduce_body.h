@@ -17,9 +17,10 @@ struct Taps {
 };
 
 // One NaN for all, so that the result does not depend on which machine made it.
+// A GPU does not promise which NaN a conversion gives, so this one is a constant of the type.
 template <class T> DICER_HOST_DEVICE inline T float_or_nan(double value) {
-    return rounded_float<T>(value == value ? value
-                                           : double{NAN}); // NOLINT(misc-redundant-expression)
+    const T nan = rounded_float<T>(NAN);
+    return value == value ? rounded_float<T>(value) : nan; // NOLINT(misc-redundant-expression)
 }
 
 template <class T> DICER_HOST_DEVICE inline T float_mean(const std::byte* block, const Taps& taps) {

@@ -37,7 +37,8 @@ Shape stretch_within(const Shape& shape, const Shape& strides, int64_t element_b
     const AxisOrder order = order_of(strides);
     int64_t used = element_bytes;
     for (auto d = order.rbegin(); d != order.rend(); ++d) {
-        if (shape[*d] > 1 && used + strides[*d] <= bytes && strides[*d] <= used + 2 * KiB) {
+        if (shape[*d] > 1 && strides[*d] > 0 && used + strides[*d] <= bytes &&
+            strides[*d] <= used + 2 * KiB) {
             stretch[*d] = std::min(shape[*d], 1 + (bytes - used) / strides[*d]);
             used += (stretch[*d] - 1) * strides[*d];
         }

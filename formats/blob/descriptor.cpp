@@ -23,6 +23,10 @@ bool is_descriptor(const Path& path) {
            file.head(max_metadata_bytes).find(format_name) != std::string::npos;
 }
 
+Json read_descriptor_json(const Path& path) {
+    return parse_json(File::open(path).head(max_metadata_bytes));
+}
+
 Json level_json(const BlobLevel& level, const ElementType& type) {
     Json json{{"shape", level.shape},
               {"layout", layout_name(level.layout.kind)},
@@ -114,19 +118,33 @@ Blob interpret(const Json& json) {
 } // namespace
 
 Path descriptor_path(const Path& path) {
-    return is_descriptor(path) ? path : Path(path.string() + ".json");
+    // The other file lies beside the real one, not beside a link to it.
+    const Path real = is_symlink(path) ? path.parent_path() / read_symlink(path) : path;
+    if (is_descriptor(real)) {
+        return real;
+    }
+    const Path beside = path.string() + ".json";
+    return exists(beside) ? beside : Path(real.string() + ".json");
 }
 
-bool has_descriptor(const Path& path) { return is_descriptor(descriptor_path(path)); }
+bool is_view(const Path& path) {
+    return is_descriptor(path) &&
+           reading_json(path.string(), [&] { return read_descriptor_json(path).contains("view"); });
+}
+
+bool has_descriptor(const Path& path) {
+    // A view called NAME.json says nothing about a file called NAME.
+    const Path own = descriptor_path(path);
+    return is_descriptor(own) && (path.extension() == ".json" || !is_view(own));
+}
 
 Blob read_descriptor(const Path& path) {
     const Path own = descriptor_path(path);
-    Blob blob = reading_json(own.string(), [&] {
-        return interpret(parse_json(File::open(own).head(max_metadata_bytes)));
-    });
+    Blob blob = reading_json(own.string(), [&] { return interpret(read_descriptor_json(own)); });
     // The two files of a blob may have been renamed together.
     const Path beside = Path(own).replace_extension();
-    blob.storage = !blob.is_view && exists(beside) ? beside : own.parent_path() / blob.storage;
+    blob.storage =
+        !blob.is_view && is_regular_file(beside) ? beside : own.parent_path() / blob.storage;
     if (!exists(blob.storage)) {
         damaged("{}: its storage {} is missing", own.string(), blob.storage.string());
     }

@@ -35,6 +35,7 @@ struct Blob {
 // `path` is a descriptor, or the storage beside one.
 bool has_descriptor(const Path& path);
 Path descriptor_path(const Path& path);
+bool is_view(const Path& path);
 Blob read_descriptor(const Path& path);
 
 // `storage` is the name to record for it.

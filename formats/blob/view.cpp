@@ -4,7 +4,7 @@
 #include "core/array/text.h"
 #include "formats/flat/flat_formats.h"
 #include "formats/flat/flat_header.h"
-#include "formats/json.h"
+
 #include "formats/publication.h"
 
 namespace dicer {
@@ -170,11 +170,7 @@ void slice(Blob& view, const std::vector<Range>& ranges) {
     }
 }
 
-bool is_view_output(const Path& path, bool finished) {
-    return !finished ||
-           (has_descriptor(path) &&
-            member(parse_json(File::open(path).head(max_metadata_bytes)), "view").is_object());
-}
+bool is_view_output(const Path& path, bool finished) { return !finished || is_view(path); }
 
 } // namespace
 

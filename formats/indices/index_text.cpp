@@ -14,7 +14,13 @@ constexpr size_t most_title_lines = 20;
 
 // Without what a spreadsheet puts around a lone cell: quotes, empty neighbours, no-break spaces.
 std::string_view cell_of(std::string_view line) {
-    line = line.substr(0, line.find('#'));
+    // A spreadsheet's #N/A or #REF! stands where an index should, and is no comment.
+    const size_t hash = line.find('#');
+    const std::string_view rest = line.substr(std::min(hash, line.size()));
+    const bool is_error =
+        rest.starts_with("#N/A") || rest.starts_with("#NV") ||
+        rest.find_first_of("!?") < rest.find_first_of(" abcdefghijklmnopqrstuvwxyz");
+    line = is_error ? line : line.substr(0, hash);
     for (size_t before = line.size() + 1; line.size() < before;) {
         before = line.size();
         for (const std::string_view edge :
@@ -30,6 +36,10 @@ std::string_view cell_of(std::string_view line) {
 bool is_title(std::string_view cell) {
     const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
     const size_t space = cell.find(' ');
+    if (cell.starts_with('#') || (std::ranges::none_of(cell, is_letter) &&
+                                  cell.find_first_of("0123456789") != std::string_view::npos)) {
+        return false;
+    }
     if (cell.find_first_of("0123456789+-.") != 0) {
         const std::string word = lower_case(cell);
         return word != "nan" && word != "inf" && word != "na" && word != "n/a";

@@ -6,15 +6,21 @@ set -uo pipefail
 here=$(dirname "$(readlink -f "$0")")
 export dicer=${DICER:-$here/dicer}
 export planes=${1:-960}
-work=$(mktemp -d -p /dev/shm)
+# The volume and its copy, in memory if there is room.
+folder=/dev/shm
+if (($(df -m --output=avail $folder | tail -1) < 15 * planes + 1000)); then
+  folder=${TMPDIR:-/tmp}
+  echo "/dev/shm is too small, so the timed conversions use $folder"
+fi
+work=$(mktemp -d -p "$folder") || exit 1
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit 1
 failed=0
 
-# step SECONDS TITLE SCRIPT
+# step SECONDS TITLE SCRIPT: runs all of the script, and fails if any of its commands did.
 step() {
   printf '\n== %s\n' "$2"
-  timeout "$1" bash -euo pipefail -c "$3" || {
+  timeout "$1" bash -uo pipefail -c "bad=0; trap bad=1 ERR; $3; exit \$bad" || {
     echo "FAILED: $2"
     failed=1
   }
@@ -23,12 +29,15 @@ step() {
 # shellcheck disable=SC2016  # the scripts expand their variables when they run
 {
   step 50 "kernels against the CPU" '"$dicer" devices --check'
+  step 5 "nvCOMP loads" '"$dicer" devices | grep "^nvcomp *found"'
 
-  if command -v compute-sanitizer >/dev/null; then
-    step 130 "the same under compute-sanitizer" \
-      'compute-sanitizer --error-exitcode 1 --target-processes all "$dicer" devices --check'
-  else
+  if ! command -v compute-sanitizer >/dev/null; then
     printf '\n== SKIPPED: compute-sanitizer is not on the PATH\n'
+  elif [[ $(timeout 10 compute-sanitizer --target-processes all "$dicer" tiles --dtype uint8 --shape 512,512 2>&1) == *"not supported"* ]]; then
+    printf '\n== SKIPPED: compute-sanitizer does not support this machine\n'
+  else
+    step 115 "the same under compute-sanitizer" \
+      'compute-sanitizer --error-exitcode 1 --target-processes all "$dicer" devices --check'
   fi
 
   # Noise of four bits a byte, which compresses about two to one as camera data does.

@@ -198,3 +198,20 @@ def test_a_buffer_that_does_not_fit_its_field():
     assert "--astype" in refusal("scatter", saved(wrong.view("i2"), "b.npy"), "out.npy", *options)
     assert "either" in refusal("scatter", "out.npy", *options)
     assert "the source" in refusal("scatter", "in.npy", "--value", 0, "--overwrite", *options)
+
+
+@pytest.mark.parametrize("content", ["2\n#N/A\n0\n", "#REF!\n0\n", "[2, 0, 1]\n", "\u22121\n0\n"])
+def test_a_line_that_stands_for_an_index_is_never_skipped(content):
+    Path("i.csv").write_text(content)
+    assert "not one whole number" in refusal(
+        "gather", saved(noise((9, 4))), "-", "--indices", "i.csv"
+    )
+
+
+@pytest.mark.parametrize("name", ["out.bin", "out.zarr", "out.raw"])
+@pytest.mark.parametrize("order", ORDERS)
+def test_no_indices_into_every_output(order, name):
+    Path("i.txt").touch()
+    options = ["--indices", "i.txt", "--buffer", order, "--missing", 0, "--verify"]
+    report = run_json("gather", saved(noise((9, 4))), name, *options)
+    assert report["shape"] == ([0, 4] if order == "levels-first" else [4, 0])

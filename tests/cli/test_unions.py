@@ -273,3 +273,10 @@ def test_refusals():
         assert f"[1] is {tag}" in refusal(
             "union", "v.bin", "--tags", saved(np.int16([0, tag, 1])), *members
         )
+
+
+def test_padding_may_be_missing_from_the_start():
+    source, mask = saved(np.int16([5, -1])), saved(np.uint8([0, 1]), "mask.npy")
+    for option in ("--missing=-1", f"--mask={mask}"):
+        grown = run("cat", source, option, "--pad-to", 3, "--fill", "missing").stdout
+        assert grown == bytes.fromhex("0500 0000 0000 01 00 00")

@@ -123,3 +123,14 @@ def test_a_view_replaces_only_a_view():
     assert ".json" in refusal("view", "v.json", "a.bin", "--overwrite")
     run("convert", "in.npy", "b.zarr")
     assert "not a blob" in refusal("view", "b.zarr", "w.json")
+
+
+def test_a_view_speaks_only_for_itself_and_links_find_their_storage():
+    data, other = noise((3, 4)), noise((5, 5))
+    run("view", blob(data), "other.npy.json", "--select", "y=1:")
+    check_source(saved(other, "other.npy"), other)
+    os.mkdir("links")
+    os.symlink("../other.npy.json", "links/view.json")
+    os.symlink("../a.bin", "links/blob.bin")
+    check_source("links/view.json", data[1:])
+    check_source("links/blob.bin", data)
