@@ -33,9 +33,9 @@ public:
         Bytes free = batch.buffer.reserve(
             batch_bytes_per_chunk(work_.sweep.goal, target, slot.level) * work_.sweep.batch_chunks);
         for (const Box& box : batch.boxes) {
-            const Bytes records = arrays_[0].field
-                                      ? scatter(slot, box, records_.reserve(elements * type_.bytes))
-                                      : Bytes{};
+            const Bytes records =
+                arrays_[0].field ? fill_chunk(slot, box, records_.reserve(elements * type_.bytes))
+                                 : Bytes{};
             for (size_t n = 0; n < arrays_.size(); ++n) {
                 const int64_t bytes = elements * arrays_[n].element_bytes;
                 const Bytes out = free.first(encoded_bound(bytes));
@@ -45,7 +45,7 @@ public:
                 if (const auto& field = arrays_[n].field) {
                     unpack_union(*field, records, type_.bytes, chunk);
                 } else {
-                    scatter(slot, box, chunk);
+                    fill_chunk(slot, box, chunk);
                 }
                 const bool skipped = target.skips_fill && is_all(chunk, arrays_[n].fill);
                 batch.chunks.push_back({{slot.level, n, box},
@@ -55,7 +55,7 @@ public:
     }
 
 private:
-    Bytes scatter(const Slot& slot, const Box& box, Bytes chunk) {
+    Bytes fill_chunk(const Slot& slot, const Box& box, Bytes chunk) {
         const Grid& grid = work_.target.levels[slot.level];
         if (box.shape != grid.chunk) {
             fill_elements(chunk, work_.target.fill);

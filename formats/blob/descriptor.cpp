@@ -119,7 +119,7 @@ Blob interpret(const Json& json) {
 
 Path descriptor_path(const Path& path) {
     // The other file lies beside the real one, not beside a link to it.
-    const Path real = is_symlink(path) ? path.parent_path() / read_symlink(path) : path;
+    Path real = is_symlink(path) ? path.parent_path() / read_symlink(path) : path;
     if (is_descriptor(real)) {
         return real;
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace dicer {
 namespace {
@@ -42,7 +43,7 @@ bool is_title(std::string_view cell) {
     }
     if (cell.find_first_of("0123456789+-.") != 0) {
         const std::string word = lower_case(cell);
-        return word != "nan" && word != "inf" && word != "na" && word != "n/a";
+        return !std::set<std::string>{"nan", "inf", "na", "n/a"}.contains(word);
     }
     return cell.find_first_of("0123456789") == std::string_view::npos ||
            (space != std::string_view::npos &&
