@@ -53,7 +53,7 @@ bool is_title(std::string_view cell) {
 // numpy's savetxt writes 5 as 5.000000000000000000e+00, and a spreadsheet may write 5.0 or 5,00.
 std::optional<int64_t> whole_number(std::string_view cell) {
     const size_t point = cell.find_first_of(".,");
-    if (point != std::string_view::npos && point <= 3 && cell.size() == point + 4) {
+    if (point <= 3 && cell.size() == point + 4) {
         fail("'{}' may have a thousands separator or a decimal one; write plain whole numbers",
              cell);
     }
