@@ -1,59 +1,101 @@
-"""Seeded inputs for the benchmark."""
+"""The benchmark's input files: about 1 GiB each, or a few tens of MiB when small."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import h5py
+import imagecodecs
 import numpy as np
+import textures
 import tifffile
+import zarr
+from layout import THREADS
 from numpy.typing import NDArray
+from zarr.codecs import BloscCodec
 
 
-def blobs(random: np.random.Generator, height: int, width: int) -> NDArray[np.float32]:
-    """Mean photon counts: white noise blurred by 12 pixels, half of it dark, the rest squared."""
-    field = random.normal(size=(height, width))
-    for axis, length in enumerate(field.shape):
-        blur = np.exp(-0.5 * (2 * np.pi * 12 * np.fft.rfftfreq(length)) ** 2)
-        spectrum = np.fft.rfft(field, axis=axis) * np.expand_dims(blur, 1 - axis)
-        field = np.fft.irfft(spectrum, length, axis=axis)
-    return np.asarray(5 + 120 * np.maximum(field / field.std(), 0) ** 2, np.float32)
-
-
-def camera_frames(shape: tuple[int, ...]) -> Iterator[NDArray[np.uint16]]:
-    """One scene fading into another, seen with offset 100, gain 2 and read noise 3."""
-    offset, gain, read_noise = 100, 2, 3
-    random = np.random.default_rng(5)
-    scenes = [blobs(random, *shape[1:]) for _ in range(2)]
-    for z in range(shape[0]):
-        photons = scenes[0] + (scenes[1] - scenes[0]) * np.float32(np.sin(z / 40) ** 2)
-        spread = np.sqrt(gain**2 * photons + read_noise**2)
-        counts = offset + gain * photons + spread * random.standard_normal(shape[1:], np.float32)
-        yield np.rint(counts).astype(np.uint16)
-
-
-def write_camera_tiff(path: Path, shape: tuple[int, ...]) -> None:
+def write_tiff(path: Path, pages: Any, **options: Any) -> None:
     with tifffile.TiffWriter(path, bigtiff=True) as tiff:
-        for frame in camera_frames(shape):
-            tiff.write(frame, rowsperstrip=64, metadata=None)
+        for page in pages:
+            tiff.write(page, rowsperstrip=64, metadata=None, maxworkers=THREADS, **options)
 
 
-CELLS, LEVELS = (1 << 28) // 80, 80
+def write_hdf5(path: Path, array: NDArray[Any]) -> None:
+    with h5py.File(path, "w") as file:
+        file["data"] = array
 
 
-def write_counts_with_holes(path: Path) -> None:
-    """1 GiB of int32, a tenth of it -1."""
-    counts = np.random.default_rng(6).integers(-111, 1000, (256, 1024, 1024), np.int32)
-    np.save(path, np.maximum(counts, -1))
+def write_deflate_hdf5(path: Path, stack: NDArray[Any]) -> None:
+    """A frame to a chunk, as detectors write it. libdeflate is far quicker than HDF5's filter."""
+    with h5py.File(path, "w") as file:
+        chunk = (1, *stack.shape[1:])
+        data = file.create_dataset("data", stack.shape, stack.dtype, chunks=chunk, compression=1)
+        for z, frame in enumerate(stack):
+            data.id.write_direct_chunk((z, 0, 0), imagecodecs.deflate_encode(frame, 1))
 
 
-def write_matrix(path: Path) -> None:
-    bits = np.random.default_rng(7).integers(0, 0x7C00, (23168, 23168), np.uint16)
-    np.save(path, bits.view(np.float16))
+def write_planes(path: Path, stack: NDArray[Any]) -> None:
+    blosc = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")
+    zarr.create_array(path, data=stack, chunks=(1, *stack.shape[1:]), compressors=blosc)
 
 
-def write_field(path: Path) -> None:
-    values = np.random.default_rng(8).random(CELLS * LEVELS, np.float32)
-    np.save(path, values.reshape((LEVELS, CELLS) if "last" in path.name else (CELLS, LEVELS)))
+def write_rgb(path: Path, stack: NDArray[Any]) -> None:
+    planes = ((np.clip(frame, 80, 335) - 80).astype(np.uint8) for frame in stack)
+    write_tiff(path, (np.dstack([red, red[::-1], red[:, ::-1]]) for red in planes))
 
 
-def write_tenth(path: Path) -> None:
-    np.save(path, np.random.default_rng(9).permutation(CELLS)[: CELLS // 10])
+def write_files(path: Path, frames: NDArray[Any]) -> None:
+    path.mkdir()
+    for number, frame in enumerate(frames):
+        tifffile.imwrite(path / f"{number:04}.tif", frame, metadata=None)
+
+
+class Inputs:
+    def __init__(self, small: bool) -> None:
+        self.ragged = (70, 475, 531) if small else (121, 1999, 2217)
+        self.aligned = (64, 512, 512) if small else (128, 2048, 2048)
+        self.ragged32 = (70, 333, 377) if small else (121, 1409, 1571)  # for 4-byte elements
+        self.image_bands = (16, 255, 4099) if small else (91, 255, 23171)
+        self.file_count = 40 if small else 1000
+        self.counts = (8 if small else 256, 1024, 1024)
+        self.matrix = (4096, 4096) if small else (23168, 23168)
+        self.field = ((1 << (23 if small else 28)) // 80, 80)
+
+    @cached_property
+    def stack(self) -> NDArray[np.uint16]:
+        return textures.camera(self.ragged)
+
+    def write(self, path: Path) -> None:
+        """Make the input that the path's name stands for."""
+        random, cells = np.random.default_rng(6), self.field[0]
+        writers: dict[str, Callable[[], object]] = {
+            "camera.tif": lambda: write_tiff(path, self.stack),
+            "camera.raw": lambda: self.stack.tofile(path),
+            "camera.h5": lambda: write_hdf5(path, self.stack),
+            "planes.zarr": lambda: write_planes(path, self.stack),
+            "deflate.h5": lambda: write_deflate_hdf5(path, self.stack),
+            "deflate.tif": lambda: write_tiff(
+                path, self.stack, compression="zlib", compressionargs={"level": 1}, predictor=True
+            ),
+            "rgb.tif": lambda: write_rgb(path, self.stack[: len(self.stack) * 2 // 3]),
+            "aligned.tif": lambda: write_tiff(path, textures.camera(self.aligned)),
+            "labels.tif": lambda: write_tiff(path, textures.labels(self.ragged32)),
+            "tomogram.tif": lambda: write_tiff(path, textures.tomogram(self.ragged32)),
+            "image.tif": lambda: write_tiff(
+                path, [np.vstack([*textures.camera(self.image_bands)])]
+            ),
+            "files": lambda: write_files(path, textures.camera((self.file_count, 512, 512))),
+            "frame.h5": lambda: write_hdf5(path, textures.camera((1, 512, 512))[0]),
+            "counts.npy": lambda: np.save(
+                path, random.integers(-111, 1000, self.counts, np.int32).clip(-1)
+            ),
+            "matrix.npy": lambda: np.save(
+                path, random.integers(0, 0x7C00, self.matrix, np.uint16).view(np.float16)
+            ),
+            "levels-first.npy": lambda: np.save(path, random.random(self.field, np.float32)),
+            "levels-last.npy": lambda: np.save(path, random.random(self.field[::-1], np.float32)),
+            "tenth.npy": lambda: np.save(path, random.permutation(cells)[: cells // 10]),
+        }
+        writers[path.name]()

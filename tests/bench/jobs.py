@@ -1,121 +1,273 @@
-"""What the benchmark runs. Every command starts in a folder that holds the job's inputs."""
+"""What the benchmark runs, and what each job must reach."""
 
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+import math
+from dataclasses import replace
 
-import data
+from contenders import codec_alone, conversion, copy, dicer, on_s3, script, verified, zarr_peer
+from data import Inputs
+from layout import THREADS
+from model import DICER, Command, Contender, Job, Target
 
-HERE = Path(__file__).resolve().parent
-DICER = str(HERE.parent.parent / "build" / "dicer")
-THREADS = "2"
-
-Inputs = dict[str, Callable[[Path], None]]
-
-
-@dataclass(frozen=True)
-class Contender:
-    name: str
-    command: list[str]
-    output: str
-    checks: list[list[str]]  # commands that must accept the output
+CUBES = "--chunk 64,64,64 --shard 64,512,512"
+ZSTD = "--codec blosc-zstd:1"
+USUAL = f"{CUBES} {ZSTD}"
+ARRAY_PEERS = ("tensorstore", "zarr-python", "zarrs")
+ALL_PEERS = (*ARRAY_PEERS, "acquire-zarr", "ngff-zarr")
+TWICE = Target(speedup=2, memory=0.25)
 
 
-@dataclass(frozen=True)
-class Job:
-    name: str
-    inputs: Inputs
-    dicer: Contender
-    peer: Contender
+def zarr_job(
+    name: str,
+    title: str,
+    source: str,
+    target: Target,
+    references: list[Contender],
+    options: str = USUAL,
+    libraries: tuple[str, ...] = ALL_PEERS,
+) -> Job:
+    peers = [zarr_peer(library, source, options) for library in libraries]
+    ours = conversion(source, "ours.zarr", options)
+    return Job(name, title, source.split()[:1], ours, peers, references, target)
 
 
-def dicer(arguments: str) -> list[str]:
-    return [DICER, *arguments.split(), "--threads", THREADS, "-q"]
+def stack_job(texture: str, title: str) -> Job:
+    source, target = f"{texture}.tif", Target(speedup=2.5, size=1.01, memory=0.25)
+    limits = [copy(source), codec_alone(source, USUAL)]
+    return zarr_job(f"stack-{texture}", f"TIFF stack to Zarr, {title}", source, target, limits)
 
 
-def write_stack(path: Path) -> None:
-    data.write_camera_tiff(path, (121, 1999, 2217))
+def light_codec_job(name: str, title: str, codec: str) -> Job:
+    options = f"{CUBES} --codec {codec}"
+    limits = [copy("camera.tif"), *[codec_alone("camera.tif", options)] * (codec != "none")]
+    target = Target(speedup=2.5, time=1.2, either=True, memory=0.25)
+    return zarr_job(name, f"TIFF stack to Zarr, {title}", "camera.tif", target, limits, options)
 
 
-def stack_job(name: str, levels: int, verify: bool, folder: Path) -> Job:
-    ours = f"convert stack.tif ours.ome.zarr --levels {levels} --memory 256M"
-    ours += " --chunk 64,64,64 --shard 64,512,512 --codec blosc-zstd:1"
-    theirs = [
-        sys.executable,
-        str(HERE / "tensorstore_peer.py"),
-        "stack.tif",
-        str(folder / "theirs"),
-    ]
-    last = levels - 1
+def pyramid_job(inputs: Inputs) -> Job:
+    last = math.ceil(math.log2(max(inputs.ragged) / 64))
+    options = f"{USUAL} --levels {last + 1}"
+    same_levels = [dicer(f"verify ours.ome.zarr/{n} theirs/{n}") for n in range(1, last + 1)]
+    peers = [zarr_peer(library, "camera.tif", options) for library in ALL_PEERS]
+    for index in range(len(ARRAY_PEERS)):  # the others round and crop their levels in other ways
+        checks = [dicer("verify camera.tif theirs/0"), *same_levels]
+        peers[index] = replace(peers[index], checks=checks)
     return Job(
-        name,
-        {"stack.tif": write_stack},
-        Contender(
-            "dicer",
-            dicer(ours + " --verify" * verify),
-            "ours.ome.zarr",
-            [dicer("verify stack.tif ours.ome.zarr")],
-        ),
-        Contender(
-            "tensorstore",
-            [*theirs, str(levels), THREADS, *["verify"] * verify],
-            "theirs",
-            [
-                dicer("verify stack.tif theirs/0"),
-                dicer(f"verify ours.ome.zarr/{last} theirs/{last}"),
-            ],
-        ),
+        "pyramid",
+        "TIFF stack to a full OME-Zarr pyramid",
+        ["camera.tif"],
+        conversion("camera.tif", "ours.ome.zarr", f"{options} --halve zyx"),
+        peers,
+        [conversion("camera.tif", "other.zarr", USUAL, "one level")],
+        Target(speedup=2.5, time=1.25, memory=0.25),
     )
 
 
-def numpy_job(name: str, inputs: Inputs, ours: str, theirs: str, suffix: str) -> Job:
+def ragged_job() -> Job:
+    return Job(
+        "ragged",
+        "Ragged against aligned, per stored byte",
+        ["camera.tif", "aligned.tif"],
+        conversion("camera.tif", "ours.zarr", USUAL),
+        references=[conversion("aligned.tif", "other.zarr", USUAL, "aligned")],
+        target=Target(time=1.1, per_stored_byte=True),
+    )
+
+
+def stream_job(inputs: Inputs) -> Job:
+    raw = f"--shape auto,{inputs.ragged[1]},{inputs.ragged[2]} --dtype uint16"
+
+    def piped(name: str, command: Command, output: str) -> Contender:
+        return replace(verified(name, command, f"camera.raw {raw}", output), piped="camera.raw")
+
+    ours = piped("dicer", dicer(f"convert - ours.zarr {raw} {USUAL}"), "ours.zarr")
+    command = script("zarr_peer", f"stream acquire-zarr - theirs {raw} {USUAL}")
+    peer = piped("acquire-zarr", command, "theirs")
+    return Job("stream", "stdin stream to Zarr", ["camera.raw"], ours, [peer], target=TWICE)
+
+
+def permuted_job(
+    name: str, title: str, source: str, grid: str, unpermuted_grid: str, libraries: tuple[str, ...]
+) -> Job:
+    unpermuted = conversion(
+        source.split()[0], "other.zarr", f"{unpermuted_grid} {ZSTD}", "unpermuted"
+    )
+    target = replace(TWICE, time=1.5)
+    return zarr_job(name, title, source, target, [unpermuted], f"{grid} {ZSTD}", libraries)
+
+
+def verify_job() -> Job:
+    peers = [
+        Contender(library, script("zarr_peer", f"compare {library} camera.tif made.zarr {CUBES}"))
+        for library in ARRAY_PEERS
+    ]
+    return Job(
+        "verify",
+        "Verify a Zarr against its TIFF",
+        ["camera.tif"],
+        Contender("dicer", dicer("verify camera.tif made.zarr")),
+        peers,
+        target=TWICE,
+        setup=[dicer(f"convert camera.tif made.zarr {USUAL}")],
+    )
+
+
+def batch_job(inputs: Inputs) -> Job:
+    options = f"--chunk 512,512 --shard 512,512 {ZSTD}"
+    files = " ".join(f"files/{number:04}.tif" for number in range(inputs.file_count))
+
+    def batch(name: str, command: Command, output: str) -> Contender:
+        check = script("zarr_peer", f"compare_each tensorstore files {output} {options}")
+        return Contender(name, command, output, [check])
+
+    return Job(
+        "batch",
+        f"{inputs.file_count:,} files of 512\N{MULTIPLICATION SIGN}512 to Zarr",
+        ["files"],
+        batch("dicer", dicer(f"convert {files} --out-dir ours --to zarr {options}"), "ours"),
+        [
+            batch(library, script("zarr_peer", f"loop {library} files theirs {options}"), "theirs")
+            for library in ARRAY_PEERS
+        ],
+        target=replace(TWICE, speedup=3),
+    )
+
+
+def small_file_job() -> Job:
+    return Job(
+        "small-file",
+        "One small HDF5 file to Zarr",
+        ["frame.h5"],
+        conversion("frame.h5", "ours.zarr", ""),
+        references=[Contender("h5ls", ["h5ls", "frame.h5"])],
+        target=Target(time=3),
+        repeat_factor=10,
+    )
+
+
+def h5repack_job() -> Job:
+    options = "--chunk 64,64,64 --codec gzip:1"
+    theirs = "h5repack -l data:CHUNK=64x64x64 -f data:SHUF -f data:GZIP=1 camera.h5 theirs.h5"
+    return Job(
+        "h5repack",
+        "Contiguous HDF5 to gzip chunks",
+        ["camera.h5", "camera.tif"],
+        conversion("camera.h5", "ours.h5", f"{options} --shuffle byte --no-checksum"),
+        [verified("h5repack", theirs.split(), "camera.h5", "theirs.h5")],
+        [copy("camera.h5"), codec_alone("camera.tif", options)],
+        Target(speedup=8),
+    )
+
+
+def vips_job() -> Job:
+    theirs = (
+        "vips tiffsave image.tif theirs.tif --tile --tile-width 512 --tile-height 512 --pyramid"
+        f" --subifd --compression zstd --level 1 --bigtiff --vips-concurrency {THREADS}"
+    )
+    return Job(
+        "vips",
+        "One large image to a tiled zstd TIFF pyramid",
+        ["image.tif"],
+        conversion("image.tif", "ours.ome.tif", "--chunk 512,512 --codec zstd:1"),
+        [verified("vips", theirs.split(), "image.tif", "theirs.tif")],
+        [copy("image.tif")],
+        Target(speedup=2.5),
+    )
+
+
+def mpi_job() -> Job:
+    launch = f"mpirun -n {THREADS} --oversubscribe --bind-to none --allow-run-as-root"
+    launch += " --mca btl self,vader --mca oob_tcp_if_include lo"
+    arguments = f"convert camera.tif ours.zarr {USUAL} --threads 1 -q"
+    command = [*launch.split(), str(DICER.with_name("dicer-mpi")), *arguments.split()]
+    return Job(
+        "mpi",
+        "TIFF stack to Zarr, two MPI ranks of one thread",
+        ["camera.tif"],
+        verified("dicer", command, "camera.tif", "ours.zarr"),
+        references=[conversion("camera.tif", "other.zarr", USUAL, "one process")],
+        target=Target(time=1.15),
+    )
+
+
+def s3_job() -> Job:
+    ours = on_s3(conversion("camera.tif", "ours.zarr", USUAL))
+    peer = on_s3(zarr_peer("tensorstore", "camera.tif", USUAL))
+    title = "TIFF stack to Zarr on S3, over loopback"
+    return Job("s3", title, ["camera.tif"], ours, [peer], target=Target(speedup=1))
+
+
+def numpy_job(name: str, title: str, ours: str, theirs: str, suffix: str) -> Job:
     """Both must write the same bytes, which `verify` checks in dicer's."""
     command, source, *options = ours.split()
     shown = " ".join(option for option in options if not option.startswith("--layout"))
+    converted = dicer(f"{command} {source} ours{suffix} {' '.join(options)}")
+    same = ["cmp", f"ours{suffix}", f"theirs{suffix}"]
     return Job(
         name,
-        inputs,
-        Contender(
-            "dicer",
-            dicer(f"{command} {source} ours{suffix} {' '.join(options)}"),
-            f"ours{suffix}",
-            [dicer(f"verify {source} ours{suffix} {shown}")],
-        ),
-        Contender(
-            "numpy",
-            [sys.executable, str(HERE / "numpy_peer.py"), *theirs.split()],
-            f"theirs{suffix}",
-            [["cmp", f"ours{suffix}", f"theirs{suffix}"]],
-        ),
+        title,
+        [word for word in ours.split() if word.endswith(".npy")],
+        verified("dicer", converted, f"{source} {shown}", f"ours{suffix}"),
+        [Contender("numpy", script("numpy_peer", theirs), f"theirs{suffix}", [same])],
     )
 
 
 def gather_job(order: str, axis: int, reading: str) -> Job:
     return numpy_job(
+        f"gather-{order}-{reading}",
         f"Gather a tenth, {order}, peer's field {reading}",
-        {f"{order}.npy": data.write_field, "tenth.npy": data.write_tenth},
         f"gather {order}.npy --indices tenth.npy --axis {axis} --buffer {order}",
         f"gather {order}.npy theirs.npy tenth.npy {axis} {reading}",
         ".npy",
     )
 
 
-def all_jobs(folder: Path) -> list[Job]:
+def all_jobs(inputs: Inputs) -> list[Job]:
     return [
-        stack_job("TIFF stack, one level", 1, False, folder),
-        stack_job("TIFF stack, four levels", 4, False, folder),
-        stack_job("TIFF stack, one level, verified", 1, True, folder),
+        stack_job("camera", "camera uint16"),
+        stack_job("labels", "sparse uint32 labels"),
+        stack_job("tomogram", "float32 tomogram"),
+        pyramid_job(inputs),
+        light_codec_job("uncompressed", "uncompressed", "none"),
+        light_codec_job("lz4", "blosc-lz4", "blosc-lz4:1"),
+        ragged_job(),
+        stream_job(inputs),
+        zarr_job("rechunk", "Zarr to Zarr, planes to cubes", "planes.zarr", TWICE, []),
+        # acquire-zarr cannot move the first axis, and ngff-zarr writes only OME's order.
+        permuted_job(
+            "xyz",
+            "TIFF stack to Zarr in xyz order",
+            "camera.tif --axes zyx --order xyz",
+            "--chunk 64,64,64 --shard 512,512,64",
+            CUBES,
+            ARRAY_PEERS,
+        ),
+        permuted_job(
+            "rgb",
+            "Interleaved RGB to planes",
+            "rgb.tif --axes zyxc --order czyx",
+            "--chunk 1,64,64,64 --shard 3,64,512,512",
+            "--chunk 64,64,64,3 --shard 64,512,512,3",
+            (*ARRAY_PEERS, "ngff-zarr"),
+        ),
+        zarr_job("deflate-tiff", "Deflate TIFF to Zarr", "deflate.tif", TWICE, []),
+        zarr_job("deflate-hdf5", "Deflate HDF5 to Zarr", "deflate.h5", TWICE, []),
+        verify_job(),
+        batch_job(inputs),
+        small_file_job(),
+        h5repack_job(),
+        vips_job(),
+        mpi_job(),
+        s3_job(),
         numpy_job(
+            "union",
             "Union from a sentinel",
-            {"counts.npy": data.write_counts_with_holes},
             "convert counts.npy --missing=-1",
             "union counts.npy theirs.bin -1",
             ".bin",
         ),
         numpy_job(
+            "major-k",
             "major-k packing",
-            {"matrix.npy": data.write_matrix},
             "convert matrix.npy --layout=major-k",
             "major_k matrix.npy theirs.bin",
             ".bin",

@@ -1,86 +1,92 @@
-"""Time dicer and its peers on the same jobs, interleaved, and print a table of medians."""
+"""Time dicer, its peers and its limits on the same jobs, interleaved, and print the medians.
+
+The environment variable DICER names a binary to time in place of build/dicer.
+"""
 
 import argparse
 import os
-import shutil
+import platform
+import re
 import subprocess
+import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from fnmatch import fnmatch
+from importlib.metadata import version
 from pathlib import Path
-from statistics import median
 
-from jobs import THREADS, Contender, Job, all_jobs
+import table
+from data import Inputs
+from jobs import all_jobs
+from layout import THREADS
+from measure import remove, run_job
+from model import DICER, load, save
 
-MIB = 1 << 20
-
-
-@dataclass(frozen=True)
-class Result:
-    seconds: float
-    peak_bytes: int
-    output_bytes: int
+LIBRARIES = "tensorstore acquire-zarr zarr zarrs ngff-zarr numpy tifffile h5py imagecodecs"
 
 
-def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    for file in path.parent.glob(f"{path.name}*"):
-        file.unlink()
+def program_version(*command: str) -> str:
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return str(re.findall(r"\d+(?:\.\d+)+", printed)[0])
 
 
-def measure(contender: Contender, folder: Path) -> Result:
-    output, report = folder / contender.output, folder / "peak.txt"
-    remove(output)
-    # A child of this process would report this process's peak if that were higher.
-    command = ["/usr/bin/time", "-f", "%M", "-o", str(report), *contender.command]
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True)
-    seconds = time.perf_counter() - start
-    for check in contender.checks:
-        subprocess.run(check, cwd=folder, check=True)
-    files = [path for path in [output, *output.rglob("*")] if path.is_file()]
-    return Result(seconds, int(report.read_text()) * 1024, sum(p.stat().st_size for p in files))
-
-
-def table_row(job: Job, ours: list[Result], theirs: list[Result]) -> str:
-    seconds = [median(result.seconds for result in side) for side in (ours, theirs)]
-    peaks = [max(result.peak_bytes for result in side) / MIB for side in (ours, theirs)]
+def describe_conditions(small: bool, folder: str) -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = {
+        "dicer": program_version(str(DICER), "--version"),
+        "Python": platform.python_version(),
+        **{name: version(name) for name in LIBRARIES.split()},
+        **{name: program_version(name, "--version") for name in ("h5repack", "vips")},
+        "Open MPI": program_version("mpirun", "--version"),
+        "SeaweedFS": program_version("weed", "version"),
+    }
     return (
-        f"| {job.name} | {job.peer.name} | {seconds[0]:.2f} | {seconds[1]:.2f} "
-        f"| {seconds[1] / seconds[0]:.2f} | {peaks[0]:.0f} | {peaks[1]:.0f} "
-        f"| {ours[0].output_bytes / theirs[0].output_bytes:.3f} |"
+        f"{THREADS} cores of {models[0] if models else platform.machine()}, "
+        f"{'small' if small else 'full-size'} inputs in {folder}. "
+        f"Versions: {', '.join(f'{name} {number}' for name, number in versions.items())}."
     )
 
 
-def run_job(job: Job, folder: Path, repeats: int) -> str:
-    for stale in set(os.listdir(folder)) - set(job.inputs):
-        remove(folder / stale)
-    for name, write in job.inputs.items():
-        if not (folder / name).exists():
-            write(folder / name)
-    runs = [(measure(job.dicer, folder), measure(job.peer, folder)) for _ in range(repeats)]
-    for contender in (job.dicer, job.peer):
-        remove(folder / contender.output)
-    return table_row(job, [ours for ours, _ in runs], [theirs for _, theirs in runs])
+def parse_arguments(names: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Jobs: {' '.join(names)}")
+    add = parser.add_argument
+    add("--only", action="append", metavar="JOB", help="a job's name or a glob; may be repeated")
+    add("--repeats", type=int, default=5, metavar="N", help="runs of each contender (default: 5)")
+    add("--small", action="store_true", help="inputs of tens of MiB, to test the benchmark itself")
+    add("--folder", default="/dev/shm", help="where the files go (default: memory)")
+    add("--json", type=Path, metavar="FILE", help="merge the results into this file")
+    args = parser.parse_args()
+    if args.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    for pattern in args.only or []:
+        if not any(fnmatch(name, pattern) for name in names):
+            parser.error(f"no job matches {pattern}; the jobs are {' '.join(names)}")
+    return args
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="run the jobs whose name contains this")
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--folder", default="/dev/shm", help="where the files go (default: memory)")
-    args = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(THREADS)])
+    names = [job.name for job in all_jobs(Inputs(small=False))]
+    args = parse_arguments(names)
+    inputs, patterns = Inputs(args.small), args.only or ["*"]
+    jobs = [job for job in all_jobs(inputs) if any(fnmatch(job.name, p) for p in patterns)]
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # would slow numpy down
         os.environ.pop(name, None)
-    print("| Job | Peer | dicer, s | Peer, s | Speed-up | dicer, MiB | Peer, MiB | Size ratio |")
-    print("|---|---|---|---|---|---|---|---|")
+    results = load(args.json) if args.json and args.json.exists() else {}
+    conditions = describe_conditions(args.small, args.folder)
+    print(conditions, "", table.HEADER, sep="\n", flush=True)
     with tempfile.TemporaryDirectory(dir=args.folder) as name:
         folder = Path(name).resolve()
-        for job in all_jobs(folder):
-            if args.only in job.name:
-                print(run_job(job, folder, args.repeats), flush=True)
+        for index, job in enumerate(jobs):
+            present = set(os.listdir(folder))
+            for stale in present.difference(*(later.inputs for later in jobs[index:])):
+                remove(folder / stale)
+            for missing in set(job.inputs) - present:
+                inputs.write(folder / missing)
+            results[job.name] = run_job(job, folder, args.repeats, conditions)
+            print(table.row(results[job.name]), flush=True)
+            if args.json:
+                save(args.json, {name: results[name] for name in names if name in results})
+    sys.exit(any(results[job.name].failures for job in jobs))
 
 
 if __name__ == "__main__":
