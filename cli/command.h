@@ -37,6 +37,8 @@ void add_union_options(Command& command, SourceRequest& source, bool required);
 void add_index_options(Command& command, IndexOptions& indexing, bool required);
 void add_scatter_options(Command& command, IndexOptions& indexing, bool required);
 
+Share parse_share(const std::string& text);
+
 inline constexpr const char* layout_help =
     "row-major, col-major, strided:S0,S1,..., chunked,\nmajor-k or major-mn";
 

@@ -9,8 +9,8 @@ namespace {
 // Every key is there even if no array is chosen.
 Json file_json(const std::string& format, const std::vector<std::string>& arrays) {
     Json json{{"format", format}, {"arrays", arrays}};
-    for (const char* key :
-         {"shape", "dtype", "axes", "channels", "chunk", "shard", "codec", "layout", "levels"}) {
+    for (const char* key : {"shape", "dtype", "axes", "channels", "colours", "chunk", "shard",
+                            "codec", "layout", "levels"}) {
         json[key] = nullptr;
     }
     return json;
@@ -23,6 +23,7 @@ Json description_json(const Description& description) {
                  {"dtype", type_name(info.type)},
                  {"axes", axes_json(info.axes)},
                  {"channels", info.channels},
+                 {"colours", info.colours},
                  {"chunk", shape_json(description.chunk)},
                  {"shard", shape_json(description.shard)},
                  {"codec", description.codec},
@@ -61,7 +62,8 @@ std::string description_text(const Description& description) {
           description.arrays == std::vector<std::string>{"0"} ? "" : join(description.arrays)}});
 }
 
-void print_info(const SourceRequest& source, bool json, const Resources& resources) {
+void print_info(SourceRequest source, bool json, const Resources& resources) {
+    source.open.array = takes_all_arrays(source) ? "" : source.open.array;
     try {
         const Description description = open_source(source, resources).dataset.description;
         print_notes(description.notices);

@@ -1,10 +1,12 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
+#include "core/system/interrupt.h"
 
 #include <CLI/CLI.hpp>
 
 #include <csignal>
+#include <unistd.h>
 
 namespace dicer {
 namespace {
@@ -26,7 +28,7 @@ void add_option(CLI::App& app, const Option& option) {
     } else {
         added = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value),
                                option.help)
-                    ->allow_extra_args(false);
+                    ->allow_extra_args(!option.names.starts_with('-'));
     }
     // An unset shell variable must not turn into a default.
     added->check(
@@ -118,13 +120,14 @@ int main(int count, char** arguments) {
     static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     try {
+        dicer::allowed_files();
+        dicer::watch_for_interrupts([](const std::string& message) {
+            dicer::print_error(message);
+            _exit(dicer::exit_failed);
+        });
         return dicer::run(count, arguments);
-    } catch (const std::bad_alloc&) {
-        dicer::print_error("out of memory; a lower --memory or --threads takes less");
-    } catch (const std::filesystem::filesystem_error& error) {
-        dicer::print_error(error.path1().string() + ": " + error.code().message());
     } catch (const std::exception& error) {
-        dicer::print_error(error.what());
+        dicer::print_error(dicer::error_text(error));
     }
     return dicer::exit_failed;
 }

@@ -8,17 +8,6 @@
 #include <sstream>
 
 namespace dicer {
-namespace {
-
-// XML 1.0 can hold neither control characters nor bytes that are not UTF-8.
-std::string xml_safe(const std::string& text) {
-    std::string safe = parse_json(json_text(text));
-    std::ranges::replace_if(
-        safe, [](char c) { return c >= 0 && c < ' ' && c != '\n' && c != '\t'; }, '?');
-    return safe;
-}
-
-} // namespace
 
 Json shape_json(const Shape& shape) { return shape.empty() ? Json() : Json(shape); }
 

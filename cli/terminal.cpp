@@ -89,8 +89,4 @@ ProgressBar::ProgressBar(std::string_view label, const Progress& progress) {
     });
 }
 
-double seconds_since(std::chrono::steady_clock::time_point start) {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 } // namespace dicer

@@ -26,6 +26,4 @@ private:
     std::jthread drawer_;
 };
 
-double seconds_since(std::chrono::steady_clock::time_point start);
-
 } // namespace dicer

@@ -6,30 +6,26 @@
 namespace dicer {
 namespace {
 
-struct VerifyRequest {
-    SourceRequest source; // with no second argument, this is the output
-    std::string output;
-    bool whole = false;
+struct VerifyCommand : VerifyRequest {
+    std::string part;
     bool json = false;
     std::string junit;
 };
 
 Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
-    Progress progress;
-    const ProgressBar bar("verifying", progress);
-    if (!request.output.empty()) {
-        return verify_pair(request.source, request.output, request.whole, resources, progress);
-    }
-    if (request.whole || request.source.recipe != RecipeOptions{} ||
-        !(request.source.open.level + request.source.mask + request.source.indexing.indices)
-             .empty()) {
+    const SourceRequest& source = request.source;
+    if (request.output.empty() &&
+        (request.whole || source.recipe != RecipeOptions{} ||
+         !(source.open.level + source.mask + source.indexing.indices + request.split).empty())) {
         fail("--whole and the options that reshape a source need one: dicer verify SRC DST");
     }
-    return verify_path(std::nullopt, request.source.name, {.open = request.source.open}, resources,
-                       progress);
+    Progress progress;
+    const ProgressBar bar("verifying", progress);
+    return run_verification(request, resources, progress);
 }
 
-ExitCode run_verify(VerifyRequest request, const Resources& resources) {
+ExitCode run_verify(VerifyCommand request, const Resources& resources) {
+    request.share = request.part.empty() ? Share{} : parse_share(request.part);
     if (request.output.empty() && !(request.source.tags + request.source.indexing.value).empty()) {
         std::swap(request.output, request.source.name); // the options are the source
     }
@@ -46,16 +42,18 @@ ExitCode run_verify(VerifyRequest request, const Resources& resources) {
     if (!verdict.passed()) {
         return exit_different;
     }
-    print_note(has_source
-                   ? fmt::format("{}: all {} elements equal the source's", output, verdict.compared)
-                   : fmt::format("{}: complete and consistent", output));
+    const std::string subject =
+        request.part.empty() ? output : fmt::format("{}, share {}", output, request.part);
+    print_note(has_source ? fmt::format("{}: all {} elements equal the source's", subject,
+                                        verdict.compared)
+                          : fmt::format("{}: complete and consistent", subject));
     return exit_done;
 }
 
 } // namespace
 
 Command verify_command() {
-    const auto request = std::make_shared<VerifyRequest>();
+    const auto request = std::make_shared<VerifyCommand>();
     Command command{
         "verify",
         "Check an output against its source, or by itself",
@@ -65,6 +63,8 @@ Command verify_command() {
         {argument("SRC", request->source.name, "The source; or, alone, the output to check"),
          {"DST", &request->output, "", "The output"},
          {"--whole", &request->whole, "", "Fail unless DST has all of SRC, and its calibration"},
+         {"--split", &request->split, "AXIS", "DST holds {AXIS}, as in the conversion"},
+         {"--part", &request->part, "K/N", "Make the K-th (from 0) of N shares of the checks"},
          {"--json", &request->json, "", "Print the findings as JSON"},
          {"--junit", &request->junit, "FILE", "Write them as a JUnit report"}},
         [=](const Resources& resources) { return run_verify(*request, resources); }};

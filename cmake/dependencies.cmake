@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(BZip2 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -7,6 +8,6 @@ find_package(TIFF 4.5 REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 
 find_package(PkgConfig REQUIRED)
-foreach(name blosc libdeflate libhwy libisal liblz4 libxxhash libzstd)
+foreach(name blosc libdeflate libhwy libisal liblz4 liblzf libzip libxxhash libzstd)
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${name})
 endforeach()

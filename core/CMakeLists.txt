@@ -1,24 +1,25 @@
 dicer_library(dicer_array
   SOURCES array/array_info.cpp array/axis_syntax.cpp array/element_type.cpp array/indexing.cpp array/layout.cpp
-          array/pyramid.cpp array/recipe.cpp array/shape.cpp array/text.cpp array/union_type.cpp
+          array/pyramid.cpp array/recipe.cpp array/shape.cpp array/stack.cpp array/text.cpp array/union_type.cpp
           array/units.cpp
           array/value.cpp
   LINKS fmt::fmt)
 
 dicer_library(dicer_system
-  SOURCES system/buffer.cpp system/file.cpp system/resources.cpp
+  SOURCES system/buffer.cpp system/file.cpp system/interrupt.cpp system/resources.cpp
   LINKS dicer_array Threads::Threads)
 
 dicer_library(dicer_decode
-  SOURCES codec/codec.cpp codec/decode.cpp codec/hash.cpp
-  LINKS dicer_system PkgConfig::blosc PkgConfig::libdeflate PkgConfig::libisal
+  SOURCES codec/checksum.cpp codec/codec.cpp codec/decode.cpp codec/gzip_file.cpp codec/hash.cpp
+          codec/unfilter.cpp
+  LINKS dicer_system BZip2::BZip2 PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc PkgConfig::libdeflate PkgConfig::libisal
         PkgConfig::libxxhash PkgConfig::libzstd)
 
 # A second opinion: it must link none of the targets below it.
 dicer_library(dicer_verify
   SOURCES verify/axis_match.cpp verify/level_check.cpp verify/packed.cpp verify/plain_array.cpp
           verify/plain_cast.cpp verify/plain_index.cpp verify/plain_recipe.cpp
-          verify/plain_reduce.cpp verify/plain_union.cpp
+          verify/plain_reduce.cpp verify/plain_stack.cpp verify/plain_union.cpp
           verify/tile_choice.cpp verify/verify.cpp verify/window.cpp
   LINKS dicer_decode)
 
@@ -45,6 +46,6 @@ dicer_library(dicer_pipeline
   SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp pipeline/cpu_stages.cpp
           pipeline/device.cpp pipeline/digest.cpp
           pipeline/flat_io.cpp pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
-          pipeline/source.cpp pipeline/staging.cpp pipeline/statistics.cpp pipeline/sweep_plan.cpp
+          pipeline/share.cpp pipeline/source.cpp pipeline/stack_source.cpp pipeline/staging.cpp pipeline/statistics.cpp pipeline/sweep_plan.cpp
           pipeline/union_sources.cpp  pipeline/zip.cpp
   LINKS dicer_encode)

@@ -1,12 +1,10 @@
+// Checks and plans a conversion.
 #include "formats/convert.h"
 
 #include "core/array/text.h"
-
-#include "core/pipeline/digest.h"
-
-#include "formats/check.h"
 #include "formats/derived.h"
-#include "formats/publication.h"
+#include "formats/remote_publication.h"
+#include "formats/split.h"
 #include "formats/table.h"
 
 #include <algorithm>
@@ -14,50 +12,137 @@
 namespace dicer {
 namespace {
 
-void set_source(Conversion& job, Dataset dataset, const Value& fill) {
-    const ArrayInfo info = dataset.description.info;
-    job.notices = dataset.description.notices;
-    job.dataset = job.format->axis_order == nullptr
-                      ? std::move(dataset)
-                      : with_axis_order(std::move(dataset), job.format->axis_order(info));
-    job.source = job.dataset.source();
-    job.output = job.format->prepare({job.source.info, job.source.access, fill, job.request.output,
-                                      job.request.destination == "-", job.resources.spill_folder});
-    if (job.output.names_axes && std::ranges::any_of(info.axes, &Axis::guessed)) {
-        job.notices.push_back(
+void check_policy(const ConvertRequest& request, const OutputFormat& format) {
+    const Policy& policy = request.policy;
+    if (request.destination == "-" && (format.name != "raw" || request.verify)) {
+        fail("stdout takes only raw data, which cannot be read back; write to a file instead");
+    }
+    if (!format.is_folder && (policy.live || policy.is_shared() || is_url(request.destination))) {
+        fail("{} needs a .zarr or .ome.zarr output", policy.live       ? "--live"
+                                                     : policy.share    ? "--part"
+                                                     : policy.finishes ? "--finish"
+                                                                       : request.destination);
+    }
+    const int modes = (policy.live ? 1 : 0) + (policy.share ? 1 : 0) + (policy.finishes ? 1 : 0);
+    if (modes > 1 || (policy.live && policy.resume)) {
+        fail("--live, --part and --finish exclude each other, and --live excludes --resume");
+    }
+    if (policy.share && request.verify) {
+        fail("--verify needs the whole output: give it to --finish, or run `dicer verify --part "
+             "K/N` after that");
+    }
+    if (!request.split.empty() && (policy.is_shared() || takes_all_arrays(request.source))) {
+        fail("--split does not go with --part, --finish or --array all");
+    }
+}
+
+Step step_for(const Conversion& job, const OpenedSource& opened) {
+    Dataset dataset = opened.dataset;
+    const ArrayInfo& info = dataset.description.info;
+    const auto order_of = [&](const ArrayInfo& array) {
+        return job.format->axis_order == nullptr ? c_order(array.rank())
+                                                 : job.format->axis_order(array);
+    };
+    const AxisOrder order =
+        job.request.split.empty() ? order_of(info) : split_order(info, job.request.split, order_of);
+    Step step{with_axis_order(std::move(dataset), order)};
+    step.source = step.dataset.source();
+    step.source.info.is_labels = step.source.info.is_labels || job.request.output.chunking.labels;
+    step.request = {step.source.info,
+                    step.source.access,
+                    opened.fill,
+                    job.request.output,
+                    step.dataset.description.metadata,
+                    opened.array,
+                    job.request.destination == "-",
+                    job.resources.spill_folder};
+    return step;
+}
+
+void prepare_one(Conversion& job, OpenedSource opened) {
+    const auto prepare = [&] {
+        Step step = step_for(job, opened);
+        step.output =
+            job.request.split.empty() ? job.format->prepare(step.request) : split_output(job, step);
+        return step;
+    };
+    Step step = prepare();
+    if (step.source.info.growing_axis && !step.output.can_grow) {
+        opened.dataset = opened.dataset.spool();
+        step = prepare();
+    }
+    job.steps = {std::move(step)};
+}
+
+void prepare_all(Conversion& job, const std::vector<OpenedSource>& parts) {
+    if (job.format->prepare_all == nullptr) {
+        fail("--array all: {} holds one array; write .ome.zarr, .zarr, .ozx, .h5 or .ome.tif, or "
+             "convert each with --array",
+             job.format->name);
+    }
+    std::vector<OutputRequest> requests;
+    for (const OpenedSource& part : parts) {
+        job.steps.push_back(concerning("array " + part.array, [&] { return step_for(job, part); }));
+        requests.push_back(job.steps.back().request);
+        // What describes the whole file is kept once.
+        if (Metadata& own = requests.back().metadata;
+            requests.size() > 1 && own == requests[0].metadata) {
+            own = nullptr;
+        }
+    }
+    std::vector<Output> outputs = job.format->prepare_all(requests);
+    for (size_t n = 0; n < outputs.size(); ++n) {
+        job.steps[n].output = std::move(outputs[n]);
+    }
+}
+
+void note_assumptions(Conversion& job, const OpenedSource& part, const Output& output) {
+    const ArrayInfo& info = part.dataset.description.info;
+    std::vector<std::string> notices = part.dataset.description.notices;
+    if (output.names_axes && std::ranges::any_of(info.axes, &Axis::guessed)) {
+        notices.push_back(
             fmt::format("the axes of shape {} are taken to be {}; --axes names them",
                         info.open_ended ? job.request.source.open.shape : to_text(info.shape),
                         join(axis_names(info.axes), ",")));
     }
+    std::ranges::copy_if(notices, std::back_inserter(job.notices), [&](const std::string& notice) {
+        return std::ranges::count(job.notices, notice) == 0;
+    });
 }
 
-// An empty or overlong stream is an error; one that broke off is only a problem.
-std::string stream_problem(const Conversion& job, const ArrayInfo& arrived) {
-    const std::string problem = job.dataset.finish_stream();
-    const size_t axis = job.source.info.growing_axis.value_or(0);
-    const int64_t frames = arrived.shape[axis];
-    if (frames == 0) {
-        fail("{}", problem.empty() ? "the stream ended before the first selected frame" : problem);
+void plan_step(Conversion& job, Step& step, int64_t others_hold) {
+    const Policy& policy = job.request.policy;
+    const Source source =
+        job.request.split.empty() ? step.source : split_batch(job, step.source, 0);
+    if (policy.is_shared() && source.info.growing_axis) {
+        fail("--part and --finish need a source that every job can read, not a stream");
     }
-    const bool is_short = !job.source.info.open_ended && frames < job.source.info.shape[axis];
-    if (problem.empty() && !is_short) {
-        return "";
+    if (policy.live && (is_union(source.info.type) || job.steps.size() > 1)) {
+        fail("--live writes one plain array, not a union or several");
     }
-    return fmt::format("{}; kept {} whole frame(s)",
-                       problem.empty() ? "the stream ended inside the selection" : problem, frames);
+    step.output.target.is_prompt = policy.live;
+    Access access = source.access;
+    access.shared_bytes += others_hold + step.output.held_bytes;
+    // A long description can take more to parse than the conversion does.
+    access.setup_memory =
+        std::max(access.setup_memory, round_up(peak_memory_so_far() + 2 * MiB, 8 * MiB));
+    const auto device =
+        job.request.choose_device ? job.request.choose_device(source.info.bytes()) : nullptr;
+    step.plan = make_plan(source.info, access, step.output.target, job.resources, device,
+                          policy.finishes ? Passes::after_shares : Passes::all);
+    job.peak_memory = std::max(job.peak_memory, step.plan.peak_memory);
 }
 
-Verdict verify_written(const Conversion& job, const Path& path, const ArrayInfo& written,
-                       const std::optional<StreamDigest>& digest, Progress& progress) {
-    Resources resources = job.resources;
-    resources.memory = job.peak_memory;
-    std::optional<PlainArray> source;
-    if (!digest) {
-        source = job.dataset.plain();
+// What the process holds whichever array it is working on.
+int64_t standing_bytes(const Conversion& job) {
+    int64_t bytes = is_url(job.request.destination) ? remote_output_bytes : 0;
+    for (const Step& step : job.steps) {
+        // The metadata is parsed, copied into the record, and written out as text.
+        bytes += step.request.metadata ? 8 * std::ssize(json_text(*step.request.metadata)) : 0;
     }
-    const auto headerless = job.format->name == "raw" ? std::optional(written) : std::nullopt;
-    return verify_path(source, path, {.headerless = headerless, .digest = digest}, resources,
-                       progress);
+    return bytes + (job.steps.size() > 1
+                        ? std::max<int64_t>(0, peak_memory_so_far() - process_bytes / 2)
+                        : 0);
 }
 
 } // namespace
@@ -69,68 +154,33 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
     Conversion job{std::move(request), std::move(resources)};
     const std::string& destination = job.request.destination;
     job.format = &output_format(destination, job.request.to);
-    if (destination != "-") {
-        job.resources.spill_folder = folder_of(destination);
-    } else if (job.format->name != "raw" || job.request.verify) {
-        fail("stdout takes only raw data, which cannot be read back; write to a file instead");
+    check_policy(job.request, *job.format);
+    const bool is_local = destination != "-" && !is_url(destination);
+    const bool is_split = !job.request.split.empty();
+    if (is_local) {
+        job.resources.spill_folder =
+            folder_of(is_split ? destination.substr(0, destination.find('{')) + "_" : destination);
     }
-    const auto [dataset, fill] = open_source(job.request.source, job.resources);
-    if (destination != "-") {
-        check_destination(destination, *job.format, job.request.overwrite,
-                          dataset.description.files);
+    const std::vector<OpenedSource> parts = open_sources(job.request.source, job.resources);
+    if (is_local && !is_split) {
+        check_destination(destination, *job.format, job.request.policy, descriptions_of(parts));
     }
-    set_source(job, dataset, fill);
-    if (job.source.info.growing_axis && !job.output.can_grow) {
-        set_source(job, dataset.spool(), fill);
+    parts.size() > 1 ||
+            (takes_all_arrays(job.request.source) && job.format->name.starts_with("ome-zarr"))
+        ? prepare_all(job, parts)
+        : prepare_one(job, parts[0]);
+    if (is_local && is_split) {
+        check_split_destinations(job);
     }
-    // A long description can take more to parse than the conversion does.
-    Access access = job.source.access;
-    access.setup_memory =
-        std::max(access.setup_memory, round_up(peak_memory_so_far() + 2 * MiB, 8 * MiB));
-    const auto device =
-        job.request.choose_device ? job.request.choose_device(job.source.info.bytes()) : nullptr;
-    job.plan = make_plan(job.source.info, access, job.output.target, job.resources, device);
-    job.peak_memory = job.plan.peak_memory;
-    if (job.request.verify) {
-        // It holds a tile of both arrays in each thread.
-        job.peak_memory = std::min(job.resources.memory, 2 * job.plan.peak_memory);
+    const int64_t standing = standing_bytes(job);
+    for (size_t n = 0; n < parts.size(); ++n) {
+        note_assumptions(job, parts[n], job.steps[n].output);
+        plan_step(job, job.steps[n], standing);
     }
-
+    if (job.request.verify) { // it holds a tile of both arrays in each thread
+        job.peak_memory = std::min(job.resources.memory, 2 * job.peak_memory);
+    }
     return job;
-}
-
-ConvertResult run_conversion(const Conversion& conversion, Progress& progress,
-                             const std::function<void(std::string_view)>& on_phase) {
-    const ConvertRequest& request = conversion.request;
-    std::optional<Publication> publication;
-    if (request.destination != "-") {
-        publication.emplace(request.destination, *conversion.format, request.overwrite);
-    }
-    const Path path = publication ? publication->path() : "";
-    Source source = conversion.source;
-    const bool is_stream = source.info.growing_axis.has_value();
-    const auto current_digest = is_stream ? attach_digest(source) : nullptr;
-
-    on_phase("converting");
-    auto sink = conversion.output.create(path);
-    ConvertResult result{
-        run_plan(conversion.plan, source, *sink, conversion.resources.spill_folder, progress)};
-    std::optional<StreamDigest> digest;
-    if (is_stream) {
-        result.stream_problem = stream_problem(conversion, result.run.info);
-        digest = current_digest();
-    }
-    sink->finish(result.run.info, digest);
-    sink.reset();
-    if (request.verify) {
-        publication->keep(); // from here on it is complete, and a stream cannot be had again
-        on_phase("verifying");
-        result.verdict = verify_written(conversion, path, result.run.info, digest, progress);
-    }
-    if (publication && (!result.verdict || result.verdict->passed())) {
-        publication->publish(!request.no_sync);
-    }
-    return result;
 }
 
 } // namespace dicer

@@ -20,6 +20,11 @@ void inherit(Description& result, const Description& input) {
     };
     add(result.notices, input.notices);
     add(result.files, input.files);
+    if (input.members && input.members != result.members) {
+        auto all = result.members ? *result.members : std::vector<std::string>{};
+        all.insert(all.end(), input.members->begin(), input.members->end());
+        result.members = std::make_shared<const std::vector<std::string>>(std::move(all));
+    }
     add(result.not_covered, input.not_covered);
 }
 
@@ -146,6 +151,36 @@ Dataset scattered(const Dataset& field, const std::optional<Dataset>& buffer, co
         [=] { return plain_scattered(field.plain(), entries.plain(), indexing, resources); }};
     inherit(result.description, entries.description);
     return result;
+}
+
+Dataset union_group(const std::string& name, const Dataset& tags,
+                    const std::vector<std::string>& member_names,
+                    const std::function<Dataset(const std::string&)>& open_member) {
+    const ArrayInfo& like = tags.description.info;
+    if (!is_integer(like.type) || member_names.size() > max_members) {
+        damaged("{}: its tags are not integers, or it has more than {} members", name, max_members);
+    }
+    std::vector<Alternative> alternatives;
+    std::vector<Dataset> inputs;
+    for (const std::string& member_name : member_names) {
+        const Member member = concerning(name, [&] { return parse_member(member_name); });
+        alternatives.push_back({{member}});
+        if (member.bytes() == 0) {
+            continue;
+        }
+        alternatives.back().input = inputs.size();
+        const Dataset input = open_member(member_name);
+        Shape shape = like.shape;
+        shape.resize(shape.size() + (member.count > 0 ? 1 : 0), member.count);
+        if (const ArrayInfo& info = input.description.info;
+            info.shape != shape || info.type != part_type(member)) {
+            damaged("{}: its member {} is {} of {}, and should be {} of {}", name, member.name,
+                    to_text(info.shape), type_name(info.type), to_text(shape),
+                    type_name(part_type(member)));
+        }
+        inputs.push_back(member.count > 0 ? folded(input) : input);
+    }
+    return union_dataset(tags, name, inputs, alternatives, tags.description);
 }
 
 } // namespace dicer

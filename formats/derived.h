@@ -20,6 +20,11 @@ Dataset union_dataset(const Dataset& tags, const std::string& tags_name,
                       const std::vector<Dataset>& inputs,
                       const std::vector<Alternative>& alternatives, const Description& like);
 
+// A union that is stored as its tags and one array for each member that has a size.
+Dataset union_group(const std::string& name, const Dataset& tags,
+                    const std::vector<std::string>& member_names,
+                    const std::function<Dataset(const std::string&)>& open_member);
+
 Dataset gathered(const Dataset& field, const Indexing& indexing, const Resources& resources);
 
 // Takes the new entries from `buffer` or, without one, gives them all `value`.

@@ -19,8 +19,8 @@ std::string listing(std::vector<std::string> arrays) {
 } // namespace
 
 Ambiguous::Ambiguous(std::string_view name, std::string format_name, std::vector<std::string> names)
-    : Error(fmt::format("{} holds {} arrays; choose one with --array: {}", name, names.size(),
-                        listing(names))),
+    : Error(fmt::format("{} holds {} arrays; choose one with --array, or give --array all: {}",
+                        name, names.size(), listing(names))),
       format(std::move(format_name)), arrays(std::move(names)) {}
 
 size_t choose_array(std::string_view name, const std::string& format,
@@ -39,6 +39,7 @@ size_t choose_array(std::string_view name, const std::string& format,
 }
 
 void note_other_arrays(Description& description, std::string_view chosen) {
+    description.parts = description.arrays;
     for (const std::string& array : description.arrays) {
         if (array != chosen) {
             description.not_covered.push_back("array " + array);
@@ -59,6 +60,30 @@ void require_single_array(std::string_view name, const OpenOptions& options) {
         fail("{} holds one array, with no name; leave out --array", name);
     }
     choose_level(options, 1);
+}
+
+void for_each_file(const Description& description, const std::function<void(const Path&)>& visit) {
+    std::ranges::for_each(description.files, visit);
+    if (description.members) {
+        std::ranges::for_each(*description.members, visit);
+    }
+}
+
+void keep_metadata(Description& description, const std::string& key, Json value) {
+    // Escaping makes text longer, and the output's own metadata must stay within its limit.
+    constexpr int64_t most_bytes = max_metadata_bytes / 4;
+    if (value.empty() || value == "") {
+        return;
+    }
+    if (std::ssize(json_text(value)) > most_bytes) {
+        description.not_covered.push_back(
+            fmt::format("its {}, which is past the limit of {}", key, size_text(most_bytes)));
+        description.notices.push_back("the output will not keep " + description.not_covered.back());
+        return;
+    }
+    Json all = description.metadata ? *description.metadata : Json::object();
+    all[key] = std::move(value);
+    description.metadata = std::make_shared<const Json>(std::move(all));
 }
 
 } // namespace dicer

@@ -115,4 +115,23 @@ Pyramid parse_pyramid(const Json& record, const ArrayInfo& info) {
     return rule;
 }
 
+std::string valid_utf8(const std::string& text) { return Json::parse(json_text(text)); }
+
+std::string xml_safe(const std::string& text) {
+    std::string safe = text;
+    std::ranges::replace_if(
+        safe, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t' && c != '\r'; },
+        '?');
+    for (const std::string_view noncharacter : {"\uFFFE", "\uFFFF"}) {
+        for (size_t at = 0; (at = safe.find(noncharacter, at)) != std::string::npos;) {
+            safe.replace(at, noncharacter.size(), "\uFFFD");
+        }
+    }
+    return valid_utf8(safe);
+}
+
+std::string ascii_json(const Json& value) {
+    return value.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
 } // namespace dicer

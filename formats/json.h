@@ -17,6 +17,12 @@ Json parse_json(std::string_view text);
 // Bytes that are not UTF-8, which file names may hold, become U+FFFD.
 std::string json_text(const Json& value);
 
+// On one line, for a place that takes only ASCII.
+std::string ascii_json(const Json& value);
+std::string valid_utf8(const std::string& text);
+// XML 1.0 cannot hold control characters either, so those become question marks.
+std::string xml_safe(const std::string& text);
+
 // Null if `value` is no object or lacks the key.
 const Json& member(const Json& value, const char* key);
 

@@ -7,12 +7,13 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace dicer {
 namespace {
 
-Dataset open_union(const SourceRequest& request, const Path& spill_folder) {
-    const Dataset tags = open_extra(request.tags, spill_folder);
+Dataset open_union(const SourceRequest& request, const Resources& resources) {
+    const Dataset tags = open_extra(request.tags, resources);
     const ArrayInfo& info = tags.description.info;
     if (!is_integer(info.type) && info.type.kind != Kind::boolean) {
         fail("--tags {} holds {}; tags are integers", request.tags, type_name(info.type));
@@ -28,7 +29,7 @@ Dataset open_union(const SourceRequest& request, const Path& spill_folder) {
             alternatives.push_back({{parse_member(name)}});
             continue;
         }
-        const Dataset input = open_extra(name, spill_folder);
+        const Dataset input = open_extra(name, resources);
         const ArrayInfo& member = input.description.info;
         const bool is_tuple = member.rank() == info.rank() + 1;
         if (Shape(member.shape.begin(), member.shape.end() - (is_tuple ? 1 : 0)) != info.shape) {
@@ -49,8 +50,8 @@ Dataset open_union(const SourceRequest& request, const Path& spill_folder) {
 
 // A mask has the shape that the source is stored with, or the one that its options give it.
 Dataset masked(const Dataset& source, const Shape& stored_shape, const Recipe& recipe,
-               const std::string& name, bool masks_padding, const Path& spill_folder) {
-    const Dataset mask = open_extra(name, spill_folder);
+               const std::string& name, bool masks_padding, const Resources& resources) {
+    const Dataset mask = open_extra(name, resources);
     const ArrayInfo& info = mask.description.info;
     const ArrayInfo& wanted = source.description.info;
     if (!is_numeric(info.type) || (info.shape != stored_shape && info.shape != wanted.shape)) {
@@ -86,7 +87,7 @@ void note_left_out(Description& result, const Description& stored, const SourceR
 }
 
 OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
-                          const Path& spill_folder) {
+                          const Resources& resources) {
     RecipeOptions options = request.recipe;
     const bool masks_padding = !request.mask.empty() && lower_case(options.fill) == "missing";
     options.fill = masks_padding ? "" : options.fill;
@@ -94,12 +95,12 @@ OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
     OpenedSource opened{following(stored, recipe), recipe.fill};
     if (!request.mask.empty()) {
         opened.dataset = masked(opened.dataset, stored.description.info.shape, recipe, request.mask,
-                                masks_padding, spill_folder);
+                                masks_padding, resources);
     }
     note_left_out(opened.dataset.description, stored.description, request, recipe);
     if (stored.spool) {
         opened.dataset.spool = [=] {
-            return with_options(stored.spool(), request, spill_folder).dataset;
+            return with_options(stored.spool(), request, resources).dataset;
         };
     }
     return opened;
@@ -162,12 +163,11 @@ Dataset open_scatter(const SourceRequest& request, const Resources& resources) {
     if (request.name.empty() == options.value.empty()) {
         fail("a scatter takes either a BUFFER or --value");
     }
-    const Path& folder = resources.spill_folder;
     SourceRequest main = request;
     main.name = request.name.empty() ? options.into : request.name;
     main.indexing = {};
     const Dataset opened = seekable(open_source(main, resources).dataset);
-    Dataset field = request.name.empty() ? opened : open_extra(options.into, folder);
+    Dataset field = request.name.empty() ? opened : open_extra(options.into, resources);
     const Indexing indexing = read_indexing(options, field.description, resources);
     const ArrayInfo wanted = buffer_info(field.description.info, indexing);
     if (request.name.empty()) {
@@ -197,7 +197,6 @@ void check_combination(const SourceRequest& request) {
 
 OpenedSource open_source(const SourceRequest& request, const Resources& resources) {
     check_combination(request);
-    const Path& folder = resources.spill_folder;
     OpenedSource opened;
     if (!request.indexing.into.empty()) {
         opened.dataset = open_scatter(request, resources);
@@ -205,10 +204,10 @@ OpenedSource open_source(const SourceRequest& request, const Resources& resource
             make_recipe({.fill = request.recipe.fill}, opened.dataset.description.info).fill;
     } else {
         const Dataset stored = request.tags.empty()
-                                   ? open_dataset(request.name, request.open, folder)
-                                   : open_union(request, folder);
+                                   ? open_dataset(request.name, request.open, resources)
+                                   : open_union(request, resources);
         const bool needs_seeking = !(request.mask + request.indexing.indices).empty();
-        opened = with_options(needs_seeking ? seekable(stored) : stored, request, folder);
+        opened = with_options(needs_seeking ? seekable(stored) : stored, request, resources);
         if (!request.indexing.indices.empty()) {
             const Indexing indexing =
                 read_indexing(request.indexing, opened.dataset.description, resources);
@@ -219,6 +218,64 @@ OpenedSource open_source(const SourceRequest& request, const Resources& resource
         opened.fill = zero_value(type); // a union's padding is always selector 0
     }
     return opened;
+}
+
+bool takes_all_arrays(const SourceRequest& request) {
+    return lower_case(request.open.array) == "all";
+}
+
+std::vector<OpenedSource> open_sources(const SourceRequest& request, const Resources& resources) {
+    if (!takes_all_arrays(request)) {
+        return {open_source(request, resources)};
+    }
+    SourceRequest each = request;
+    each.open.array.clear();
+    std::vector<std::string> names;
+    try {
+        const Dataset usual = open_dataset(request.name, each.open, resources);
+        names = usual.description.parts;
+        if (names.size() <= 1) {
+            return {with_options(usual, each, resources)};
+        }
+    } catch (const Ambiguous& several) {
+        names = several.arrays;
+    }
+    if (request.name == "-" || std::filesystem::is_other(request.name)) {
+        fail("--array all needs a file, as a pipe can be read only once");
+    }
+    std::set<std::string> covered;
+    for (const std::string& name : names) {
+        covered.insert("array " + name);
+    }
+    std::vector<OpenedSource> parts;
+    for (const std::string& name : names) {
+        each.open.array = name;
+        each.open.lists_others = parts.empty();
+        parts.push_back(concerning("array " + name, [&] { return open_source(each, resources); }));
+        parts.back().array = name;
+        Description& description = parts.back().dataset.description;
+        std::erase_if(description.not_covered, [&](const std::string& item) {
+            return covered.contains(item) || item == "the image at the root";
+        });
+        description.arrays = description.parts = {};
+        if (const Metadata& first = parts[0].dataset.description.metadata;
+            first && description.metadata && *first == *description.metadata) {
+            description.metadata = first;
+        }
+    }
+    return parts;
+}
+
+std::vector<Description> descriptions_of(const std::vector<OpenedSource>& parts) {
+    std::vector<Description> descriptions;
+    for (const OpenedSource& part : parts) {
+        const Description& own = part.dataset.description;
+        if (descriptions.empty() || descriptions.back().files != own.files ||
+            descriptions.back().members != own.members) {
+            descriptions.push_back(own);
+        }
+    }
+    return descriptions;
 }
 
 } // namespace dicer

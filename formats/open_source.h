@@ -28,10 +28,17 @@ struct SourceRequest {
 
 struct OpenedSource {
     Dataset dataset;
-    Value fill; // for the output's padding
+    Value fill;        // for the output's padding
+    std::string array; // its name, under --array all
 };
 
 // Opens the files and applies every option, reading no elements but indices.
 OpenedSource open_source(const SourceRequest& request, const Resources& resources);
+
+bool takes_all_arrays(const SourceRequest& request);
+// Each array under --array all, and otherwise the one.
+std::vector<OpenedSource> open_sources(const SourceRequest& request, const Resources& resources);
+// One for each set of files.
+std::vector<Description> descriptions_of(const std::vector<OpenedSource>& parts);
 
 } // namespace dicer

@@ -1,17 +1,33 @@
 #include "formats/output.h"
 
 #include "core/array/text.h"
+#include "core/array/union_type.h"
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 namespace dicer {
+namespace {
+
+std::string leaf_path(const std::string& array, bool holds_others) {
+    std::string path;
+    for (const std::string& name : split(array, '/')) {
+        // A name from the source must not lead out of the output, or stand for its metadata.
+        const bool is_reserved = name.starts_with('.') || name.starts_with("zarr.json");
+        path = join_keys(path, is_reserved ? "_" + name : name);
+    }
+    return path.empty() || holds_others ? join_keys(path, "data") : path;
+}
+
+} // namespace
 
 void refuse_options(const OutputOptions& options, std::string_view output) {
     const ChunkingOptions& chunking = options.chunking;
     const auto differs = [](const std::string& value, std::string_view harmless) {
         return !value.empty() && lower_case(value) != harmless;
     };
-    const std::array<std::pair<std::string_view, bool>, 9> given{{
+    const std::array<std::pair<std::string_view, bool>, 11> given{{
         {"--chunk", !chunking.chunk.empty()},
         {"--shard", differs(chunking.shard, "none")},
         {"--codec", differs(options.codec, "none")},
@@ -21,6 +37,8 @@ void refuse_options(const OutputOptions& options, std::string_view output) {
         {"--downsample", !chunking.downsample.empty()},
         {"--round", !chunking.round.empty()},
         {"--layout", !options.layout.empty()},
+        {"--name", !options.name.empty()},
+        {"--ngff", !options.ngff.empty()},
     }};
     for (const auto& [flag, is_given] : given) {
         if (is_given) {
@@ -31,10 +49,48 @@ void refuse_options(const OutputOptions& options, std::string_view output) {
 
 void refuse_union(const ElementType& type, std::string_view format) {
     if (is_union(type)) {
-        fail("{} cannot hold the union {}; write .bin or .zarr, or make it plain with "
+        fail("{} cannot hold the union {}; write .bin, .zarr or .h5, or make it plain with "
              "--fill-missing",
              format, type_name(type));
     }
+}
+
+std::vector<Field> group_fields(const ElementType& type) {
+    if (!is_union(type)) {
+        return {};
+    }
+    std::vector<Field> fields{{payload_bytes(type), 1}};
+    for (size_t selector = 0; selector < type.members.size(); ++selector) {
+        if (const int64_t bytes = type.members[selector].bytes(); bytes > 0) {
+            fields.push_back({0, bytes, static_cast<int>(selector)});
+        }
+    }
+    return fields;
+}
+
+Member member_stored_in(const Field& field, const ElementType& type) {
+    return field.only_selector < 0 ? Member{"tags", Kind::unsigned_integer, 1}
+                                   : type.members[field.only_selector];
+}
+
+std::vector<std::string> leaf_paths(const std::vector<std::string>& arrays) {
+    const std::set sorted(arrays.begin(), arrays.end());
+    std::vector<std::string> paths;
+    std::set<std::string> taken;
+    for (const std::string& array : arrays) {
+        const auto next = sorted.lower_bound(array + "/");
+        paths.push_back(leaf_path(array, next != sorted.end() && next->starts_with(array + "/")));
+        if (!taken.insert(paths.back()).second) {
+            fail("two arrays would both be called {}; convert them one at a time", paths.back());
+        }
+    }
+    return paths;
+}
+
+std::vector<std::string> array_names(const std::vector<OutputRequest>& requests) {
+    std::vector<std::string> names(requests.size());
+    std::ranges::transform(requests, names.begin(), &OutputRequest::array);
+    return names;
 }
 
 } // namespace dicer

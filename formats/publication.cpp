@@ -1,5 +1,8 @@
 #include "formats/publication.h"
 
+#include "core/system/interrupt.h"
+#include "formats/progress_record.h"
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,145 +15,298 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path partial_name(const Path& destination) { return destination.string() + ".partial"; }
-
-bool is_present(const Path& path) { return fs::exists(fs::symlink_status(path)); }
-
-bool holds(const Path& outer, const Path& inner) {
-    std::error_code absent;
-    for (Path at = fs::weakly_canonical(fs::absolute(inner), absent); at.has_relative_path();
-         at = at.parent_path()) {
-        if (fs::equivalent(outer, at, absent)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-File locked(const Path& path) {
+// Where the file system has no locks, the exclusive creation of the name has to do.
+File locked(const Path& path, int kind = LOCK_EX) {
     File file = File::open(path);
-    // Where the file system has no locks, the exclusive creation of the name has to do.
-    if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    const bool is_taken = flock(file.descriptor(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat held {};
+    struct stat named {};
+    if (is_taken || fstat(file.descriptor(), &held) != 0 || stat(path.c_str(), &named) != 0 ||
+        held.st_ino != named.st_ino) {
         fail("{} is being written by another process", path.string());
     }
     return file;
 }
 
-void create_new(const Path& path, bool is_folder) {
+// Returns whether it was absent.
+bool create_if_absent(const Path& path, bool is_folder) {
     const int result = is_folder
                            ? mkdir(path.c_str(), 0777)
                            : open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (result < 0) {
+    if (result < 0 && errno != EEXIST) {
         fail_on_errno(path.string(), "create");
     }
-    if (!is_folder) {
+    if (result >= 0 && !is_folder) {
         close(result);
     }
+    return result >= 0;
 }
 
-void sync_tree(const Path& root) {
-    if (fs::is_directory(root)) {
-        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+// The root's metadata goes first, so that what is half removed does not open, and the progress
+// record with it, so that it is not resumed.
+void empty_folder(const Path& folder) {
+    for (const char* name : {"zarr.json", ".zarray", ".zgroup"}) {
+        fs::remove(folder / name);
+    }
+    fs::remove(folder / progress_folder / "job.json");
+    for (const Path& entry : std::vector<Path>(fs::directory_iterator(folder), {})) {
+        if (entry.filename() != progress_folder) {
+            fs::remove_all(entry);
+        }
+    }
+    fs::remove_all(folder / progress_folder);
+}
+
+// The store has synced each file already.
+void sync_folders(const Path& root) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+        if (entry.is_directory()) {
             File::open(entry.path()).sync();
         }
     }
-    File::open(root).sync();
 }
+
+bool has_finished_files(const Path& root) {
+    return std::any_of(
+        fs::recursive_directory_iterator(root), {}, [](const fs::directory_entry& entry) {
+            return entry.is_regular_file() && entry.path().extension() != ".partial" &&
+                   entry.path().parent_path().filename() != progress_folder;
+        });
+}
+
+// A folder cannot be renamed over another that has contents. Returns where the old one is now.
+Path replace_folder(const Path& folder, const Path& destination) {
+    if (renameat2(AT_FDCWD, folder.c_str(), AT_FDCWD, destination.c_str(), RENAME_EXCHANGE) == 0) {
+        return folder;
+    }
+    if (errno != EINVAL && errno != ENOSYS) { // as on NFS
+        fail_on_errno(destination.string(), "replace");
+    }
+    Path old = fmt::format("{}.old-{}", destination.string(), getpid());
+    fs::rename(destination, old);
+    try {
+        fs::rename(folder, destination);
+    } catch (const fs::filesystem_error&) {
+        fs::rename(old, destination);
+        throw;
+    }
+    return old;
+}
+
+class LocalPublication : public Publication {
+public:
+    LocalPublication(Path destination, const OutputFormat& format, const Policy& policy,
+                     const Json& job)
+        : destination_(std::move(destination)), format_(format), policy_(policy),
+          is_resumable_(format.is_folder && !policy.live && !job.at("source").is_null()) {
+        const auto unbroken = hold_off_interrupts();
+        site_ = {.path = policy.live ? destination_ : partial_name(destination_),
+                 .is_live = policy.live,
+                 .share = policy.share};
+        site_.store = format.is_folder ? directory_store(site_.path, !policy.no_sync) : nullptr;
+        if (policy.finishes && !is_present(site_.path)) {
+            fail("{} does not exist; run each --part K/N before --finish", site_.path.string());
+        }
+        if (is_present(policy.live ? partial_name(destination_) : destination_)) {
+            locked(policy.live ? partial_name(destination_) : destination_, LOCK_SH);
+        }
+        const bool is_new = create_if_absent(site_.path, format.is_folder);
+        if (!is_new && !policy.overwrite && !policy.resume && !policy.is_shared()) {
+            fail("{} is being written by another process", site_.path.string());
+        }
+        lock_ = locked(site_.path, policy.share ? LOCK_SH : LOCK_EX);
+        try {
+            policy.share ? join_shares(job) : take_over(job, is_new);
+        } catch (...) {
+            if (is_new && !policy.share) {
+                discard();
+            }
+            throw;
+        }
+        on_interrupt_.emplace([this] { return interrupted(); });
+    }
+    LocalPublication(const LocalPublication&) = delete;
+    LocalPublication& operator=(const LocalPublication&) = delete;
+
+    ~LocalPublication() override {
+        on_interrupt_.reset();
+        if (!kept_) {
+            discard();
+        }
+    }
+
+    void keep() override { kept_ = true; }
+
+    std::string keep_for_later() override {
+        if (!is_resumable_ || is_published_ || !(kept_ || has_finished_files(site_.path))) {
+            return "";
+        }
+        keep();
+        return resume_advice();
+    }
+
+    void publish() override {
+        if (!policy_.no_sync && format_.is_folder) {
+            sync_folders(site_.path);
+        }
+        if (policy_.share) {
+            site_.store->put(share_key(*policy_.share, "done"), {});
+            return;
+        }
+        sync(site_.path);
+        if (!format_.companion.empty()) {
+            sync(with_companion(site_.path));
+        }
+        keep();
+        std::optional<File> old_lock;
+        const Path old = policy_.live ? Path() : rename(old_lock);
+        sync(folder_of(destination_));
+        if (!old.empty() && !fs::is_symlink(old)) {
+            empty_folder(old);
+        }
+        if (!old.empty()) {
+            fs::remove(old);
+        }
+    }
+
+private:
+    Path with_companion(const Path& path) const {
+        return path.string() + std::string(format_.companion);
+    }
+    Path scratch() const { return site_.path.string() + std::string(scratch_suffix); }
+
+    void sync(const Path& path) const {
+        if (!policy_.no_sync) {
+            File::open(path).sync();
+        }
+    }
+
+    void discard() const {
+        std::error_code ignored;
+        for (const Path& path : {site_.path, with_companion(site_.path), scratch()}) {
+            fs::remove_all(path, ignored);
+        }
+    }
+
+    void take_over(const Json& job, bool is_new) {
+        const bool goes_on = !is_new && format_.is_folder && (policy_.resume || policy_.finishes);
+        const Json recorded = goes_on ? read_job(*site_.store) : Json();
+        if (policy_.finishes) {
+            require_all_shares(*site_.store, recorded);
+        }
+        if (!recorded.is_null()) {
+            require_same_job(*site_.store, recorded, job, policy_);
+            policy_.overwrite = policy_.overwrite || member(recorded, "overwrite") == true;
+        }
+        if (!policy_.overwrite && !policy_.live && is_present(with_companion(destination_))) {
+            fail("{} already exists; add --overwrite to replace it", destination_.string());
+        }
+        site_.resumes = !recorded.is_null();
+        kept_ = site_.resumes;
+        if (site_.resumes) {
+            return;
+        }
+        if (!is_new && policy_.resume) {
+            notices_.push_back(
+                fmt::format("{} cannot be resumed; starting again", site_.path.string()));
+        }
+        format_.is_folder ? empty_folder(site_.path) : fs::resize_file(site_.path, 0);
+        fs::remove_all(scratch());
+        if (format_.is_folder && !policy_.live) {
+            write_job(*site_.store, job, policy_);
+        }
+    }
+
+    void join_shares(const Json& job) {
+        const Path folder = site_.path / progress_folder;
+        fs::create_directories(folder);
+        // Jobs that start together take turns, and the first records the job.
+        const File turn = File::open_for_writing(folder / "turn.lock");
+        flock(turn.descriptor(), LOCK_EX);
+        if (read_job(*site_.store).is_null()) {
+            if (has_finished_files(site_.path)) {
+                fail("{} holds the remains of another run; remove it to start again",
+                     site_.path.string());
+            }
+            write_job(*site_.store, job, policy_);
+        }
+        require_same_job(*site_.store, read_job(*site_.store), job, policy_);
+        const Path own = site_.path / share_key(*policy_.share, "lock");
+        create_if_absent(own, false);
+        share_lock_ = locked(own);
+        site_.resumes = kept_ = true;
+    }
+
+    // Returns a folder that has been replaced, if any.
+    Path rename(std::optional<File>& old_lock) {
+        const auto unbroken = hold_off_interrupts();
+        const bool replaces = is_present(destination_);
+        if (is_present(with_companion(destination_)) && !policy_.overwrite) {
+            fail("{} appeared during the conversion; the new output is {}", destination_.string(),
+                 site_.path.string());
+        }
+        Path old;
+        if (format_.is_folder) {
+            old_lock = replaces ? std::optional(locked(destination_)) : std::nullopt;
+            fs::remove_all(site_.path / progress_folder);
+        } else if (!format_.companion.empty()) {
+            fs::remove(
+                with_companion(destination_)); // it must never be seen beside the new storage
+        }
+        if (replaces && format_.is_folder) {
+            old = replace_folder(site_.path, destination_);
+        } else {
+            fs::rename(site_.path, destination_);
+        }
+        if (!format_.companion.empty()) {
+            fs::rename(with_companion(site_.path), with_companion(destination_));
+        }
+        is_published_ = true;
+        return old;
+    }
+
+    std::string resume_advice() const {
+        return fmt::format("{} is kept: run the same command {}to go on", site_.path.string(),
+                           policy_.is_shared() ? "again " : "with --resume ");
+    }
+
+    std::string interrupted() const {
+        if (is_published_) {
+            return destination_.string() + " is complete";
+        }
+        if (policy_.live) {
+            return fmt::format("what {} has published stays readable; --overwrite starts again",
+                               destination_.string());
+        }
+        if (is_resumable_) {
+            return resume_advice();
+        }
+        if (kept_ || format_.is_folder) {
+            return fmt::format("{} is left as it is; --overwrite starts again",
+                               site_.path.string());
+        }
+        discard();
+        return fmt::format(
+            "{} was not written, and this format cannot resume; run the command again",
+            destination_.string());
+    }
+
+    Path destination_;
+    const OutputFormat& format_;
+    Policy policy_;
+    bool is_resumable_;
+    std::optional<File> lock_;
+    std::optional<File> share_lock_;
+    std::atomic<bool> kept_ = false;
+    bool is_published_ = false;
+    std::optional<OnInterrupt> on_interrupt_;
+};
 
 } // namespace
 
-Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
-
-void check_destination(const Path& destination, const OutputFormat& format, bool overwrite,
-                       const std::vector<Path>& sources) {
-    if (!fs::is_directory(folder_of(destination))) {
-        fail("{}: the folder {} does not exist", destination.string(),
-             folder_of(destination).string());
-    }
-    const Path companion = destination.string() + std::string(format.companion);
-    if (is_present(companion) && !is_present(destination) &&
-        !(overwrite && format.is_replaceable(destination, true))) {
-        fail("{} already exists, and is in the way of this output's descriptor",
-             companion.string());
-    }
-    for (const Path& path : {destination, partial_name(destination)}) {
-        const bool finished = path == destination;
-        if (!is_present(path)) {
-            continue;
-        }
-        for (const Path& source : sources) {
-            if (holds(path, source)) {
-                fail("{} is or holds the source {}; choose another name", path.string(),
-                     source.string());
-            }
-        }
-        const bool right_kind =
-            format.is_folder ? fs::is_directory(path) : fs::is_regular_file(path);
-        if (!right_kind || !format.is_replaceable(path, finished)) {
-            fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
-                 "yourself or "
-                 "choose another name",
-                 path.string(), format.name);
-        }
-        if (!overwrite) {
-            fail("{} already exists{}; add --overwrite to replace it", path.string(),
-                 finished ? "" : ", from a run that has not finished");
-        }
-    }
-}
-
-Publication::Publication(Path destination, const OutputFormat& format, bool overwrite)
-    : destination_(std::move(destination)), partial_(partial_name(destination_)),
-      companion_(format.companion), overwrite_(overwrite) {
-    if (overwrite && is_present(partial_)) {
-        const File stale = locked(partial_);
-        fs::remove_all(partial_);
-    }
-    create_new(partial_, format.is_folder);
-    lock_ = locked(partial_);
-}
-
-Publication::~Publication() {
-    if (!kept_) {
-        std::error_code ignored;
-        fs::remove_all(partial_, ignored);
-        fs::remove(partial_.string() + companion_, ignored);
-    }
-}
-
-void Publication::publish(bool sync) {
-    const Path companion = partial_.string() + companion_;
-    const Path final_companion = destination_.string() + companion_;
-    if (sync) {
-        sync_tree(partial_);
-        File::open(companion).sync();
-    }
-    keep();
-    const bool replaces = is_present(destination_);
-    if (replaces && !overwrite_) {
-        fail("{} appeared during the conversion; the new output is {}", destination_.string(),
-             partial_.string());
-    }
-    // A folder cannot be renamed over another that has contents.
-    const Path old = fmt::format("{}.old-{}", destination_.string(), getpid());
-    const bool moves_aside = replaces && fs::is_directory(partial_);
-    if (moves_aside) {
-        fs::rename(destination_, old);
-    }
-    // An old descriptor must never be seen beside the new storage.
-    if (!companion_.empty()) {
-        fs::remove(final_companion);
-    }
-    fs::rename(partial_, destination_);
-    if (!companion_.empty()) {
-        fs::rename(companion, final_companion);
-    }
-    if (sync) {
-        File::open(folder_of(destination_)).sync();
-    }
-    if (moves_aside) {
-        fs::remove_all(old);
-    }
+std::unique_ptr<Publication> local_publication(const Path& destination, const OutputFormat& format,
+                                               const Policy& policy, const Json& job) {
+    return std::make_unique<LocalPublication>(destination, format, policy, job);
 }
 
 } // namespace dicer

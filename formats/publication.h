@@ -1,36 +1,31 @@
 #pragma once
 
-#include "formats/output.h"
+#include "formats/destination.h"
 
 namespace dicer {
 
-// Fails unless `destination` may be written: it is absent, or `overwrite` is set and it is an
-// output of this format that holds none of `sources`. The same goes for its working name.
-void check_destination(const Path& destination, const OutputFormat& format, bool overwrite,
-                       const std::vector<Path>& sources);
-
-// An output under its working name, DST.partial, which is removed unless it is published or kept.
+// An output on its way to its name. What it has written goes with it, unless it is kept.
 class Publication {
 public:
-    Publication(Path destination, const OutputFormat& format, bool overwrite);
-    Publication(const Publication&) = delete;
-    Publication& operator=(const Publication&) = delete;
-    ~Publication();
+    virtual ~Publication() = default;
 
-    const Path& path() const { return partial_; }
-    void keep() { kept_ = true; }
-    // Gives it its real name. An older output stays until this one is safely on disk.
-    void publish(bool sync);
+    const Site& site() const { return site_; }
+    const std::vector<std::string>& notices() const { return notices_; }
 
-private:
-    Path destination_;
-    Path partial_;
-    std::string companion_;
-    bool overwrite_;
-    std::optional<File> lock_;
-    bool kept_ = false;
+    virtual void keep() = 0;
+    // After a failure that may pass: keeps what is worth resuming, and returns advice if so.
+    virtual std::string keep_for_later() = 0;
+    // Gives it its real name or, for a share, records that it is done.
+    virtual void publish() = 0;
+
+protected:
+    Site site_;
+    std::vector<std::string> notices_;
 };
 
-Path folder_of(const Path& path);
+// It is written as DST.partial, unless it is live, and an older output stays until the new one is
+// safely on disk. `job` is as in the progress record.
+std::unique_ptr<Publication> local_publication(const Path& destination, const OutputFormat& format,
+                                               const Policy& policy, const Json& job);
 
 } // namespace dicer

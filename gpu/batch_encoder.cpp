@@ -40,7 +40,8 @@ bool saves_space(const Compressing& compressing, std::span<const Extent> splits,
 
 std::optional<Compressing> device_compression(const Gpu& gpu, const Codec& codec,
                                               const ChunkArray& array, int64_t chunk_bytes) {
-    if (!gpu.can_compress() || !is_fast_level(codec) || codec.shuffle == Shuffle::bit) {
+    if (!gpu.can_compress() || !is_fast_level(codec) || codec.shuffle == Shuffle::bit ||
+        codec.has_prefilter()) {
         return std::nullopt;
     }
     const auto size = static_cast<size_t>(chunk_bytes);

@@ -27,22 +27,15 @@ struct Trial {
 class DecodingSink : public Sink {
 public:
     explicit DecodingSink(const Trial& trial)
-        : trial_(trial), arrays_(chunk_arrays(trial.target, trial.source.info.type)) {
-        const Codec& codec = trial.target.codec;
-        if (codec.compression != Compression::none) {
-            filters_.push_back(codec.is_blosc()                         ? Filter::blosc
-                               : codec.compression == Compression::zstd ? Filter::zstd
-                                                                        : Filter::gzip);
-        }
-        filters_.resize(filters_.size() + (codec.crc32c ? 1 : 0), Filter::crc32c);
-    }
+        : trial_(trial), arrays_(chunk_arrays(trial.target, trial.source.info.type)),
+          filters_(filters_of(trial.target.codec, 1)) {}
 
     Write place(const ChunkId& id, ConstBytes encoded) override {
         Value stored(encoded.begin(), encoded.end());
         const int64_t size =
             element_count(trial_.target.levels[id.level].chunk) * arrays_[id.field].element_bytes;
         const Bytes decoded =
-            stored.empty() ? Bytes{} : decoder_.decode_exactly(filters_, 1, stored, size);
+            stored.empty() ? Bytes{} : decoder_.decode_exactly(filters_, stored, size);
         chunks[{id.level, id.field, id.box.origin}].assign(decoded.begin(), decoded.end());
         return nullptr;
     }
@@ -131,7 +124,7 @@ private:
                                    noise({3, 300, 250}, "uint16"), {.chunk = chunk})
                                    .codec;
                 codec = parse_codec(name, shuffle);
-                codec.crc32c = true;
+                codec.checksum = Checksum::crc32c;
             }
         }
     }

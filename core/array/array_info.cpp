@@ -4,6 +4,7 @@
 #include "core/array/units.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace dicer {
@@ -103,6 +104,56 @@ ArrayInfo permuted(const ArrayInfo& info, const AxisOrder& order) {
         result.growing_axis = inverse(order)[*info.growing_axis];
     }
     return result;
+}
+
+void name_remaining(std::vector<Axis>& axes) {
+    std::string free = "tcz";
+    std::erase_if(free, [&](char role) { return axis_with_role(axes, role).has_value(); });
+    const auto unnamed = static_cast<size_t>(std::ranges::count(axes, "", &Axis::name));
+    size_t next = free.size() - unnamed;
+    for (size_t d = 0; d < axes.size(); ++d) {
+        if (axes[d].name.empty()) {
+            axes[d].name = unnamed <= free.size() ? free.substr(next++, 1) : fmt::format("d{}", d);
+            axes[d].guessed = true;
+        }
+    }
+}
+
+void set_colours(ArrayInfo& info, std::vector<std::string> colours) {
+    for (std::string& colour : colours) {
+        colour.erase(0, colour.starts_with('#') ? 1 : 0);
+        std::ranges::transform(colour, colour.begin(),
+                               [](unsigned char c) { return std::toupper(c); });
+        if (colour.size() != 6 ||
+            colour.find_first_not_of("0123456789ABCDEF") != std::string::npos) {
+            colour.clear();
+        }
+    }
+    if (std::ssize(colours) == channel_count(info) && !join(colours, "").empty()) {
+        info.colours = std::move(colours);
+    }
+}
+
+void pick_channels(ArrayInfo& info, const Shape& indices) {
+    for (std::vector<std::string>* all : {&info.channels, &info.colours}) {
+        std::vector<std::string> picked;
+        for (size_t n = 0; n < indices.size() && !all->empty(); ++n) {
+            picked.push_back(indices[n] < std::ssize(*all) ? (*all)[indices[n]] : "");
+        }
+        *all = picked;
+    }
+}
+
+std::string channel_colour(const ArrayInfo& info, size_t channel) {
+    constexpr std::array colours{"00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"};
+    constexpr std::array red_green_blue{"FF0000", "00FF00", "0000FF"};
+    if (!info.colours.empty() && !info.colours.at(channel).empty()) {
+        return info.colours[channel];
+    }
+    const int64_t count = channel_count(info);
+    return count == 1   ? "FFFFFF"
+           : count == 3 ? red_green_blue.at(channel)
+                        : colours.at(channel % colours.size());
 }
 
 } // namespace dicer

@@ -19,6 +19,7 @@ struct ArrayInfo {
     ElementType type;
     std::vector<Axis> axes;
     std::vector<std::string> channels; // empty, or one name per index of the channel axis
+    std::vector<std::string> colours;  // the same, as RRGGBB; empty where it is not known
     bool is_labels = false;            // its values name objects, and must not be averaged
     // Set for a stream, whose extent along this axis is only an upper bound until it ends.
     std::optional<size_t> growing_axis;
@@ -40,6 +41,8 @@ size_t axis_named(const std::vector<Axis>& axes, std::string_view name);
 
 // Names the axes, unless that would leave one unnamed or two alike; returns whether it did.
 bool name_axes(std::vector<Axis>& axes, const std::vector<std::string>& names);
+// Axes with an empty name take the last of t, c, z that are free, or else numbers.
+void name_remaining(std::vector<Axis>& axes);
 std::vector<std::string> axis_names(const std::vector<Axis>& axes);
 
 // Sets the scale, with its unit respelled, if it is a usable number.
@@ -52,6 +55,13 @@ int64_t channel_count(const ArrayInfo& info);
 
 // Keeps the names if there is one for each channel, and not all are empty.
 void set_channels(ArrayInfo& info, const std::vector<std::string>& names);
+
+// Keeps those that are six hex digits, if there is an entry for each channel.
+void set_colours(ArrayInfo& info, std::vector<std::string> colours);
+// Its own, or else one that tells it from the others.
+std::string channel_colour(const ArrayInfo& info, size_t channel);
+// The names and colours of these channels, in this order; blank for one past the last.
+void pick_channels(ArrayInfo& info, const Shape& indices);
 
 ArrayInfo permuted(const ArrayInfo& info, const AxisOrder& order);
 

@@ -17,6 +17,11 @@ struct Damage : Error {
     using Error::Error;
 };
 
+// A failure of the disk or the network, which may be gone at the next try.
+struct SystemError : Error {
+    using Error::Error;
+};
+
 template <class... Args> [[noreturn]] void fail(fmt::format_string<Args...> text, Args&&... args) {
     throw Error(fmt::format(text, std::forward<Args>(args)...));
 }
@@ -32,6 +37,8 @@ template <class Step> auto concerning(std::string_view subject, const Step& step
         return step();
     } catch (const Damage& error) {
         damaged("{}: {}", subject, error.what());
+    } catch (const SystemError& error) {
+        throw SystemError(fmt::format("{}: {}", subject, error.what()));
     } catch (const Error& error) {
         fail("{}: {}", subject, error.what());
     }

@@ -12,9 +12,8 @@ AxisOrder buffer_order(size_t rank, const Indexing& indexing) {
 ArrayInfo buffer_info(ArrayInfo field, const Indexing& indexing) {
     Axis& axis = field.axes[indexing.axis];
     axis = {.name = axis.name, .guessed = axis.guessed}; // the entries are no longer evenly spaced
-    if (axis_role(axis) == 'c' && !field.channels.empty()) {
-        field.channels =
-            permuted(field.channels, {indexing.indices->begin(), indexing.indices->end()});
+    if (axis_role(axis) == 'c') {
+        pick_channels(field, *indexing.indices);
     }
     field.shape[indexing.axis] = std::ssize(*indexing.indices);
     field.bytes(); // fails past the size limit

@@ -56,4 +56,17 @@ std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t le
     return product;
 }
 
+ArrayInfo level_info(const Pyramid& pyramid, ArrayInfo full, size_t level) {
+    const std::vector<double> factors = level_factors(pyramid, full.rank(), level);
+    full.shape = level_shape(pyramid, full.shape, level);
+    for (size_t d = 0; d < full.rank(); ++d) {
+        if (Axis& axis = full.axes[d]; axis.scale) {
+            axis.translation +=
+                pyramid.method == Method::nearest ? 0 : *axis.scale * (factors[d] - 1) / 2;
+            *axis.scale *= factors[d];
+        }
+    }
+    return full;
+}
+
 } // namespace dicer

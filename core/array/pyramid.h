@@ -25,6 +25,8 @@ struct Pyramid {
 Shape reduced_shape(Shape shape, const Shape& factors, bool round_down);
 Shape level_shape(const Pyramid& pyramid, Shape full, size_t level);
 
+// With its own voxel size, and the position of its first element.
+ArrayInfo level_info(const Pyramid& pyramid, ArrayInfo full, size_t level);
 // The product of the factors down to `level`.
 std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t level);
 

@@ -27,8 +27,16 @@ void rename_axes(ArrayInfo& info, std::string_view text) {
         }
     }
     if (channel_axis != axis_with_role(info.axes, 'c')) {
-        info.channels.clear();
+        pick_channels(info, {});
     }
+}
+
+void keep_channels(ArrayInfo& info, const Range& range) {
+    Shape indices;
+    for (int64_t i = 0; i < range.count && !(info.channels.empty() && info.colours.empty()); ++i) {
+        indices.push_back(range.start + i * range.step);
+    }
+    pick_channels(info, indices);
 }
 
 void crop(ArrayInfo& info, const std::vector<Range>& ranges) {
@@ -45,12 +53,8 @@ void crop(ArrayInfo& info, const std::vector<Range>& ranges) {
             *info.axes[d].scale *= static_cast<double>(ranges[d].step);
         }
     }
-    if (const auto axis = axis_with_role(info.axes, 'c'); axis && !info.channels.empty()) {
-        std::vector<std::string> kept;
-        for (int64_t i = 0; i < ranges[*axis].count; ++i) {
-            kept.push_back(info.channels.at(ranges[*axis].start + i * ranges[*axis].step));
-        }
-        info.channels = kept;
+    if (const auto axis = axis_with_role(info.axes, 'c')) {
+        keep_channels(info, ranges[*axis]);
     }
 }
 
@@ -67,8 +71,8 @@ void pad(ArrayInfo& info, std::string_view text) {
         }
     }
     info.shape = make_array_info(padded, info.type).shape;
-    if (const auto axis = axis_with_role(info.axes, 'c'); axis && !info.channels.empty()) {
-        info.channels.resize(static_cast<size_t>(padded[*axis]));
+    if (const auto axis = axis_with_role(info.axes, 'c')) {
+        keep_channels(info, {0, 1, padded[*axis]});
     }
 }
 

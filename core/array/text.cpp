@@ -90,4 +90,30 @@ size_t parse_choice(std::string_view name, std::span<const std::string_view> nam
     return static_cast<size_t>(found - names.begin());
 }
 
+bool naturally_before(std::string_view a, std::string_view b) {
+    const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+    const auto take_number = [&](std::string_view& text) {
+        text.remove_prefix(std::min(text.find_first_not_of('0'), text.size()));
+        const auto digits = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
+        text.remove_prefix(digits.size());
+        return std::pair(digits.size(), digits);
+    };
+    const auto take_letter = [](std::string_view& text) {
+        const auto letter = static_cast<unsigned char>(text[0]);
+        text.remove_prefix(1);
+        return std::tolower(letter);
+    };
+    std::string_view left = a;
+    std::string_view right = b;
+    while (!left.empty() && !right.empty()) {
+        const auto order = is_digit(left[0]) && is_digit(right[0])
+                               ? take_number(left) <=> take_number(right)
+                               : take_letter(left) <=> take_letter(right);
+        if (std::is_neq(order)) {
+            return std::is_lt(order);
+        }
+    }
+    return left.empty() && right.empty() ? a < b : left.empty();
+}
+
 } // namespace dicer

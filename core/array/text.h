@@ -15,6 +15,9 @@ std::string_view trimmed(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
 
+// Runs of digits count by their value, and letter case last: img2 comes before Img10.
+bool naturally_before(std::string_view a, std::string_view b);
+
 // Empty unless all of `text` is one number that T can hold.
 template <class T> std::optional<T> to_number(std::string_view text) {
     text = trimmed(text);

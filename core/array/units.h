@@ -10,6 +10,9 @@ namespace dicer {
 // such as "pixel", become empty, and a unit that is not known stays as it is.
 std::string standard_unit(std::string_view spelling);
 
+// The symbol of a standard unit, as OME-XML spells it; empty for any other.
+std::string_view unit_symbol(std::string_view unit);
+
 // The size of a standard unit of length.
 std::optional<double> unit_in_meters(std::string_view unit);
 

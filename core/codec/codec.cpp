@@ -3,8 +3,6 @@
 #include "core/array/error.h"
 #include "core/array/text.h"
 
-#include <isa-l/crc.h>
-
 #include <array>
 
 namespace dicer {
@@ -36,37 +34,30 @@ Codec parse_compression(std::string_view text) {
 
 } // namespace
 
-Codec parse_codec(std::string_view name, std::string_view shuffle) {
+Codec parse_codec(std::string_view name, std::string_view shuffle, bool has_shuffle) {
     Codec codec = concerning("--codec", [&] { return parse_compression(name); });
-    codec.shuffle = codec.is_blosc() ? Shuffle::byte : Shuffle::none;
+    const bool can_shuffle = codec.is_blosc() || has_shuffle;
+    codec.shuffle =
+        can_shuffle && codec.compression != Compression::none ? Shuffle::byte : Shuffle::none;
     if (!shuffle.empty()) {
         codec.shuffle = static_cast<Shuffle>(
             concerning("--shuffle", [&] { return parse_choice(shuffle, shuffle_names); }));
     }
-    if (codec.shuffle != Shuffle::none && !codec.is_blosc()) {
-        fail("--shuffle {} needs --codec blosc-zstd or blosc-lz4: Zarr has no shuffle for {}",
+    if (codec.shuffle == Shuffle::bit ? !codec.is_blosc()
+                                      : codec.shuffle == Shuffle::byte && !can_shuffle) {
+        fail("--shuffle {} needs --codec blosc-zstd or blosc-lz4: this format has no such shuffle "
+             "for {}",
              shuffle, name);
     }
     return codec;
 }
 
 std::string codec_name(const Codec& codec) {
-    const std::string_view name = names.at(static_cast<size_t>(codec.compression));
+    const std::string_view name = codec.compression == Compression::zlib
+                                      ? "gzip"
+                                      : names.at(static_cast<size_t>(codec.compression));
     return codec.compression == Compression::none ? std::string(name)
                                                   : fmt::format("{}:{}", name, codec.level);
-}
-
-std::uint32_t crc32c(ConstBytes bytes) {
-    std::uint32_t crc = 0xffffffff;
-    while (!bytes.empty()) {
-        const size_t count = std::min<size_t>(bytes.size(), GiB); // ISA-L counts in int
-        // It only reads the buffer, though its signature does not say so.
-        auto* data =
-            const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(bytes.data()));
-        crc = crc32_iscsi(data, static_cast<int>(count), crc);
-        bytes = bytes.subspan(count);
-    }
-    return ~crc;
 }
 
 } // namespace dicer

@@ -41,11 +41,12 @@ Compress zstd_compressor(int level) {
     };
 }
 
-Compress gzip_compressor(int level) {
-    return [context = owned(libdeflate_alloc_compressor(level), libdeflate_free_compressor)](
-               ConstBytes in, Bytes out) {
-        return libdeflate_gzip_compress(context.get(), in.data(), in.size(), out.data(),
-                                        out.size());
+Compress deflate_compressor(const Codec& codec) {
+    return [context = owned(libdeflate_alloc_compressor(codec.level), libdeflate_free_compressor),
+            call = codec.compression == Compression::gzip
+                       ? libdeflate_gzip_compress
+                       : libdeflate_zlib_compress](ConstBytes in, Bytes out) {
+        return call(context.get(), in.data(), in.size(), out.data(), out.size());
     };
 }
 
@@ -65,7 +66,8 @@ Compress make_compressor(const Codec& codec) {
     case Compression::blosc_zstd:
         return zstd_compressor(zstd_level(codec));
     case Compression::gzip:
-        return gzip_compressor(codec.level);
+    case Compression::zlib:
+        return deflate_compressor(codec);
     case Compression::blosc_lz4:
         return lz4_compressor(codec.level);
     default:
@@ -78,7 +80,8 @@ int64_t compressor_bytes(const Codec& codec, int64_t input_bytes) {
         return static_cast<int64_t>(ZSTD_estimateCCtxSize_usingCParams(
             ZSTD_getCParams(zstd_level(codec), static_cast<unsigned long long>(input_bytes), 0)));
     }
-    return codec.compression == Compression::gzip ? MiB : 0;
+    return codec.compression == Compression::gzip || codec.compression == Compression::zlib ? MiB
+                                                                                            : 0;
 }
 
 } // namespace dicer

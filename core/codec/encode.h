@@ -23,7 +23,11 @@ public:
     size_t add_checksum(size_t size, Bytes out) const;
 
 private:
-    bool crc32c_;
+    ConstBytes prefiltered(ConstBytes chunk);
+
+    Codec codec_;
+    size_t element_bytes_;
+    Buffer filtered_;
     Compress compress_;
     std::optional<BloscWriter> blosc_;
 };

@@ -190,12 +190,14 @@ bool z_should_halve(const std::vector<Axis>& axes, const Axis& z) {
     return !z.scale || count == 0 || size(z) <= std::numbers::sqrt2 * std::pow(area, 1.0 / count);
 }
 
-Shape usual_factors(const ArrayInfo& level) {
+Shape usual_factors(const ArrayInfo& level, const AxisOrder& halved) {
     Shape factors(level.rank(), 1);
     for (size_t d = 0; d < level.rank(); ++d) {
         const char role = axis_role(level.axes[d]);
-        const bool halves = role == 'y' || role == 'x' ||
-                            (role == 'z' && z_should_halve(level.axes, level.axes[d]));
+        const bool halves = !halved.empty()
+                                ? std::ranges::count(halved, d) > 0
+                                : role == 'y' || role == 'x' ||
+                                      (role == 'z' && z_should_halve(level.axes, level.axes[d]));
         const bool is_auto = level.open_ended && d == level.growing_axis;
         factors[d] = halves && !is_auto && level.shape[d] > 1 ? 2 : 1;
     }
@@ -264,7 +266,8 @@ Target chunked_target(const ArrayInfo& info, const ChunkingOptions& options) {
     });
     const size_t count = parse_level_count(options.levels);
     for (ArrayInfo level = info; target.levels.size() != count;) {
-        const Shape factors = fixed_factors.empty() ? usual_factors(level) : fixed_factors;
+        const Shape factors =
+            fixed_factors.empty() ? usual_factors(level, options.usual_halved) : fixed_factors;
         if (count == 0 && fits_one_chunk(level, factors, target.levels[0].chunk)) {
             break;
         }

@@ -14,6 +14,8 @@ struct ChunkingOptions {
     std::string downsample;
     std::string round;
     bool labels = false;
+    // If not empty, the axes that are halved unless the user says otherwise.
+    AxisOrder usual_halved;
     // The shape that --chunk gpu-tile stands for.
     std::function<Shape(const ArrayInfo&)> gpu_tile;
 };

@@ -5,7 +5,9 @@
 
 namespace dicer {
 
-// Makes a stream hash its whole frames as they are read. The result gives the hash so far.
-std::function<StreamDigest()> attach_digest(Source& stream);
+// Makes a stream hash its whole frames as they are read. The result gives the hashes so far: one,
+// or one for each index of `split`, without that axis.
+std::function<std::vector<StreamDigest>()> attach_digest(Source& stream,
+                                                         std::optional<size_t> split = {});
 
 } // namespace dicer

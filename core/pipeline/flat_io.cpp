@@ -58,7 +58,7 @@ ReadAt reading_from(std::shared_ptr<const File> file) {
 }
 
 WriteAt writing_to(const File& file) {
-    return [&file](int64_t offset, ConstBytes bytes) { file.write_at(offset, bytes); };
+    return [&file](int64_t offset, ConstBytes bytes) { file.write_behind(offset, bytes); };
 }
 
 FlatReader::FlatReader(const ElementType& type)
@@ -194,6 +194,13 @@ Shape flat_chunk(const ArrayInfo& info, const Access& access, const AxisOrder& o
         }
     }
     return chunk;
+}
+
+Target flat_target(const ArrayInfo& info, const Access& access, const AxisOrder& order,
+                   bool in_order) {
+    return {.levels = {{.chunk = flat_chunk(info, access, order, in_order), .order = order}},
+            .fill = zero_value(info.type),
+            .in_order = in_order};
 }
 
 } // namespace dicer

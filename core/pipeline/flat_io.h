@@ -49,4 +49,8 @@ void write_spaced(const WriteAt& write_at, const Shape& shape, const Layout& lay
 Shape flat_chunk(const ArrayInfo& info, const Access& access, const AxisOrder& order,
                  bool in_order);
 
+// One level of such chunks, uncompressed.
+Target flat_target(const ArrayInfo& info, const Access& access, const AxisOrder& order,
+                   bool in_order = false);
+
 } // namespace dicer

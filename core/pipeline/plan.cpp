@@ -121,18 +121,21 @@ SweepGoal rereading_goal(ArrayInfo info, const Target& target, size_t level) {
 } // namespace
 
 Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target,
-               const Resources& resources, std::shared_ptr<const Device> device) {
+               const Resources& resources, std::shared_ptr<const Device> device, Passes passes) {
     const bool on_device = device != nullptr;
     const size_t levels = target.levels.size();
-    Plan plan{target,
-              {plan_pass({info, access, 0, true, levels > 1, on_device}, target, resources)}};
-    for (size_t level = 1; level + 1 < levels; ++level) {
+    Plan plan{target};
+    if (passes == Passes::all) {
+        plan.passes = {
+            plan_pass({info, access, 0, true, levels > 1, on_device}, target, resources)};
+    }
+    for (size_t level = plan.passes.size(); level + 1 < levels; ++level) {
         SweepGoal goal = rereading_goal(info, target, level);
         goal.access.shared_bytes = access.shared_bytes;
         goal.on_device = on_device;
         plan.passes.push_back(plan_pass(goal, target, resources));
     }
-    plan.peak_memory = access.setup_memory;
+    plan.peak_memory = std::max(access.setup_memory, process_bytes + access.shared_bytes);
     for (const Pass& pass : plan.passes) {
         plan.peak_memory = std::max(plan.peak_memory, memory_of(pass));
     }

@@ -28,8 +28,12 @@ struct Plan {
     int64_t device_memory = 0;
 };
 
+// After the shares of level 0 are written, the first pass reads that level back too.
+enum class Passes { all, after_shares };
+
 // Fails at once, with the smallest cap that would do, if the job does not fit.
 Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target,
-               const Resources& resources, std::shared_ptr<const Device> device = nullptr);
+               const Resources& resources, std::shared_ptr<const Device> device = nullptr,
+               Passes passes = Passes::all);
 
 } // namespace dicer

@@ -43,64 +43,74 @@ void run_job(const Job& job, Reader& reader, Lane& lane, Sink& sink) {
 // Runs one sweep's jobs on its threads.
 class Crew {
 public:
-    Crew(const Work& work, const Device* device, const Box& region, RunResult& result,
+    Crew(const Work& work, const Device* device, Sink& sink, const Box& region, RunResult& result,
          Progress& progress)
-        : sweep_(work.sweep), source_(work.source),
+        : sweep_(work.sweep), source_(work.source), sink_(sink),
           stages_(device != nullptr ? device->stages(work) : cpu_stages(work)),
-          schedule_(work, *stages_, region), result_(result), progress_(progress) {}
+          schedule_(work, *stages_, sink, region), result_(result), progress_(progress) {}
 
-    void run(Sink& sink) {
+    void run() {
         run_on_threads(sweep_.threads, [&] {
             std::unique_ptr<Lane> lane;
             std::unique_ptr<Reader> reader;
-            // Held across a failure within the schedule, so that no other thread sees that half
-            // done.
-            std::unique_lock lock(mutex_, std::defer_lock);
             try {
                 lane = stages_->open_lane();
                 reader = source_.open(*lane);
-                work(*reader, *lane, sink, lock);
-            } catch (...) {
-                if (!lock.owns_lock()) {
-                    lock.lock();
+                for (auto job = next_job({}, 0); job;) {
+                    const auto start = std::chrono::steady_clock::now();
+                    run_job(*job, *reader, *lane, sink_);
+                    job = next_job(job, seconds_since(start));
                 }
-                failed_ = true;
-                changed_.notify_all();
+            } catch (...) {
+                const std::scoped_lock lock(mutex_);
+                stop();
                 throw;
             }
         });
     }
 
 private:
-    void work(Reader& reader, Lane& lane, Sink& sink, std::unique_lock<std::mutex>& lock) {
-        lock.lock();
-        std::optional<Job> job;
-        while (!failed_) {
-            job = job ? job : schedule_.next();
-            if (!job && schedule_.finished()) {
-                break;
-            }
-            if (!job) {
-                changed_.wait(lock);
-                continue;
-            }
-            changed_.notify_one(); // who, on finding work, wakes the next
-            lock.unlock();
-            const auto start = std::chrono::steady_clock::now();
-            run_job(*job, reader, lane, sink);
-            const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-            lock.lock();
-            record(*job, spent.count());
-            job = schedule_.complete(*job);
-        }
+    void stop() {
+        stopped_ = true;
         changed_.notify_all();
+    }
+
+    // Hands in the last job, and waits for another. Empty when there is no more to do.
+    std::optional<Job> next_job(const std::optional<Job>& last, double seconds) {
+        std::unique_lock lock(mutex_);
+        auto start = std::chrono::steady_clock::now();
+        std::optional<Job> job;
+        try {
+            if (last && !stopped_) {
+                record(*last, seconds);
+                job = schedule_.complete(*last);
+            }
+            while (!stopped_ && !job && !(job = schedule_.next())) {
+                if (schedule_.finished()) {
+                    stop();
+                    break;
+                }
+                result_.serial_seconds += seconds_since(start);
+                changed_.wait(lock);
+                start = std::chrono::steady_clock::now();
+            }
+        } catch (...) {
+            stop(); // before another thread can see the schedule half changed
+            throw;
+        }
+        result_.serial_seconds += seconds_since(start);
+        lock.unlock();
+        changed_.notify_one(); // who, on finding work, wakes the next
+        return job;
     }
 
     void record(const Job& job, double seconds) {
         result_.stage_seconds.at(static_cast<size_t>(job.kind)) += seconds;
         if (job.kind == Job::Kind::read) {
             progress_.done += element_count(job.piece.shape) * source_.info.type.bytes;
+            result_.serial_seconds += source_.access.sequential ? seconds : 0;
         } else if (job.kind == Job::Kind::place) {
+            result_.serial_seconds += seconds;
             for (const EncodedChunk& chunk : job.batch->chunks) {
                 result_.stored_bytes += std::ssize(chunk.bytes);
                 result_.placed_elements.at(chunk.id.level) +=
@@ -111,13 +121,14 @@ private:
 
     const Sweep& sweep_;
     const Source& source_;
+    Sink& sink_;
     std::unique_ptr<Stages> stages_;
     Schedule schedule_;
     RunResult& result_;
     Progress& progress_;
     std::mutex mutex_;
     std::condition_variable changed_;
-    bool failed_ = false;
+    bool stopped_ = false;
 };
 
 class SpillSink : public Sink {
@@ -157,7 +168,8 @@ void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& si
               const Path& spill_folder, RunResult& result, Progress& progress) {
     const Box all = whole(source.info.shape);
     if (!pass.spill) {
-        Crew({pass.sweep, plan.target, source}, plan.device.get(), all, result, progress).run(sink);
+        Crew({pass.sweep, plan.target, source}, plan.device.get(), sink, all, result, progress)
+            .run();
         return;
     }
     const Spill& spill = *pass.spill;
@@ -169,16 +181,19 @@ void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& si
         if (element_count(intersection(window, whole(current_shape(source))).shape) == 0) {
             break;
         }
+        if (!is_wanted({pass.sweep, plan.target, source}, sink, window)) {
+            continue;
+        }
         SpillSink to_file(*file, layout);
         RunResult spilling;
-        Crew({spill.sweep, spill.target, cropped(source, window)}, nullptr, whole(window.shape),
-             spilling, progress)
-            .run(to_file);
+        Crew({spill.sweep, spill.target, cropped(source, window)}, nullptr, to_file,
+             whole(window.shape), spilling, progress)
+            .run();
         result.stage_seconds[0] +=
             std::reduce(spilling.stage_seconds.begin(), spilling.stage_seconds.end());
         Crew({pass.sweep, plan.target, spilled_window(source, window, pass.sweep, file, layout)},
-             plan.device.get(), window, result, progress)
-            .run(sink);
+             plan.device.get(), sink, window, result, progress)
+            .run();
     }
 }
 
@@ -194,18 +209,22 @@ int64_t bytes_to_read(const Plan& plan) {
 
 RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Path& spill_folder,
                    Progress& progress) {
-    progress.total = source.info.open_ended ? 0 : bytes_to_read(plan);
+    progress.done = 0;
+    progress.total = source.info.open_ended || sink.is_selective() ? 0 : bytes_to_read(plan);
     RunResult result{.info = source.info};
     const auto finish_level = [&](size_t level) {
         ArrayInfo info = result.info;
         info.shape = level_shape(plan.target.pyramid, info.shape, level);
         // A chunk that was never placed would read as fill, in silence.
-        if (result.placed_elements.at(level) != element_count(info.shape)) {
+        if (!sink.is_selective() && result.placed_elements.at(level) != element_count(info.shape)) {
             fail("internal error: {} of the {} elements of level {} were written",
                  result.placed_elements.at(level), element_count(info.shape), level);
         }
         sink.finish_level(level, info);
     };
+    if (plan.passes.empty() || !plan.passes[0].sweep.goal.stores) {
+        finish_level(0);
+    }
     for (const Pass& pass : plan.passes) {
         const SweepGoal& goal = pass.sweep.goal;
         run_pass(pass, plan, goal.stores ? source : sink.reopen(goal.level), sink, spill_folder,

@@ -12,6 +12,7 @@ inline constexpr std::array<std::string_view, 5> stage_names{"read", "reduce", "
 struct RunResult {
     ArrayInfo info;                                         // with a stream's final shape
     std::array<double, stage_names.size()> stage_seconds{}; // summed over the threads
+    double serial_seconds = 0; // while one thread worked alone, or held the lock
     int64_t stored_bytes = 0;
     std::array<int64_t, max_levels> placed_elements{};
 };

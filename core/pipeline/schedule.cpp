@@ -2,8 +2,14 @@
 
 namespace dicer {
 
-Schedule::Schedule(const Work& work, Stages& stages, const Box& region)
-    : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages),
+bool is_wanted(const Work& work, Sink& sink, const Box& box) {
+    const SweepGoal& goal = work.sweep.goal;
+    return !sink.is_selective() || (goal.stores && sink.wants(goal.level, box)) ||
+           (goal.reduces && sink.wants(goal.level + 1, reduction_boxes(work, box).second));
+}
+
+Schedule::Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region)
+    : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages), sink_(sink),
       slots_(sweep_.slots), reduced_slots_(sweep_.slots), batches_(sweep_.batches),
       tasks_(walk(region, sweep_.task)) {}
 
@@ -28,18 +34,28 @@ void Schedule::release(Slot* slot) {
     }
 }
 
+bool Schedule::find_group() {
+    const Work work{sweep_, target_, source_};
+    while (!group_ && !(groups_.done() && tasks_.done())) {
+        if (!groups_.done()) {
+            const Box group = groups_.take();
+            group_ = is_wanted(work, sink_, group) ? std::optional(group) : std::nullopt;
+        } else if (const Box task = tasks_.take(); is_wanted(work, sink_, task)) {
+            groups_ = walk(task, sweep_.group);
+        }
+    }
+    return group_.has_value();
+}
+
 bool Schedule::open_block() {
     const SweepGoal& goal = sweep_.goal;
     const bool new_group = blocks_.done();
-    if (!slots_.has_free() || (new_group && groups_.done() && tasks_.done()) ||
+    if (!slots_.has_free() || (new_group && !find_group()) ||
         (new_group && goal.reduces && !reduced_slots_.has_free())) {
         return false;
     }
     if (new_group) {
-        if (groups_.done()) {
-            groups_ = walk(tasks_.take(), sweep_.group);
-        }
-        const Box group = groups_.take();
+        const Box group = *std::exchange(group_, std::nullopt);
         blocks_ = walk(group, sweep_.block);
         if (goal.reduces) {
             const Shape& factors = target_.pyramid.factors[goal.level];
@@ -100,15 +116,18 @@ std::optional<Job> Schedule::next_encode() {
             chunks_ = {blocks_in(intersection(slot->box, whole(shape)),
                                  target_.levels[slot->level].chunk)};
         }
+        std::vector<Box> boxes;
+        while (!chunks_->done() && std::ssize(boxes) < sweep_.batch_chunks) {
+            if (Box box = chunks_->take(); !sink_.is_selective() || sink_.wants(slot->level, box)) {
+                boxes.push_back(std::move(box));
+            }
+        }
         Batch* batch = nullptr;
-        if (!chunks_->done()) {
+        if (!boxes.empty()) {
             batch = batches_.take();
             batch->slot = slot;
             batch->encoded = false;
-            batch->boxes.clear();
-            while (!chunks_->done() && std::ssize(batch->boxes) < sweep_.batch_chunks) {
-                batch->boxes.push_back(chunks_->take());
-            }
+            batch->boxes = std::move(boxes);
             ++slot->users;
             to_place_.push_back(batch);
         }
@@ -135,7 +154,7 @@ std::optional<Job> Schedule::next() {
         job = {.kind = Job::Kind::write, .batch = to_write_.front()};
         to_write_.pop_front();
     }
-    if (!job && source_.access.sequential) {
+    if (!job && source_.access.sequential && sweep_.threads > 1) {
         job = next_read();
     }
     job = job ? job : next_encode();
@@ -180,8 +199,8 @@ std::optional<Job> Schedule::complete(const Job& job) {
 }
 
 bool Schedule::finished() const {
-    return running_ == 0 && tasks_.done() && groups_.done() && blocks_.done() && pieces_.done() &&
-           to_drain_.empty() && to_place_.empty() && to_write_.empty();
+    return running_ == 0 && !group_ && tasks_.done() && groups_.done() && blocks_.done() &&
+           pieces_.done() && to_drain_.empty() && to_place_.empty() && to_write_.empty();
 }
 
 } // namespace dicer

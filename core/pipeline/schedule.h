@@ -22,11 +22,15 @@ struct Job {
     Batch* batch = nullptr;
 };
 
+// Whether the sink wants anything that a sweep makes from this box.
+bool is_wanted(const Work& work, Sink& sink, const Box& box);
+
 // Decides what may run next in a sweep. It moves no data and takes no lock, and the order in which
 // chunks are placed does not depend on timing.
 class Schedule {
 public:
-    Schedule(const Work& work, Stages& stages, const Box& region);
+    // It asks the sink only which chunks it wants.
+    Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region);
 
     // Empty if all that is left must wait for jobs under way.
     std::optional<Job> next();
@@ -47,6 +51,7 @@ private:
     Cursor walk(const Box& box, const Shape& tile) const;
     Slot* open_slot(Ring<Slot>& ring, size_t level, const Box& box, const Shape& capacity);
     void release(Slot* slot);
+    bool find_group();
     bool open_block();
     std::optional<Job> next_read();
     std::optional<Job> next_encode();
@@ -55,12 +60,14 @@ private:
     const Target& target_;
     const Source& source_;
     Stages& stages_;
+    Sink& sink_;
     Ring<Slot> slots_;
     Ring<Slot> reduced_slots_;
     Ring<Batch> batches_;
 
     Cursor tasks_;
     Cursor groups_;
+    std::optional<Box> group_; // the next that is wanted
     Cursor blocks_;
     Cursor pieces_;
     Slot* filling_ = nullptr;

@@ -43,9 +43,7 @@ Staging plan_staging(Source source, const AxisOrder& order_in_memory, const Reso
     const int64_t held = in_memory ? info.bytes() : 0;
     const AxisOrder order = in_memory ? order_in_memory : c_order(info.rank());
     source.access.shared_bytes += held;
-    const Target target{
-        .levels = {{.chunk = flat_chunk(info, source.access, order, false), .order = order}},
-        .fill = zero_value(info.type)};
+    const Target target = flat_target(info, source.access, order);
     const Plan plan = make_plan(info, source.access, target, resources);
     auto copy = [=, source = std::move(source), folder = resources.spill_folder] {
         Staged staged{packed_strides(info.shape, info.type.bytes, order)};

@@ -174,12 +174,8 @@ private:
 
 Plan plain_plan(const Source& source, const AxisOrder& order, bool in_order,
                 const Resources& resources) {
-    const Target target{
-        .levels = {{.chunk = flat_chunk(source.info, source.access, order, in_order),
-                    .order = order}},
-        .fill = zero_value(source.info.type),
-        .in_order = in_order};
-    return make_plan(source.info, source.access, target, resources);
+    return make_plan(source.info, source.access,
+                     flat_target(source.info, source.access, order, in_order), resources);
 }
 
 } // namespace

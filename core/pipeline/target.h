@@ -25,6 +25,7 @@ struct Target {
     std::vector<Field> fields;
     bool skips_fill = false; // a chunk that is all fill arrives with no bytes
     bool in_order = false;   // chunks must arrive in C order, as for a pipe
+    bool is_prompt = false;  // someone is waiting for each shard of a stream
 };
 
 struct ChunkId {
@@ -43,6 +44,11 @@ public:
     // Called for one chunk at a time, in the plan's order, so it should only choose a position. The
     // write that it returns, if any, gets the same bytes later, on any thread.
     virtual Write place(const ChunkId& id, ConstBytes encoded) = 0;
+
+    // Whether some chunks are stored already, or are another process's to store.
+    virtual bool is_selective() const { return false; }
+    // Whether any chunk that meets `box` is still wanted. Others may be placed all the same.
+    virtual bool wants(size_t /*level*/, const Box& /*box*/) { return true; }
 
     // All of the level's chunks are written. `info` has a stream's final shape.
     virtual void finish_level(size_t /*level*/, const ArrayInfo& /*info*/) {}

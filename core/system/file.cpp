@@ -38,8 +38,9 @@ size_t transfer(const File& file, short direction, size_t size, const Call& call
 
 void fail_on_errno(std::string_view name, std::string_view action) {
     const int code = errno;
-    fail("{}: cannot {}: {}{}", name, action, std::generic_category().message(code),
-         code == ENOSPC || code == EDQUOT ? "; free some space or write elsewhere" : "");
+    throw SystemError(fmt::format(
+        "{}: cannot {}: {}{}", name, action, std::generic_category().message(code),
+        code == ENOSPC || code == EDQUOT ? "; free some space or write elsewhere" : ""));
 }
 
 File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {
@@ -52,7 +53,7 @@ File File::open(const Path& path) { return {::open(path.c_str(), O_RDONLY | O_CL
 
 std::optional<File> File::open_if_present(const Path& path) {
     const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0 && errno == ENOENT) {
+    if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) {
         return std::nullopt;
     }
     return File(descriptor, path);
@@ -142,8 +143,10 @@ void File::resize(int64_t size) const {
 
 void File::sync() const {
     // EINVAL: this kind of file, such as a folder on some network mounts, has nothing to sync.
-    if (fsync(descriptor_) != 0 && errno != EINVAL) {
-        fail_on_errno(name_, "sync");
+    while (fsync(descriptor_) != 0 && errno != EINVAL) {
+        if (errno != EINTR) {
+            fail_on_errno(name_, "sync");
+        }
     }
 }
 
@@ -158,5 +161,28 @@ void write_file(const Path& path, ConstBytes bytes) {
     file.write(bytes);
     file.close();
 }
+
+void File::write_behind(int64_t offset, ConstBytes bytes) const {
+    constexpr int64_t step = 16 * MiB;
+    write_at(offset, bytes);
+    if (const int64_t reached = (offset + std::ssize(bytes)) / step * step; reached > offset) {
+        sync_file_range(descriptor_, reached - step, step, SYNC_FILE_RANGE_WRITE);
+        // That far back the pages are on the disk, so the kernel can drop them.
+        if (reached > 8 * step) {
+            posix_fadvise(descriptor_, reached - 9 * step, step, POSIX_FADV_DONTNEED);
+        }
+    }
+}
+
+std::string error_text(const std::exception& error) {
+    if (const auto* of_file = dynamic_cast<const std::filesystem::filesystem_error*>(&error)) {
+        return of_file->path1().string() + ": " + of_file->code().message();
+    }
+    return dynamic_cast<const std::bad_alloc*>(&error) == nullptr
+               ? error.what()
+               : "out of memory; a lower --memory or --threads takes less";
+}
+
+bool path_exists(const Path& path) { return exists(path); }
 
 } // namespace dicer

@@ -33,6 +33,8 @@ public:
     ~File();
 
     const std::string& name() const { return name_; }
+    // For a copy that messages should call by its original's name.
+    void set_name(std::string name) { name_ = std::move(name); }
     int descriptor() const { return descriptor_; }
     int64_t size() const;
 
@@ -46,6 +48,9 @@ public:
     void write_at(int64_t offset, ConstBytes bytes) const;
     void write(ConstBytes bytes) const;
     void resize(int64_t size) const;
+    // As `write_at`, for a file that grows by many such writes: now and then it sets the disk
+    // working, so that a later sync finds little left and the page cache is not flooded.
+    void write_behind(int64_t offset, ConstBytes bytes) const;
     void sync() const;
     // Some file systems report a failed write only here.
     void close();
@@ -59,6 +64,13 @@ private:
 
 inline ConstBytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+// With the name of the file, if it is the file system's error.
+std::string error_text(const std::exception& error);
+
+inline bool is_url(const std::string& name) {
+    return name.starts_with("s3://") || name.starts_with("https://") || name.starts_with("http://");
+}
+bool path_exists(const Path& path);
 void write_file(const Path& path, ConstBytes bytes);
 
 } // namespace dicer

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <fstream>
 #include <mutex>
+#include <sys/resource.h>
 #include <thread>
 
 namespace dicer {
@@ -90,6 +91,14 @@ void run_on_threads(int count, const std::function<void()>& work) {
     if (first_error) {
         std::rethrow_exception(first_error);
     }
+}
+
+int64_t allowed_files() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return static_cast<int64_t>(limit.rlim_cur);
 }
 
 } // namespace dicer

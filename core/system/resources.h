@@ -3,6 +3,7 @@
 #include "core/system/file.h"
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 
 namespace dicer {
@@ -12,6 +13,7 @@ struct Resources {
     int threads = 1;
     int64_t memory = GiB;
     Path spill_folder;
+    int64_t held = 0; // of that memory, by files that are open
 };
 
 // Resident memory of the program and its libraries before any data is touched, with a margin.
@@ -20,6 +22,8 @@ inline constexpr int64_t process_bytes = 24 * MiB;
 inline constexpr int64_t thread_bytes = 2 * MiB;
 
 int allowed_cpus();
+// Raises the limit on open files as far as it goes, and returns it.
+int64_t allowed_files();
 // The most that this process has had resident so far.
 int64_t peak_memory_so_far();
 int64_t default_memory(int threads);
@@ -28,6 +32,10 @@ int64_t default_memory(int threads);
 
 // Runs `work` on `count` threads and waits for them. The first exception is rethrown.
 void run_on_threads(int count, const std::function<void()>& work);
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 // Shared between the threads that do the work and the one that draws the bar.
 struct Progress {

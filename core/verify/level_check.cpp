@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 
 namespace dicer {
 namespace {
@@ -138,6 +139,35 @@ private:
     Buffer reduced_;
 };
 
+// A run of whole cells in C order, as a few boxes. The cells depend on nothing but the output.
+std::vector<Box> own_boxes(const LevelCheck& check) {
+    const Shape& shape = check.level.info.shape;
+    Shape cell = check.level.block;
+    for (size_t d = 0; check.next && d < cell.size(); ++d) {
+        cell[d] = std::lcm(cell[d], check.factors[d]);
+    }
+    const Shape grid = grid_shape(shape, cell);
+    const auto bound = [&](int64_t number) {
+        __extension__ const __int128 cells = element_count(grid);
+        return static_cast<int64_t>(cells * number / check.portion.count);
+    };
+    std::vector<Box> boxes;
+    for (int64_t at = bound(check.portion.number), end = bound(check.portion.number + 1);
+         at < end;) {
+        const Shape corner = unravel(at, grid);
+        Shape cells(grid.size(), 1);
+        for (size_t d = grid.size(); d-- > 0;) {
+            cells[d] = std::min(grid[d] - corner[d], (end - at) / element_count(cells));
+            if (cells[d] < grid[d]) {
+                break;
+            }
+        }
+        boxes.push_back(overlap({scaled(corner, cell), scaled(cells, cell)}, whole(shape)));
+        at += element_count(cells);
+    }
+    return boxes;
+}
+
 } // namespace
 
 LevelFindings check_level(const LevelCheck& check, const Resources& resources, Progress& progress) {
@@ -147,6 +177,7 @@ LevelFindings check_level(const LevelCheck& check, const Resources& resources, P
     const TileChoice tiles = choose_tiles(check, resources);
     SharedFindings findings;
     const auto check_region = [&](const LevelCheck& what, const Box& region) {
+        findings.found.elements += element_count(region.shape);
         share_out(tile_count(region, tiles.outer),
                   threads_within(resources, tiles.bytes_per_thread), [&] {
                       return [&,
@@ -155,17 +186,21 @@ LevelFindings check_level(const LevelCheck& check, const Resources& resources, P
                       };
                   });
     };
-    const Box all = whole(check.level.info.shape);
+    const std::vector<Box> own = own_boxes(check);
     if (tiles.window.empty()) {
-        check_region(check, all);
+        for (const Box& box : own) {
+            check_region(check, box);
+        }
         return findings.found;
     }
     const Window window(*check.source, tiles.window, resources, tiles.bytes_per_thread);
     LevelCheck windowed = check;
-    for (int64_t n = 0, count = tile_count(all, tiles.window); n < count; ++n) {
-        const Box region = nth_tile(all, tiles.window, n);
-        windowed.source = window.load(region);
-        check_region(windowed, region);
+    for (const Box& box : own) {
+        for (int64_t n = 0, count = tile_count(box, tiles.window); n < count; ++n) {
+            const Box region = nth_tile(box, tiles.window, n);
+            windowed.source = window.load(region);
+            check_region(windowed, region);
+        }
     }
     return findings.found;
 }

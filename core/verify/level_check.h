@@ -20,6 +20,12 @@ struct Differences {
     std::optional<Difference> first; // in C order
 };
 
+// The part of the checks that one of several processes makes.
+struct Portion {
+    int64_t number = 0;
+    int64_t count = 1;
+};
+
 // One read of a stored level, with all that can be checked on the way.
 struct LevelCheck {
     PlainArray level;
@@ -27,9 +33,11 @@ struct LevelCheck {
     std::optional<PlainArray> next;   // must follow from `level` by the two below
     Method method = Method::mean;
     Shape factors;
+    Portion portion;
 };
 
 struct LevelFindings {
+    int64_t elements = 0; // that were read
     Differences from_source;
     Differences in_next;
     std::set<std::string> damage; // the first few messages

@@ -19,6 +19,7 @@ struct PlainArray {
     bool decodes = false;          // reading any of a block costs as much as reading all of it
     int64_t reader_bytes = 0;      // what each reader holds
     int64_t bytes_per_element = 0; // and what it holds for each element of the box
+    int64_t shared_bytes = 0;      // what the array itself holds
     std::function<PlainRead()> open;
     std::function<std::string(const Shape& point)> file_of;
 };

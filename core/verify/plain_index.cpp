@@ -118,6 +118,7 @@ PlainArray plain_scattered(PlainArray field, const PlainArray& buffer, const Ind
     const AxisOrder order = with_axis_first(rank, indexing.axis);
     PlainArray array = plain_transposed(std::move(field), order);
     array.reader_bytes += rows.reader_bytes;
+    array.shared_bytes += rows.shared_bytes;
     array.bytes_per_element += info.type.bytes;
     if (!array.decodes) {
         std::ranges::transform(array.block, rows.block, array.block.begin(), std::ranges::max);

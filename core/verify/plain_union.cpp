@@ -96,6 +96,7 @@ PlainArray plain_union(const PlainArray& tags, const std::vector<PlainArray>& in
             array.decodes = true;
         }
         array.reader_bytes += input.reader_bytes;
+        array.shared_bytes = std::max(array.shared_bytes, input.shared_bytes);
         array.bytes_per_element += input.bytes_per_element + input.info.type.bytes;
     }
     array.open = [=] {

@@ -41,7 +41,8 @@ TileChoice with_inner(const LevelCheck& check, const Shape& inner) {
 // Halves the axis that is longest in units, until the threads fit or the tile is one unit.
 TileChoice shrunk_to_fit(const LevelCheck& check, Shape inner, const Shape& unit,
                          const Resources& resources) {
-    const int64_t room = (resources.memory - process_bytes) / resources.threads - thread_bytes;
+    const int64_t room =
+        (resources.memory - resources.held - process_bytes) / resources.threads - thread_bytes;
     while (true) {
         TileChoice choice = with_inner(check, inner);
         const Shape units = grid_shape(inner, unit);

@@ -93,12 +93,15 @@ bool Verdict::passed() const {
     return std::ranges::all_of(checks, [](const Check& check) { return check.failures.empty(); });
 }
 
-Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
-               const Resources& resources, Progress& progress) {
+Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Resources resources,
+               Progress& progress, const Portion& portion) {
+    resources.held += stored.levels.at(0).shared_bytes + (source ? source->shared_bytes : 0);
+    const bool is_first = portion.number == 0; // it checks what cannot be shared out
     Verdict verdict{.unchecked = stored.unchecked};
     const ArrayInfo& full = stored.levels.at(0).info;
     const auto reference = source ? aligned(*source, full, verdict) : std::nullopt;
-    Check structure{"structure", stored.audit ? stored.audit() : std::vector<std::string>{}};
+    Check structure{"structure",
+                    stored.audit && is_first ? stored.audit() : std::vector<std::string>{}};
     const bool follows_rule = stored.rule && levels_fit_rule(stored, structure);
     verdict.checks.push_back(structure);
     if (!stored.rule && stored.levels.size() > 1) {
@@ -106,13 +109,14 @@ Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
     }
 
     progress.done = 0;
-    progress.total = stored.digest ? full.bytes() : 0;
+    progress.total = stored.digest && is_first ? full.bytes() : 0;
     for (const PlainArray& level : stored.levels) {
-        progress.total += level.info.bytes();
+        progress.total += level.info.bytes() / portion.count;
     }
     std::set<std::string> damage;
     for (size_t n = 0; n < stored.levels.size(); ++n) {
         LevelCheck check{stored.levels[n], n == 0 ? reference : std::nullopt};
+        check.portion = portion;
         if (follows_rule && n + 1 < stored.levels.size()) {
             check.next = stored.levels[n + 1];
             check.method = stored.rule->method;
@@ -121,7 +125,7 @@ Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
         LevelFindings found = check_level(check, resources, progress);
         damage.merge(found.damage);
         if (check.source) {
-            verdict.compared = element_count(full.shape);
+            verdict.compared = found.elements;
             verdict.differences = found.from_source;
             verdict.checks.push_back({"values", failures_of(found.from_source, "the source")});
         }
@@ -133,7 +137,7 @@ Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
         }
     }
     verdict.checks.push_back({"chunks", {damage.begin(), damage.end()}});
-    if (stored.digest) {
+    if (stored.digest && is_first) {
         verdict.checks.push_back(check_digest(stored, resources, progress));
     }
     return verdict;

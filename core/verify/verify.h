@@ -31,7 +31,7 @@ struct Verdict {
 };
 
 // Without a source, checks the output against itself.
-Verdict verify(const std::optional<PlainArray>& source, const Stored& stored,
-               const Resources& resources, Progress& progress);
+Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Resources resources,
+               Progress& progress, const Portion& portion = {});
 
 } // namespace dicer

@@ -38,9 +38,10 @@ int64_t reading_bytes(const PlainArray& array, const Shape& tile) {
 }
 
 int threads_within(const Resources& resources, int64_t bytes) {
-    const int64_t count = (resources.memory - process_bytes) / (bytes + thread_bytes);
+    const int64_t count =
+        (resources.memory - resources.held - process_bytes) / (bytes + thread_bytes);
     if (count < 1) {
-        fail_for_memory(resources.memory, process_bytes + bytes + thread_bytes);
+        fail_for_memory(resources.memory, resources.held + process_bytes + bytes + thread_bytes);
     }
     return static_cast<int>(std::min<int64_t>(count, resources.threads));
 }
@@ -51,7 +52,8 @@ Window::Window(PlainArray array, const Shape& shape, Resources resources, int64_
       resources_(std::move(resources)) {
     const int64_t bytes = element_count(shape) * array_.info.type.bytes;
     const int64_t working = std::max(reserved, reading_bytes(array_, tile_)) + thread_bytes;
-    const bool fits = bytes + resources_.threads * working <= resources_.memory - process_bytes;
+    const bool fits =
+        bytes + resources_.threads * working <= resources_.memory - resources_.held - process_bytes;
     file_ = std::make_shared<const File>(fits ? File::in_memory()
                                               : File::temporary(resources_.spill_folder));
 }

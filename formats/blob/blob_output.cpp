@@ -136,7 +136,8 @@ Output prepare_blob(const OutputRequest& request) {
         .target = target,
         .file_count = [](const Shape&) { return 2; },
         .can_grow = false,
-        .create = [=](const Path& path) { return std::make_unique<BlobSink>(blob, target, path); }};
+        .create =
+            [=](const Site& site) { return std::make_unique<BlobSink>(blob, target, site.path); }};
 }
 
 } // namespace dicer

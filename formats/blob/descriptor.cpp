@@ -100,6 +100,7 @@ Blob interpret(const Json& json) {
         axis.guessed = axis.guessed || json.value("axes_guessed", false);
     }
     set_channels(blob.info, json.value("channels", std::vector<std::string>{}));
+    set_colours(blob.info, json.value("colours", std::vector<std::string>{}));
     const Json& window = member(view, "window");
     blob.levels = {parse_level(json, (window.is_null() ? json : window).at("shape"), blob)};
     if (!window.is_null()) {
@@ -169,6 +170,9 @@ std::string descriptor_text(const Blob& blob, const Path& storage) {
                  {"axes", axes_json(blob.info.axes)},
                  {"axes_guessed", std::ranges::all_of(blob.info.axes, &Axis::guessed)},
                  {"channels", blob.info.channels}});
+    if (!blob.info.colours.empty()) {
+        json["colours"] = blob.info.colours;
+    }
     if (blob.is_view) {
         json["view"] = {{"sliced", blob.is_sliced}};
     } else if (!is_union(type)) {

@@ -192,12 +192,13 @@ Blob write_view(const ViewRequest& request) {
     if (weakly_canonical(absolute(destination)).replace_extension() == canonical(view.storage)) {
         fail("{} is the name of the storage's own descriptor; choose another", request.destination);
     }
-    check_destination(destination, format, request.overwrite,
-                      {view.storage, descriptor_path(request.source)});
-    Publication publication(destination, format, request.overwrite);
-    write_file(publication.path(),
+    const Policy policy{.overwrite = request.overwrite};
+    check_destination(destination, format, policy,
+                      {{.files = {view.storage, descriptor_path(request.source)}}});
+    const auto publication = local_publication(destination, format, policy, {});
+    write_file(publication->site().path,
                bytes_of(descriptor_text(view, relative(view.storage, folder_of(destination)))));
-    publication.publish(true);
+    publication->publish();
     return view;
 }
 

@@ -1,10 +1,17 @@
 #pragma once
 
 #include "formats/dataset.h"
+#include "formats/flat/flat_header.h"
 #include "formats/output.h"
 
 namespace dicer {
 
+Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>& file);
+
+bool is_mrc(const Probe& probe);
+Dataset open_mrc(const Path& path, const OpenOptions& options);
+bool is_nifti(const Probe& probe);
+Dataset open_nifti(const Path& path, const OpenOptions& options);
 bool is_npy(const Probe& probe);
 Dataset open_npy(const Path& path, const OpenOptions& options);
 Dataset open_raw(std::string_view name, const std::shared_ptr<const File>& file,

@@ -6,13 +6,6 @@
 namespace dicer {
 namespace {
 
-Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>& file) {
-    const ArrayInfo& info = header.description.info;
-    return {header.description,
-            [=] { return flat_source(info, reading_from(file), header.layout, header.big_endian); },
-            [=] { return plain_flat(info, file, header.layout, header.big_endian); }};
-}
-
 // All payloads and then all selectors, as Julia keeps them: a row-major blob with no descriptor.
 Dataset union_dump(const FlatHeader& header, const std::shared_ptr<const File>& file) {
     const ArrayInfo& info = header.description.info;
@@ -24,6 +17,13 @@ Dataset union_dump(const FlatHeader& header, const std::shared_ptr<const File>& 
 }
 
 } // namespace
+
+Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>& file) {
+    const ArrayInfo& info = header.description.info;
+    return {header.description,
+            [=] { return flat_source(info, reading_from(file), header.layout, header.big_endian); },
+            [=] { return plain_flat(info, file, header.layout, header.big_endian); }};
+}
 
 bool is_npy(const Probe& probe) { return probe.head.starts_with("\x93NUMPY"); }
 

@@ -81,21 +81,16 @@ Output prepare_packed(const OutputRequest& request, bool is_npy) {
     refuse_options(request.options,
                    "this output, which is one packed array; .zarr, .ome.zarr and .bin have more");
     const ArrayInfo& info = request.info;
-    const AxisOrder order = c_order(info.rank());
-    const Target target{
-        .levels = {{.chunk = flat_chunk(info, request.access, order, request.to_pipe),
-                    .order = order}},
-        .fill = zero_value(info.type),
-        .fields = blob_fields(info.type),
-        .in_order = request.to_pipe};
+    Target target = flat_target(info, request.access, c_order(info.rank()), request.to_pipe);
+    target.fields = blob_fields(info.type);
     return {
         .target = target,
         .can_grow = info.growing_axis == 0 && (request.to_pipe || !is_union(info.type)),
-        .create = [=, folder = request.spill_folder](const Path& path) -> std::unique_ptr<Sink> {
-            if (path.empty()) {
+        .create = [=, folder = request.spill_folder](const Site& site) -> std::unique_ptr<Sink> {
+            if (site.path.empty()) {
                 return std::make_unique<PipeSink>(info.type, folder);
             }
-            return std::make_unique<PackedSink>(path, info, target, is_npy);
+            return std::make_unique<PackedSink>(site.path, info, target, is_npy);
         }};
 }
 

@@ -45,10 +45,7 @@ int64_t record_bytes(const Json& type) {
 }
 
 FlatHeader interpret(const Json& header, int64_t offset) {
-    const Json& type = header.at("descr");
-    const StoredType stored = type.is_string()
-                                  ? parse_type(type.get<std::string>())
-                                  : StoredType{element_type(Kind::opaque, record_bytes(type))};
+    const StoredType stored = numpy_type(header.at("descr"));
     const Shape shape = json_shape(header.at("shape"), "shape", 0);
     const ArrayInfo info = make_array_info(shape.empty() ? Shape{1} : shape, stored.type);
     const AxisOrder order =
@@ -59,6 +56,11 @@ FlatHeader interpret(const Json& header, int64_t offset) {
 }
 
 } // namespace
+
+StoredType numpy_type(const Json& type) {
+    return type.is_string() ? parse_type(type.get<std::string>())
+                            : StoredType{element_type(Kind::opaque, record_bytes(type))};
+}
 
 FlatHeader read_npy_header(const File& file) {
     std::array<std::byte, 12> start{};
@@ -73,16 +75,7 @@ FlatHeader read_npy_header(const File& file) {
     FlatHeader header = reading_json(file.name(), [&] {
         return interpret(parse_literal(file.head(offset).substr(text_at)), offset);
     });
-    const int64_t end = offset + header.description.info.bytes();
-    if (file.size() < end) {
-        damaged("{} is truncated: it has {} bytes, and its header needs {}", file.name(),
-                file.size(), end);
-    }
-    if (file.size() > end) {
-        const std::string rest = fmt::format("{} bytes after the array", file.size() - end);
-        header.description.not_covered.push_back(rest);
-        header.description.notices.push_back(fmt::format("{}: ignoring {}", file.name(), rest));
-    }
+    check_length(header, file);
     return header;
 }
 

@@ -1,4 +1,7 @@
 #include "formats/hdf5/h5.h"
+#include "core/array/text.h"
+#include "formats/hdf5/hdf5_filters.h"
+#include "formats/record.h"
 
 namespace dicer {
 namespace {
@@ -12,7 +15,7 @@ struct Attribute {
 };
 
 Attribute open_attribute(hid_t object, const char* name) {
-    if (H5Aexists(object, name) <= 0) {
+    if (h5_checked(H5Aexists(object, name), name) == 0) {
         return {};
     }
     const H5Id id(H5Aopen(object, name, H5P_DEFAULT), name);
@@ -26,6 +29,11 @@ Attribute open_attribute(hid_t object, const char* name) {
 std::unique_lock<std::recursive_mutex> lock_hdf5() {
     static std::recursive_mutex mutex;
     std::unique_lock lock(mutex);
+    static bool is_set_up = false;
+    if (!std::exchange(is_set_up, true)) {
+        H5dont_atexit(); // closing a file that a full disk has broken would crash
+        register_filters();
+    }
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); // each thread has its own setting
     return lock;
 }
@@ -48,7 +56,9 @@ std::string hdf5_message() {
 H5Id::H5Id(hid_t id, std::string_view what)
     : id_(new hid_t(h5_checked(id, what)), [](const hid_t* owned) {
           const auto lock = lock_hdf5();
-          H5Idec_ref(*owned);
+          if (*owned >= 0) {
+              H5Idec_ref(*owned);
+          }
           delete owned;
       }) {}
 
@@ -83,6 +93,84 @@ std::vector<double> h5_numbers(hid_t object, const char* name) {
         return {};
     }
     return numbers;
+}
+
+herr_t H5Id::close() { return H5Fclose(std::exchange(*id_, -1)); }
+
+std::string h5_string(hid_t object, const char* name) { return join(h5_strings(object, name), ""); }
+
+Json h5_attributes(hid_t object) {
+    std::vector<std::string> names;
+    const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* all) -> herr_t {
+        static_cast<std::vector<std::string>*>(all)->emplace_back(name);
+        return 0;
+    };
+    h5_checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names),
+               "its attributes");
+    Json all = Json::object();
+    for (const std::string& name : names) {
+        const Attribute attribute = open_attribute(object, name.c_str());
+        const H5T_class_t kind = attribute.count == 0 ? H5T_NO_CLASS : H5Tget_class(attribute.type);
+        Json values = Json::array();
+        if (kind == H5T_STRING) {
+            values = H5Tget_size(attribute.type) == 1
+                         ? Json::array({h5_string(object, name.c_str())})
+                         : Json(h5_strings(object, name.c_str()));
+        } else if (kind == H5T_FLOAT) {
+            values = h5_numbers(object, name.c_str());
+        } else if (kind == H5T_INTEGER || kind == H5T_ENUM) {
+            std::vector<int64_t> integers(attribute.count);
+            values = H5Aread(attribute.id, H5T_NATIVE_INT64, integers.data()) < 0 ? values
+                                                                                  : Json(integers);
+        }
+        if (!values.empty()) {
+            all[name] = values.size() == 1 ? values[0] : values;
+        }
+    }
+    return all;
+}
+
+Json h5_record(hid_t object) {
+    const std::string text = h5_string(object, "dicer");
+    return !text.starts_with('{') ? Json() : reading_json("its attribute dicer", [&]() -> Json {
+        return dicer_record({{"dicer", parse_json(text)}});
+    });
+}
+
+bool h5_exists(hid_t group, const std::string& path) {
+    const hid_t object = H5Oopen(group, path.c_str(), H5P_DEFAULT);
+    return object >= 0 && H5Oclose(object) >= 0;
+}
+
+H5Id h5_open(hid_t group, const std::string& path) {
+    return {H5Oopen(group, path.c_str(), H5P_DEFAULT), path};
+}
+
+std::vector<std::string> h5_children(hid_t group) {
+    std::vector<std::string> names;
+    const auto collect = [](hid_t, const char* name, const H5L_info_t*, void* all) -> herr_t {
+        static_cast<std::vector<std::string>*>(all)->emplace_back(name);
+        return 0;
+    };
+    if (H5Iget_type(group) != H5I_DATASET) {
+        h5_checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names),
+                   "its groups");
+    }
+    return names;
+}
+
+std::vector<double> h5_values(hid_t object) {
+    if (H5Iget_type(object) != H5I_DATASET) {
+        return {};
+    }
+    const hssize_t count = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(object), "a shape"));
+    std::vector<double> values(
+        count > 0 && count <= most_attribute_values ? static_cast<size_t>(count) : 0);
+    if (values.empty() ||
+        H5Dread(object, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
+        return {};
+    }
+    return values;
 }
 
 } // namespace dicer

@@ -3,6 +3,8 @@
 
 #include "core/array/error.h"
 #include "core/array/shape.h"
+#include "core/system/file.h"
+#include "formats/json.h"
 
 #include <hdf5.h>
 
@@ -35,6 +37,9 @@ public:
         return *id_;
     } // NOLINT(google-explicit-constructor): as the C API takes it
 
+    // For a file, whose last writes may fail here. Returns what the library does.
+    herr_t close();
+
 private:
     std::shared_ptr<hid_t> id_;
 };
@@ -42,6 +47,19 @@ private:
 // The strings or numbers of an attribute; empty if it is absent or of another kind.
 std::vector<std::string> h5_strings(hid_t object, const char* name);
 std::vector<double> h5_numbers(hid_t object, const char* name);
+// One string, which Imaris stores as an array of characters.
+std::string h5_string(hid_t object, const char* name);
+// All that are strings or numbers.
+Json h5_attributes(hid_t object);
+// Null unless dicer wrote the object.
+Json h5_record(hid_t object);
+
+// Whether the path leads to an object, which a broken link does not.
+bool h5_exists(hid_t group, const std::string& path);
+H5Id h5_open(hid_t group, const std::string& path);
+std::vector<std::string> h5_children(hid_t group);
+// The numbers of a small dataset; empty for any other object.
+std::vector<double> h5_values(hid_t object);
 
 // Calls a function of the library that reports a string's length and then fills a buffer.
 template <class Call> std::string h5_text(const Call& call) {

@@ -23,7 +23,8 @@ struct Hdf5Array {
     int64_t block_bytes() const { return element_count(block) * description.info.type.bytes; }
 };
 
-Hdf5Array open_hdf5_array(const Path& path, const OpenOptions& options);
+// Needs the library's lock.
+Hdf5Array open_hdf5_array(const H5Id& file, const std::string& path);
 
 // The library's caches and buffers.
 int64_t hdf5_library_bytes(const Hdf5Array& array);
@@ -35,12 +36,15 @@ public:
 
     // The block with this corner, in C order and the stored byte order, until the next call.
     Bytes read(const Shape& corner);
+    // Whether that was a chunk as it is stored, with its own padding.
+    bool was_stored() const { return was_stored_; }
 
 private:
     Bytes read_raw(const std::vector<hsize_t>& corner);
     Bytes read_by_library(const std::vector<hsize_t>& corner);
 
     std::shared_ptr<const Hdf5Array> array_;
+    bool was_stored_ = false;
     Buffer buffer_;
     Decoder decoder_;
 };

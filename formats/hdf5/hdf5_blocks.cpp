@@ -27,8 +27,7 @@ Bytes Hdf5Blocks::read_raw(const std::vector<hsize_t>& corner) {
             applied.push_back((*array_->filters)[n]);
         }
     }
-    return decoder_.decode_exactly(applied, array_->description.info.type.bytes, stored,
-                                   array_->block_bytes());
+    return decoder_.decode_exactly(applied, stored, array_->block_bytes());
 }
 
 Bytes Hdf5Blocks::read_by_library(const std::vector<hsize_t>& corner) {
@@ -64,7 +63,8 @@ Bytes Hdf5Blocks::read(const Shape& corner) {
     try {
         const std::vector<hsize_t> at(corner.begin(), corner.end());
         const Bytes raw = array_->filters ? read_raw(at) : Bytes{};
-        return raw.empty() ? read_by_library(at) : raw;
+        was_stored_ = !raw.empty();
+        return was_stored_ ? raw : read_by_library(at);
     } catch (const Damage& damage) {
         damaged("{}, the chunk at [{}]: {}", array_->name, to_text(corner), damage.what());
     }

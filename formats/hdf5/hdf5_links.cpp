@@ -3,6 +3,7 @@
 #include "formats/hdf5/hdf5_type.h"
 
 #include <algorithm>
+#include <set>
 
 namespace dicer {
 namespace {
@@ -33,15 +34,41 @@ Path locate(const Path& name, const Path& virtual_file) {
 
 } // namespace
 
-H5Id open_hdf5_file(const Path& path) {
-    const H5Id access(H5Pcreate(H5P_FILE_ACCESS), "it");
-    H5Pset_file_locking(access, true, true); // and go on where the file system has no locks
+H5Id file_access(const Path& path) {
+    H5Id access(H5Pcreate(H5P_FILE_ACCESS), "it");
+    // dicer holds its own lock on a working file; and some file systems have no locks.
+    H5Pset_file_locking(access, path.extension() != ".partial", true);
     // Its metadata cache counts bytes in the file, which take several times as many in memory.
     H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     H5Pget_mdc_config(access, &cache);
     cache.max_size = cache.initial_size = cache.min_size = MiB;
     H5Pset_mdc_config(access, &cache);
-    return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), "it as HDF5"};
+    return access;
+}
+
+H5Id open_hdf5_file(const Path& path) {
+    H5Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(path)), "it as HDF5");
+    if (h5_checked(H5Aexists(file, unfinished_mark), "its attributes") > 0) {
+        damaged("it is an output that was never finished");
+    }
+    return file;
+}
+
+std::string level_name(const std::string& path, size_t level) {
+    return level == 0 ? path : fmt::format("{}_{}", path, level);
+}
+
+bool is_union_group(hid_t object) {
+    return H5Iget_type(object) == H5I_GROUP && H5Aexists(object, "union_members") > 0;
+}
+
+bool same_object(const H5Id& file, const std::string& a, const std::string& b) {
+    const auto identity = [&](const std::string& path) {
+        H5O_info_t info{};
+        H5Oget_info_by_name2(file, path.c_str(), &info, H5O_INFO_BASIC, H5P_DEFAULT);
+        return std::pair(info.fileno, info.addr);
+    };
+    return a == b || identity(a) == identity(b);
 }
 
 Hdf5Contents list_contents(const H5Id& file) {
@@ -53,8 +80,13 @@ Hdf5Contents list_contents(const H5Id& file) {
     };
     h5_checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &links), "its groups");
     Hdf5Contents contents;
+    std::set<std::string> parts; // the levels and unions that are read with another array
+    std::set<haddr_t> seen;
     for (const auto& [path, link] : links) {
-        if (link.type == H5L_TYPE_SOFT) { // only another name
+        const bool is_another_name =
+            link.type == H5L_TYPE_SOFT ||
+            (link.type == H5L_TYPE_HARD && !seen.insert(link.u.address).second);
+        if (is_another_name || parts.contains(path) || parts.contains(Path(path).parent_path())) {
             continue;
         }
         const hid_t object = H5Oopen(file, path.c_str(), H5P_DEFAULT);
@@ -62,6 +94,12 @@ Hdf5Contents list_contents(const H5Id& file) {
             contents.broken_links.push_back(path);
         } else if (const H5Id opened(object, path); H5Iget_type(opened) == H5I_DATASET) {
             (is_candidate(opened) ? contents.arrays : contents.other_datasets).push_back(path);
+            for (size_t level = member(h5_record(opened), "factors").size(); level > 0; --level) {
+                parts.insert(level_name(path, level));
+            }
+        } else if (is_union_group(opened)) {
+            contents.arrays.push_back(path);
+            parts.insert(path);
         }
     }
     return contents;
@@ -71,10 +109,12 @@ Path file_of(hid_t object) {
     return h5_text([&](char* name, size_t size) { return H5Fget_name(object, name, size); });
 }
 
-std::vector<Path> virtual_sources(const H5Id& dataset, int depth) {
+VirtualSources virtual_sources(const H5Id& dataset, int depth) {
     const H5Id creation(H5Dget_create_plist(dataset), "its layout");
     if (H5Pget_layout(creation) != H5D_VIRTUAL) {
-        return {};
+        std::array<hsize_t, H5S_MAX_RANK> chunk{};
+        const int rank = std::max(0, H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()));
+        return {{}, Shape(chunk.begin(), chunk.begin() + rank)};
     }
     if (depth == max_virtual_depth) {
         fail("virtual datasets are nested past the limit of {}", max_virtual_depth);
@@ -82,7 +122,8 @@ std::vector<Path> virtual_sources(const H5Id& dataset, int depth) {
     size_t count = 0;
     h5_checked(H5Pget_virtual_count(creation, &count), "its sources");
     const Path own = file_of(dataset);
-    std::vector<Path> files;
+    VirtualSources sources;
+    std::vector<Path>& files = sources.files;
     for (size_t n = 0; n < count; ++n) {
         const std::string name = h5_text([&](char* text, size_t size) {
             return H5Pget_virtual_filename(creation, n, text, size);
@@ -97,10 +138,12 @@ std::vector<Path> virtual_sources(const H5Id& dataset, int depth) {
         concerning(Path(files.back()).string(), [&] {
             const H5Id source(H5Dopen2(open_hdf5_file(files.back()), inner.c_str(), H5P_DEFAULT),
                               inner);
-            std::ranges::copy(virtual_sources(source, depth + 1), std::back_inserter(files));
+            const VirtualSources deeper = virtual_sources(source, depth + 1);
+            std::ranges::copy(deeper.files, std::back_inserter(files));
+            sources.chunk = std::ranges::max(sources.chunk, deeper.chunk, {}, element_count);
         });
     }
-    return files;
+    return sources;
 }
 
 } // namespace dicer

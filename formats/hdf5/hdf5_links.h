@@ -1,11 +1,21 @@
 #pragma once
 
+#include "core/array/shape.h"
 #include "core/system/file.h"
 #include "formats/hdf5/h5.h"
 
 namespace dicer {
 
+// An attribute of the root of a file that dicer is writing.
+inline constexpr const char* unfinished_mark = "dicer_unfinished";
+
+H5Id file_access(const Path& path);
 H5Id open_hdf5_file(const Path& path);
+
+// /data, /data_1, /data_2, ...
+std::string level_name(const std::string& path, size_t level);
+bool is_union_group(hid_t object);
+bool same_object(const H5Id& file, const std::string& a, const std::string& b);
 
 // Paths within a file.
 struct Hdf5Contents {
@@ -19,6 +29,10 @@ Hdf5Contents list_contents(const H5Id& file);
 Path file_of(hid_t object);
 
 // The files behind a virtual dataset. The library would read a missing one as fill, in silence.
-std::vector<Path> virtual_sources(const H5Id& dataset, int depth = 0);
+struct VirtualSources {
+    std::vector<Path> files;
+    Shape chunk; // the largest of theirs
+};
+VirtualSources virtual_sources(const H5Id& dataset, int depth = 0);
 
 } // namespace dicer

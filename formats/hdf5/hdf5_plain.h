@@ -5,6 +5,6 @@
 
 namespace dicer {
 
-PlainArray hdf5_plain(const std::shared_ptr<const Hdf5Array>& array);
+PlainArray hdf5_plain(const std::shared_ptr<const Hdf5Array>& array, bool checks_padding);
 
 } // namespace dicer

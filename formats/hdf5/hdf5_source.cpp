@@ -1,7 +1,7 @@
 #include "core/kernels/shuffle.h"
 #include "core/pipeline/block_reader.h"
 #include "core/pipeline/flat_io.h"
-#include "formats/hdf5/hdf5_format.h"
+#include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_plain.h"
 
 #include <algorithm>
@@ -27,6 +27,8 @@ private:
     Hdf5Blocks blocks_;
 };
 
+} // namespace
+
 Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
     const ArrayInfo& info = array->description.info;
     Source source{info, block_access(array->block, decoder_bytes(array->block_bytes())),
@@ -41,18 +43,10 @@ Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
     return source;
 }
 
-} // namespace
-
-// The signature may follow a block of the user's own, so the library looks for it.
-bool is_hdf5(const Probe& probe) {
-    const auto lock = lock_hdf5();
-    return !probe.head.empty() && H5Fis_hdf5(probe.path.c_str()) > 0;
-}
-
-Dataset open_hdf5(const Path& path, const OpenOptions& options) {
-    const auto array = std::make_shared<const Hdf5Array>(open_hdf5_array(path, options));
-    return {array->description, [array] { return hdf5_source(array); },
-            [array] { return hdf5_plain(array); }};
+Dataset hdf5_dataset(Hdf5Array array) {
+    const auto shared = std::make_shared<const Hdf5Array>(std::move(array));
+    return {shared->description, [shared] { return hdf5_source(shared); },
+            [shared] { return hdf5_plain(shared, false); }};
 }
 
 } // namespace dicer

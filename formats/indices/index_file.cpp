@@ -90,9 +90,8 @@ std::vector<int64_t> read_indices(const std::string& name, const IndexRules& rul
                                   const Resources& resources, std::vector<std::string>& notices) {
     const bool is_text = name == "-" || std::filesystem::is_fifo(name) ||
                          (std::filesystem::is_regular_file(name) && !is_known_format(name));
-    Listed listed =
-        is_text ? read_text(name, resources, notices)
-                : read_array(name, open_extra(name, resources.spill_folder).plain(), resources);
+    Listed listed = is_text ? read_text(name, resources, notices)
+                            : read_array(name, open_extra(name, resources).plain(), resources);
     for (size_t n = 0; n < listed.indices.size(); ++n) {
         int64_t& index = listed.indices[n];
         if (index < rules.base || index >= rules.extent + rules.base) {

@@ -1,15 +1,27 @@
 #pragma once
 
+#include "core/array/error.h"
 #include "core/system/file.h"
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 namespace dicer {
 
 struct StoredObject {
     int64_t size = 0;
     std::function<void(int64_t offset, Bytes out)> read_at;
+};
+
+// An object on its way into a store, where it appears whole or not at all.
+class Upload {
+public:
+    virtual ~Upload() = default;
+
+    // On any thread, in any order. In the end there must be no gaps.
+    virtual void write_at(int64_t offset, ConstBytes bytes) = 0;
+    virtual void finish() = 0;
 };
 
 // A tree of named byte strings, with keys such as "0/c/1/2". Any thread may use it.
@@ -21,11 +33,27 @@ public:
     virtual std::optional<StoredObject> open(const std::string& key) const = 0;
     // The names of the folders directly below `key`, sorted.
     virtual std::vector<std::string> folders(const std::string& key) const = 0;
+
     // What to call it in a message.
     virtual std::string name(const std::string& key) const = 0;
+
+    virtual std::unique_ptr<Upload> create(const std::string& key) const {
+        fail("{} cannot be written to", name(key));
+    }
+    // Waits until every finished upload can be read.
+    virtual void flush() const {}
+    // Does nothing if there is no such key.
+    virtual void remove(const std::string& key) const { fail("{} cannot be removed", name(key)); }
+
+    void put(const std::string& key, ConstBytes bytes) const;
+    // Fails if it is longer than `most`.
+    std::optional<std::string> text(const std::string& key, int64_t most) const;
 };
 
-std::shared_ptr<const Store> directory_store(const Path& root);
+// With `syncs`, a file is on the disk before it gets its name.
+std::shared_ptr<const Store> directory_store(const Path& root, bool syncs = false);
+// For reading. Its root is the archive's, or the one folder that holds everything.
+std::shared_ptr<const Store> zip_store(const Path& path, const Path& spill_folder);
 
 std::string join_keys(const std::string& parent, const std::string& child);
 

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "formats/json.h"
+#include "formats/record.h"
 
 #include <map>
 
@@ -35,6 +36,32 @@ std::map<std::string, std::string> imagej_settings(const std::string& text) {
         }
     }
     return settings;
+}
+
+// A composite's lookup tables are among the blocks of a private tag: its first block lists the kind
+// and the number of the others. A table's last entry is its colour.
+std::vector<std::string> imagej_colours(const TiffFile& file) {
+    constexpr uint32_t sizes_tag = 50838;
+    constexpr uint32_t blocks_tag = 50839;
+    const auto sizes = file.private_tag<uint32_t>(sizes_tag, TIFF_LONG);
+    const auto bytes = file.private_tag<char>(blocks_tag, TIFF_BYTE);
+    const std::string_view blocks(bytes.data(), bytes.size());
+    const bool big_endian = blocks.starts_with("IJIJ");
+    std::vector<std::string> colours;
+    size_t at = sizes.empty() || sizes[0] > blocks.size() ? 0 : sizes[0];
+    for (size_t entry = 4, block = 1, end = at; entry + 8 <= end; entry += 8) {
+        const auto count = load<uint32_t>(bytes_of(blocks).data() + entry + 4);
+        const bool is_table = blocks.substr(entry, 4) == (big_endian ? "luts" : "stul");
+        for (uint32_t n = big_endian ? __builtin_bswap32(count) : count;
+             n > 0 && block < sizes.size(); --n, at += sizes[block++]) {
+            if (is_table && sizes[block] == 768 && at + 768 <= blocks.size()) {
+                colours.push_back(fmt::format("{:02X}{:02X}{:02X}", uint8_t(blocks[at + 255]),
+                                              uint8_t(blocks[at + 511]),
+                                              uint8_t(blocks[at + 767])));
+            }
+        }
+    }
+    return colours;
 }
 
 // How many leading axes of a described shape run over the pages; empty if it does not end in a
@@ -108,6 +135,7 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
     stack.x = {.name = "x"};
     read_resolution(stack, file, setting("yunit", unit), unit);
     stack.format = "imagej-tiff";
+    stack.colours = imagej_colours(file);
 
     std::string order = lower_case(setting("order", "czt")); // fastest first
     std::erase_if(order, [](char letter) { return letter == 'x' || letter == 'y'; });
@@ -144,6 +172,7 @@ bool apply_shaped(TiffStack& stack, const std::string& text) {
             shape = json_shape(json.at("shape"), "shape", 1);
             letters = lower_case(json.value("axes", ""));
             is_truncated = json.value("truncated", false);
+            stack.record = member(json, "dicer");
         });
     } catch (const Error&) {
         return false; // a description may be any text

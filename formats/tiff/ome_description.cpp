@@ -1,6 +1,8 @@
 #include "core/array/text.h"
 #include "formats/json.h"
+#include "formats/record.h"
 #include "formats/tiff/descriptions.h"
+#include "formats/tiff/ome_xml.h"
 
 #include <pugixml.hpp>
 
@@ -74,7 +76,7 @@ public:
             (!uuid_.empty() && uuid_ == trimmed(uuid.text().get()))) {
             return numbers_[name] = 0;
         }
-        if (!std::filesystem::exists(path)) {
+        if (!path_exists(path)) {
             damaged("{}, which holds some of its planes, is missing", path.string());
         }
         paths_.push_back(path);
@@ -167,13 +169,16 @@ TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed)
     }
     for (const pugi::xml_node channel : channels) {
         stack.channels.emplace_back(channel.attribute("Name").value());
+        const auto rgba = to_number<int64_t>(channel.attribute("Color").value());
+        stack.colours.push_back(rgba ? fmt::format("{:06X}", static_cast<uint32_t>(*rgba) >> 8U)
+                                     : "");
     }
     return stack;
 }
 
 // The description that a file without its own points to: in another TIFF, or in a file of XML.
 std::string linked_description(const Path& path) {
-    if (!std::filesystem::exists(path)) {
+    if (!path_exists(path)) {
         damaged(
             "{}, which holds its OME-XML, is missing; --array pages reads the pages as they are",
             path.string());
@@ -182,6 +187,20 @@ std::string linked_description(const Path& path) {
     const std::string start = file.head(2);
     return start == "II" || start == "MM" ? page_description(TiffFile(path))
                                           : file.head(max_metadata_bytes);
+}
+
+Json record_of(pugi::xml_node root, pugi::xml_node image) {
+    const std::string_view id = child(image, "AnnotationRef").attribute("ID").value();
+    for (const pugi::xml_node comment :
+         children(child(root, "StructuredAnnotations"), "CommentAnnotation")) {
+        if (comment.attribute("ID").value() == id &&
+            comment.attribute("Namespace").value() == record_namespace) {
+            return reading_json("its annotation dicer/record", [&]() -> Json {
+                return dicer_record({{"dicer", parse_json(child(comment, "Value").text().get())}});
+            });
+        }
+    }
+    return {};
 }
 
 void note_unused_pages(TiffStack& stack, const std::vector<TiffPage>& pages) {
@@ -210,10 +229,13 @@ TiffStack read_ome_stack(const Path& path, const std::string& text,
     FileSet files(path, root.attribute("UUID").value(), pages);
     const pugi::xml_node link = child(root, "BinaryOnly");
     const bool is_linked = !link.empty();
+    std::string linked;
+    Path linked_file;
     if (is_linked) {
         const Path other = path.parent_path() / link.attribute("MetadataFile").value();
         root = concerning(path.string(),
-                          [&] { return load_xml(document, linked_description(other)); });
+                          [&] { return load_xml(document, linked = linked_description(other)); });
+        linked_file = other;
     }
     const auto images = children(root, "Image");
     std::vector<std::string> arrays;
@@ -225,6 +247,11 @@ TiffStack read_ome_stack(const Path& path, const std::string& text,
         return read_image(child(image, "Pixels"), files, !is_linked && images.size() == 1);
     });
     stack.arrays = arrays;
+    stack.text = is_linked ? linked : text;
+    stack.record = concerning(path.string(), [&] { return record_of(root, image); });
+    if (is_linked) {
+        stack.files.push_back(linked_file);
+    }
     note_unused_pages(stack, pages);
     return stack;
 }

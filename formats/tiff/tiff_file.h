@@ -51,6 +51,17 @@ public:
         return otherwise;
     }
 
+    // The values of a tag that libtiff does not know; empty unless they are of this type.
+    template <class T> std::span<const T> private_tag(uint32_t code, TIFFDataType type) const {
+        const TIFFField* field = TIFFFindField(handle_, code, type);
+        uint32_t count = 0;
+        const T* values = nullptr;
+        if (field == nullptr || TIFFFieldIsAnonymous(field) == 0 ||
+            TIFFGetField(handle_, code, &count, &values) == 0) {
+            return {};
+        }
+        return {values, count};
+    }
     PixelFormat format() const;
     Strile strile() const;
     bool is_subsampled() const;

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "formats/record.h"
 #include "formats/tiff/descriptions.h"
 
 #include <algorithm>
@@ -67,25 +68,11 @@ TiffStack read_stack(TiffFile& file, const OpenOptions& options) {
     }
     file.go_to(stack.pages[0].directory);
     read_plain_resolution(stack, file);
-    if (const std::string text = page_description(file);
-        !as_pages && !apply_imagej(stack, file, text)) {
-        apply_shaped(stack, text);
+    stack.text = page_description(file);
+    if (!as_pages && !apply_imagej(stack, file, stack.text)) {
+        apply_shaped(stack, stack.text);
     }
     return stack;
-}
-
-// Unnamed axes take the last of t, c, z that are free, or else numbers.
-void name_remaining(std::vector<Axis>& axes) {
-    std::string free = "tcz";
-    std::erase_if(free, [&](char role) { return axis_with_role(axes, role).has_value(); });
-    const auto unnamed = static_cast<size_t>(std::ranges::count(axes, "", &Axis::name));
-    size_t next = free.size() - unnamed;
-    for (size_t d = 0; d < axes.size(); ++d) {
-        if (axes[d].name.empty()) {
-            axes[d].name = unnamed <= free.size() ? free.substr(next++, 1) : fmt::format("d{}", d);
-            axes[d].guessed = true;
-        }
-    }
 }
 
 ArrayInfo array_of(const TiffStack& stack, const PixelFormat& format) {
@@ -104,6 +91,38 @@ ArrayInfo array_of(const TiffStack& stack, const PixelFormat& format) {
         info.axes = axes;
     }
     set_channels(info, stack.channels);
+    set_colours(info, stack.colours);
+    return info;
+}
+
+// dicer's record has what the formats' own descriptions cannot hold: axes of length 1 or of any
+// name, translations, and odd units. OME-XML wins where it speaks, as it may have been edited.
+std::optional<ArrayInfo> recorded_info(TiffStack& stack) {
+    if (dicer_record({{"dicer", stack.record}}).is_null()) {
+        return std::nullopt;
+    }
+    const ArrayInfo described = array_of(stack, stack.pages[0].format);
+    ArrayInfo info =
+        make_array_info(json_shape(stack.record.at("shape"), "shape", 1), described.type);
+    const size_t page_rank = described.rank() - stack.shape.size();
+    if (info.rank() < page_rank || info.bytes() != described.bytes() ||
+        !std::equal(info.shape.end() - page_rank, info.shape.end(),
+                    described.shape.end() - page_rank)) {
+        return std::nullopt;
+    }
+    read_calibration_json(stack.record, info);
+    for (const Axis& axis : stack.format == "ome-tiff" ? described.axes : std::vector<Axis>{}) {
+        if (const auto d = axis_with_role(info.axes, axis_role(axis)); d && axis.scale) {
+            calibrate(info.axes[*d], *axis.scale, axis.unit);
+        }
+    }
+    if (!described.channels.empty() &&
+        !std::ranges::equal(info.channels, described.channels, {}, xml_safe)) {
+        set_channels(info, described.channels);
+    }
+    set_colours(info, described.colours);
+    stack.shape.assign(info.shape.begin(), info.shape.end() - page_rank);
+    stack.axes.assign(stack.shape.size(), {});
     return info;
 }
 
@@ -176,6 +195,7 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
     TiffFile file(path);
     TiffStack stack = read_stack(file, options);
     Description description{.format = stack.format};
+    const auto recorded = reading_json(file.name(), [&] { return recorded_info(stack); });
     const auto info_for = [&](const TiffPage& page) {
         return concerning(file.name(), [&] { return array_of(stack, page.format); });
     };
@@ -184,14 +204,26 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
     for (const TiffPage& level : read_page_levels(first, stack.pages[0])) {
         description.levels.push_back(info_for(level).shape);
     }
-    if (const size_t level = choose_level(options, description.levels.size()); level > 0) {
+    const size_t level = choose_level(options, description.levels.size());
+    if (level > 0) {
         descend_to_level(stack, level);
     }
     description.info = info_for(stack.pages[0]);
+    if (recorded) {
+        const Pyramid rule =
+            reading_json(file.name(), [&] { return parse_pyramid(stack.record, *recorded); });
+        const Shape shape = description.info.shape;
+        description.info = level_info(rule, *recorded, std::min(level, rule.factors.size()));
+        description.info.shape = shape;
+        keep_recorded_metadata(description, stack.record);
+    } else {
+        keep_metadata(description, stack.format == "ome-tiff" ? "ome_xml" : "description",
+                      stack.text);
+    }
     description.codec = compression_name(stack.pages[0].compression);
     description.arrays = stack.arrays;
-    description.not_covered = stack.not_covered;
-    description.notices = stack.notices;
+    std::ranges::copy(stack.not_covered, std::back_inserter(description.not_covered));
+    std::ranges::copy(stack.notices, std::back_inserter(description.notices));
     description.files = stack.files;
     if (stack.arrays.size() > 1) {
         note_other_arrays(description, options.array);
@@ -200,7 +232,8 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
         description.notices.push_back(file.name() +
                                       ": strips or tiles that were left out read as 0");
     }
-    TiffImage image{description, stack.files, std::move(stack.pages), stack.shape.size()};
+    TiffImage image{description, stack.files, std::move(stack.pages), stack.shape.size(),
+                    recorded ? stack.record : Json()};
     check_pages(image);
     image.description.chunk = strile_block(image);
     return image;

@@ -15,6 +15,9 @@ struct TiffStack {
     Axis y{.name = "y"};
     Axis x{.name = "x"};
     std::vector<std::string> channels;
+    std::vector<std::string> colours;
+    std::string text; // the description
+    Json record;      // if dicer wrote it
     std::vector<std::string> arrays;
     std::vector<std::string> not_covered;
     std::vector<std::string> notices;
@@ -26,7 +29,10 @@ struct TiffImage {
     std::vector<Path> files;
     std::vector<TiffPage> pages;
     size_t stack_rank = 0;
+    Json record;
 
+    // The pages, and what their parsing left behind in the allocator.
+    int64_t held_bytes() const { return std::ssize(pages) * 4 * int64_t{sizeof(TiffPage)}; }
     const PixelFormat& format() const { return pages[0].format; }
     size_t y_axis() const { return stack_rank + (format().planar ? 1 : 0); }
 };

@@ -1,6 +1,7 @@
 #include "formats/tiff/tiff_plain.h"
 
 #include "core/verify/packed.h"
+#include "formats/record.h"
 
 namespace dicer {
 namespace {
@@ -107,6 +108,7 @@ PlainArray tiff_plain(const std::shared_ptr<const TiffImage>& image) {
             .block = image->description.chunk,
             .decodes = true,
             .reader_bytes = libtiff_bytes(*image),
+            .shared_bytes = image->held_bytes(),
             .open =
                 [image] {
                     return [tiff = std::make_shared<PlainTiff>(image)](const Box& box, Bytes out) {
@@ -119,6 +121,28 @@ PlainArray tiff_plain(const std::shared_ptr<const TiffImage>& image) {
                     const int64_t per_page = element_count(all.shape) / std::ssize(image->pages);
                     return image->files[image->pages[ravel(point, all) / per_page].file].string();
                 }};
+}
+
+Stored tiff_stored(const Path& path, OpenOptions options) {
+    Stored stored{.unchecked = {"the padding of tiles, which TIFF leaves open"}};
+    for (size_t level = 0, count = 1; level < count; ++level) {
+        options.level = std::to_string(level);
+        const auto image = std::make_shared<const TiffImage>(read_tiff_image(path, options));
+        stored.levels.push_back(tiff_plain(image));
+        stored.levels[0].shared_bytes += level > 0 ? image->held_bytes() / 2 : 0;
+        if (level > 0) {
+            continue;
+        }
+        count = image->description.levels.size();
+        reading_json(path.string(), [&] {
+            stored.rule = parse_pyramid(image->record, image->description.info);
+            stored.digest = recorded_digest(image->record, image->description.info.rank());
+        });
+        if (image->pages[0].compression != COMPRESSION_ADOBE_DEFLATE) {
+            stored.unchecked.emplace_back("tile checksums: only deflate has them");
+        }
+    }
+    return stored;
 }
 
 } // namespace dicer

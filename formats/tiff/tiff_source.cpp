@@ -131,8 +131,7 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
         access =
             block_access(image->description.chunk, access.reader_bytes + libtiff_bytes(*image));
     }
-    // The pages, and what their parsing left behind in the allocator.
-    access.shared_bytes = std::ssize(image->pages) * 4 * int64_t{sizeof(TiffPage)};
+    access.shared_bytes = image->held_bytes();
     return {info, access, [image](ElementKernels&) { return std::make_unique<TiffReader>(image); }};
 }
 
@@ -147,8 +146,12 @@ bool is_tiff(const Probe& probe) {
 
 Dataset open_tiff(const Path& path, const OpenOptions& options) {
     const auto image = std::make_shared<const TiffImage>(read_tiff_image(path, options));
-    return {image->description, [image] { return tiff_source(image); },
-            [image] { return tiff_plain(image); }};
+    Dataset dataset{image->description, [image] { return tiff_source(image); },
+                    [image] { return tiff_plain(image); }};
+    if (!image->record.is_null()) {
+        dataset.stored = [=] { return tiff_stored(path, options); };
+    }
+    return dataset;
 }
 
 } // namespace dicer

@@ -1,6 +1,7 @@
-// Reads the zarr.json of a version 3 array.
+// Reads the metadata of an array.
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "formats/record.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
@@ -27,30 +28,14 @@ struct Chain {
 };
 
 void add_filter(Chain& chain, const Json& codec) {
-    constexpr std::array<std::pair<std::string_view, Filter>, 9> known{{
-        {"crc32c", Filter::crc32c},
-        {"gzip", Filter::gzip},
-        {"zstd", Filter::zstd},
-        {"blosc", Filter::blosc},
-        {"numcodecs.gzip", Filter::gzip},
-        {"numcodecs.zlib", Filter::zlib},
-        {"numcodecs.zstd", Filter::zstd},
-        {"numcodecs.blosc", Filter::blosc},
-        {"numcodecs.fletcher32", Filter::fletcher32},
-    }};
     const std::string name = name_of(codec);
-    const auto* found = std::ranges::find(known, name, &std::pair<std::string_view, Filter>::first);
-    if (found == known.end()) {
-        fail("the codec '{}' is not supported; dicer reads bytes, transpose, sharding_indexed, "
-             "blosc, zstd, gzip and crc32c",
-             name);
+    const Json& settings = member(codec, "configuration");
+    if (const auto filter = numcodecs_filter(
+            name.substr(name.starts_with("numcodecs.") ? name.find('.') + 1 : 0), settings)) {
+        chain.filters.push_back(*filter);
     }
-    chain.filters.push_back(found->second);
-    if (found->second != Filter::crc32c) {
-        const Json& inner = setting(codec, "cname");
-        const Json& level = setting(codec, inner.is_null() ? "level" : "clevel");
-        chain.names.push_back(name + (inner.is_null() ? "" : "-" + inner.get<std::string>()) +
-                              (level.is_null() ? "" : ":" + level.dump()));
+    if (name != "crc32c") {
+        chain.names.push_back(codec_label(name, settings));
     }
 }
 
@@ -59,6 +44,10 @@ Chain parse_chain(const Json& codecs, const AxisOrder& outer_order) {
     for (const Json& codec : codecs) {
         const std::string name = name_of(codec);
         const bool is_open = chain.serializer.is_null();
+        if (is_open && name.starts_with("numcodecs.") && name != "numcodecs.bitround" &&
+            name != "numcodecs.quantize" && name != "numcodecs.delta") {
+            fail("the codec '{}' is not supported", name);
+        }
         if (is_open && name == "transpose") {
             chain.order = permuted(chain.order,
                                    parse_axis_order(setting(codec, "order"), chain.order.size()));
@@ -83,14 +72,6 @@ bool is_big_endian(const Chain& chain) {
         damaged("endian is {}", endian.dump());
     }
     return endian == "big";
-}
-
-Shape parse_block(const Json& block, const ZarrArray& array) {
-    Shape shape = json_shape(block, "chunk_shape", 1);
-    if (shape.size() != (array.is_scalar ? 0 : array.info.rank())) {
-        damaged("chunk_shape {} does not match the array's rank", to_text(shape));
-    }
-    return array.is_scalar ? Shape{1} : shape;
 }
 
 // Returns the chain of the chunks inside.
@@ -127,20 +108,17 @@ void parse_storage(ZarrArray& array, const Json& node) {
     array.chunk_order = chain.order;
     array.big_endian = is_big_endian(chain);
     array.filters = chain.filters;
-    array.codec = chain.names.empty() ? "none" : join(chain.names, "+");
-    const bool whole_shards = array.sharding && !array.sharding->filters.empty();
-    if (element_count(whole_shards ? array.sharding->shape : array.chunk) >
-        max_chunk_bytes / array.info.type.bytes) {
-        fail("its chunks are past the limit of {}", size_text(max_chunk_bytes));
+    for (Filter& filter : array.filters) {
+        filter.big_endian = array.big_endian;
     }
+    array.codec = chain.names.empty() ? "none" : join(chain.names, "+");
 
     const Json& keys = node.at("chunk_key_encoding");
     const bool is_default = name_of(keys) == "default";
     const Json& separator = setting(keys, "separator");
     array.key_prefix = is_default ? "c" : "";
     array.separator = !separator.is_null() ? separator.get<std::string>() : is_default ? "/" : ".";
-    if ((!is_default && name_of(keys) != "v2") ||
-        (array.separator != "/" && array.separator != ".")) {
+    if (!is_default && name_of(keys) != "v2") {
         fail("the chunk key encoding {} is not supported", keys.dump());
     }
 }
@@ -170,39 +148,65 @@ void parse_names(ArrayInfo& info, const Json& names) {
 
 void parse_dicer_record(ZarrArray& array, const Json& record) {
     array.is_dicers = true;
-    if (record.contains("axes")) {
-        read_axes_json(record.at("axes"), array.info.axes);
-    }
-    set_channels(array.info, record.value("channels", std::vector<std::string>{}));
+    array.is_unfinished = record.contains("unfinished");
+    read_calibration_json(record, array.info);
     if (record.contains("stored_chunks")) {
         array.stored_chunks = json_count(record.at("stored_chunks"), "stored_chunks", 0);
     }
-    if (const Json& stream = member(record, "stream"); !stream.is_null()) {
-        array.digest = {stream.at("xxh3_128"),
-                        parse_axis_order(stream.at("order"), array.info.rank())};
+    array.digest = recorded_digest(record, array.info.rank());
+}
+
+void check_storage(const ZarrArray& array) {
+    const bool whole_shards = array.sharding && !array.sharding->filters.empty();
+    if (element_count(whole_shards ? array.sharding->shape : array.chunk) >
+        max_chunk_bytes / array.info.type.bytes) {
+        fail("its chunks are past the limit of {}", size_text(max_chunk_bytes));
+    }
+    if (array.separator != "/" && array.separator != ".") {
+        fail("the separator '{}' of chunk keys is not supported", array.separator);
     }
 }
 
 } // namespace
 
+Shape parse_block(const Json& block, const ZarrArray& array) {
+    Shape shape = json_shape(block, "chunk_shape", 1);
+    if (shape.size() != (array.is_scalar ? 0 : array.info.rank())) {
+        damaged("chunk_shape {} does not match the array's rank", to_text(shape));
+    }
+    return array.is_scalar ? Shape{1} : shape;
+}
+
+void set_shape(ZarrArray& array, const Json& node, const ElementType& type) {
+    const Shape shape = json_shape(node.at("shape"), "shape", 0);
+    array.is_scalar = shape.empty();
+    array.info = make_array_info(array.is_scalar ? Shape{1} : shape, type);
+    array.fill = parse_fill(node.at("fill_value"), type);
+}
+
 ZarrArray parse_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path,
                            const Json& node) {
-    return reading_json(store->name(join_keys(path, "zarr.json")), [&] {
+    return reading_json(node_name(*store, path, node), [&] {
         if (node.is_null()) {
             damaged("it is missing");
         }
-        if (node.at("zarr_format") != 3 || node.at("node_type") != "array") {
-            damaged("it does not describe a version 3 array");
+        if ((node.at("zarr_format") != 2 && node.at("zarr_format") != 3) ||
+            node.at("node_type") != "array") {
+            damaged("it does not describe an array of version 2 or 3");
         }
-        refuse_unknown_fields(node);
-        const Shape shape = json_shape(node.at("shape"), "shape", 0);
-        ZarrArray array{.store = store, .path = path, .is_scalar = shape.empty()};
-        array.info = make_array_info(array.is_scalar ? Shape{1} : shape,
-                                     parse_data_type(node.at("data_type")));
-        array.fill = parse_fill(node.at("fill_value"), array.info.type);
-        parse_storage(array, node);
-        parse_names(array.info, member(node, "dimension_names"));
-        if (const Json& record = dicer_record(member(node, "attributes")); !record.is_null()) {
+        ZarrArray array{.store = store, .path = path};
+        const Json& attributes = member(node, "attributes");
+        if (node.at("zarr_format") == 2) {
+            parse_version2(array, node);
+            parse_names(array.info, member(attributes, "_ARRAY_DIMENSIONS"));
+        } else {
+            refuse_unknown_fields(node);
+            set_shape(array, node, parse_data_type(node.at("data_type")));
+            parse_storage(array, node);
+            parse_names(array.info, member(node, "dimension_names"));
+        }
+        check_storage(array);
+        if (const Json& record = dicer_record(attributes); !record.is_null()) {
             parse_dicer_record(array, record);
         }
         return array;
@@ -210,7 +214,7 @@ ZarrArray parse_zarr_array(const std::shared_ptr<const Store>& store, const std:
 }
 
 ZarrArray read_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path) {
-    return parse_zarr_array(store, path, read_json(*store, join_keys(path, "zarr.json")));
+    return parse_zarr_array(store, path, read_node(*store, path));
 }
 
 } // namespace dicer

@@ -1,34 +1,20 @@
 #include "formats/zarr/array_writer.h"
 
-#include <fcntl.h>
+#include "core/codec/checksum.h"
+#include "core/layout/tiling.h"
+#include "core/layout/view.h"
+#include "core/pipeline/share.h"
 
 #include <atomic>
-#include <mutex>
 
 namespace dicer {
-namespace {
 
-// A stream has a whole slab of shards open; past this many they reopen their file for each write.
-constexpr size_t most_open_files = 128;
-
-File create_with_folders(const Path& path) {
-    std::filesystem::create_directories(path.parent_path());
-    return File::open_for_writing(path);
-}
-
-// Has the disk work beside the conversion, so that the final sync finds little left.
-void start_writeback(const File& file) {
-    sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
-}
-
-} // namespace
-
-// Grows chunk by chunk under a temporary name; whoever writes last adds the index and renames it.
-class Shard {
+// Grows chunk by chunk; whoever writes last adds the index.
+class ArrayWriter::Shard {
 public:
-    Shard(Path path, int64_t entries, int64_t expected, bool keeps_file)
-        : path_(std::move(path)), index_(static_cast<size_t>(2 * entries), ~uint64_t{0}),
-          unplaced_(expected), unwritten_(expected), keeps_file_(keeps_file) {}
+    Shard(std::unique_ptr<Upload> upload, int64_t entries, int64_t expected)
+        : upload_(std::move(upload)), index_(static_cast<size_t>(2 * entries), ~uint64_t{0}),
+          unplaced_(expected), unwritten_(expected) {}
 
     int64_t place(int64_t entry, int64_t size) {
         --unplaced_;
@@ -41,91 +27,106 @@ public:
 
     bool is_placed() const { return unplaced_ == 0; }
 
-    void write(int64_t offset, ConstBytes bytes) {
-        if (!bytes.empty() && keeps_file_) {
-            kept_file().write_at(offset, bytes);
-        } else if (!bytes.empty()) {
-            File file = create_with_folders(working_name());
-            file.write_at(offset, bytes);
-            file.close();
+    // Returns whether that completed the shard.
+    bool write(int64_t offset, ConstBytes bytes) {
+        if (!bytes.empty()) {
+            upload_->write_at(offset, bytes);
         }
-        if (--unwritten_ == 0) {
-            complete();
+        if (--unwritten_ > 0) {
+            return false;
         }
+        complete();
+        return true;
     }
 
     void complete() {
-        File& file = kept_file();
         const ConstBytes index = std::as_bytes(std::span(index_));
         const std::array checksum{crc32c(index)};
-        file.write_at(end_, index);
-        file.write_at(end_ + std::ssize(index), std::as_bytes(std::span(checksum)));
-        start_writeback(file);
-        file.close();
-        std::filesystem::rename(working_name(), path_);
+        upload_->write_at(end_, index);
+        upload_->write_at(end_ + std::ssize(index), std::as_bytes(std::span(checksum)));
+        upload_->finish();
     }
 
 private:
-    Path working_name() const { return path_.string() + ".partial"; }
-
-    File& kept_file() {
-        const std::scoped_lock lock(mutex_);
-        if (!file_) {
-            file_ = create_with_folders(working_name());
-        }
-        return *file_;
-    }
-
-    Path path_;
+    std::unique_ptr<Upload> upload_;
     std::vector<uint64_t> index_;
     int64_t end_ = 0;
     int64_t unplaced_;
     std::atomic<int64_t> unwritten_;
-    bool keeps_file_;
-    std::mutex mutex_;
-    std::optional<File> file_;
 };
 
-ArrayWriter::ArrayWriter(Path folder, Grid grid, Shape shape, bool is_tuple)
-    : folder_(std::move(folder)), grid_(std::move(grid)), shape_(std::move(shape)),
-      is_tuple_(is_tuple) {
-    std::filesystem::create_directories(folder_);
+std::string ArrayWriter::key_of(const Shape& index) const {
+    return join_keys(place_.key, to_text(index, "/") + (place_.is_tuple ? "/0" : ""));
 }
 
-Path ArrayWriter::path_of(const Shape& index) const {
-    return folder_ / "c" / (to_text(index, "/") + (is_tuple_ ? "/0" : ""));
+bool ArrayWriter::wants_file(const Shape& index) {
+    constexpr size_t most_answers = 4096;
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = wanted_.find(index); known != wanted_.end()) {
+        return known->second;
+    }
+    if (wanted_.size() == most_answers) {
+        wanted_.clear();
+    }
+    const bool is_own = !place_.owns || place_.owns(scaled(index, file_shape(place_.grid)));
+    const bool is_wanted = is_own && !(place_.keeps_files && place_.store->open(key_of(index)));
+    return wanted_[index] = is_wanted;
 }
 
-Sink::Write ArrayWriter::place(const Box& box, ConstBytes encoded) {
-    const Shape chunk = block_index(box.origin, grid_.chunk);
-    stored_chunks_ += encoded.empty() ? 0 : 1;
-    if (grid_.shard.empty() && encoded.empty()) {
-        return nullptr;
+bool ArrayWriter::wants(const Box& box) {
+    if (!place_.owns && !place_.keeps_files) {
+        return true;
     }
-    if (grid_.shard.empty()) {
-        return [this, chunk](ConstBytes bytes) {
-            File file = create_with_folders(path_of(chunk));
-            file.write(bytes);
-            start_writeback(file);
-            file.close();
-        };
+    const Shape& file = file_shape(place_.grid);
+    const Tiling files = blocks_in(intersection(box, whole(place_.shape)), file);
+    int64_t n = 0;
+    while (n < files.size() && !wants_file(block_index(files[n].origin, file))) {
+        ++n;
     }
-    const Shape per_shard = grid_shape(grid_.shard, grid_.chunk);
+    return n < files.size();
+}
+
+Sink::Write ArrayWriter::place_in_shard(const Box& box, int64_t size) {
+    const Grid& grid = place_.grid;
+    const Shape chunk = block_index(box.origin, grid.chunk);
+    const Shape per_shard = grid_shape(grid.shard, grid.chunk);
     const Shape index = block_index(chunk, per_shard);
+    const Box extent{scaled(index, grid.shard), grid.shard};
     std::shared_ptr<Shard>& open = open_[index];
     if (!open) {
-        const Box extent{scaled(index, grid_.shard), grid_.shard};
-        const int64_t expected = blocks_in(intersection(extent, whole(shape_)), grid_.chunk).size();
-        open = std::make_shared<Shard>(path_of(index), element_count(per_shard), expected,
-                                       open_.size() <= most_open_files);
+        open = std::make_shared<Shard>(
+            place_.store->create(key_of(index)), element_count(per_shard),
+            blocks_in(intersection(extent, whole(place_.shape)), grid.chunk).size());
     }
     const std::shared_ptr<Shard> shard = open;
     const Layout entries{0, per_shard, Shape(index.size(), 0), packed_strides(per_shard, 1)};
-    const int64_t offset = shard->place(offset_of(chunk, entries), std::ssize(encoded));
+    const int64_t offset = shard->place(offset_of(chunk, entries), size);
     if (shard->is_placed()) {
         open_.erase(index);
     }
-    return [shard, offset](ConstBytes bytes) { shard->write(offset, bytes); };
+    return [this, shard, offset, corner = extent.origin](ConstBytes bytes) {
+        if (shard->write(offset, bytes) && place_.on_file) {
+            place_.on_file(corner);
+        }
+    };
+}
+
+Sink::Write ArrayWriter::place(const Box& box, ConstBytes encoded) {
+    if (!wants(box)) {
+        return nullptr;
+    }
+    stored_chunks_ += encoded.empty() ? 0 : 1;
+    if (!place_.grid.shard.empty()) {
+        return place_in_shard(box, std::ssize(encoded));
+    }
+    return [this, corner = box.origin](ConstBytes bytes) {
+        if (!bytes.empty()) {
+            place_.store->put(key_of(block_index(corner, place_.grid.chunk)), bytes);
+        }
+        if (place_.on_file) {
+            place_.on_file(corner);
+        }
+    };
 }
 
 void ArrayWriter::finish() {
@@ -133,6 +134,25 @@ void ArrayWriter::finish() {
         shard->complete();
     }
     open_.clear();
+    place_.store->flush();
+}
+
+int64_t ArrayWriter::count_chunks() {
+    if (!place_.keeps_files) {
+        return stored_chunks_;
+    }
+    const Shape& file = file_shape(place_.grid);
+    int64_t count = 0;
+    for (const Box& box : blocks_in(whole(place_.shape), file)) {
+        const std::string key = key_of(block_index(box.origin, file));
+        if (place_.store->open(key)) {
+            ++count;
+        } else if (!place_.grid.shard.empty()) {
+            throw SystemError(fmt::format("the shard {} is missing; --resume writes it",
+                                          place_.store->name(key)));
+        }
+    }
+    return count;
 }
 
 } // namespace dicer

@@ -1,37 +1,53 @@
 #pragma once
 
 #include "core/pipeline/target.h"
-#include "core/system/file.h"
+#include "formats/store/store.h"
 
 #include <map>
+#include <mutex>
 
 namespace dicer {
 
-class Shard;
+// Where and how one array is stored.
+struct ArrayPlace {
+    std::shared_ptr<const Store> store;
+    std::string key; // of its chunk files, less their numbers
+    Grid grid;
+    Shape shape;
+    bool is_tuple = false; // each element is stored along one more axis, which every chunk spans
+    // If set, says whether the file with this corner is for this process to write.
+    std::function<bool(const Shape& corner)> owns;
+    bool keeps_files = false; // that are there already
+    // If set, hears of each file that is finished or left out as all fill, on any thread.
+    std::function<void(const Shape& corner)> on_file;
+};
 
-// Stores the chunks of one array in a folder, in shards or one to a file.
+// Stores the chunks of one array, in shards or one to a file.
 class ArrayWriter {
 public:
-    // With `is_tuple`, each element is stored along one more axis, which every chunk spans.
-    ArrayWriter(Path folder, Grid grid, Shape shape, bool is_tuple);
+    explicit ArrayWriter(ArrayPlace place) : place_(std::move(place)) {}
 
-    // As `Sink::place`.
+    // As in `Sink`.
+    bool wants(const Box& box);
     Sink::Write place(const Box& box, ConstBytes encoded);
-
     // Completes the shards that a stream left open.
     void finish();
 
-    int64_t stored_chunks() const { return stored_chunks_; }
+    // The number of chunk files. Fails if a shard is missing.
+    int64_t count_chunks();
 
 private:
-    Path path_of(const Shape& index) const;
+    class Shard;
 
-    Path folder_;
-    Grid grid_;
-    Shape shape_;
-    bool is_tuple_;
+    std::string key_of(const Shape& index) const;
+    bool wants_file(const Shape& index);
+    Sink::Write place_in_shard(const Box& box, int64_t size);
+
+    ArrayPlace place_;
     std::map<Shape, std::shared_ptr<Shard>> open_;
     int64_t stored_chunks_ = 0;
+    std::mutex mutex_;
+    std::map<Shape, bool> wanted_; // recent answers
 };
 
 } // namespace dicer

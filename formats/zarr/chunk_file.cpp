@@ -40,7 +40,7 @@ void ChunkFile::read_index() {
         }
         const Bytes stored = shard_buffer_.reserve(object_->size);
         object_->read_at(0, stored);
-        const Bytes shard = shard_decoder_.decode(sharding.filters, 1, stored, shard_bound(array_));
+        const Bytes shard = shard_decoder_.decode(sharding.filters, stored, shard_bound(array_));
         object_ = {std::ssize(shard), [shard](int64_t offset, Bytes out) {
                        std::ranges::copy(shard.subspan(offset, out.size()), out.begin());
                    }};
@@ -53,7 +53,7 @@ void ChunkFile::read_index() {
     index_ = index_buffer_.reserve(size);
     object_->read_at(sharding.index_at_start ? 0 : object_->size - size, index_);
     concerning("truncated or damaged at its index",
-               [&] { decoder_.decode_exactly(sharding.index_filters, 8, index_, table_bytes); });
+               [&] { decoder_.decode_exactly(sharding.index_filters, index_, table_bytes); });
 }
 
 void ChunkFile::open(const std::string& key) {
@@ -96,8 +96,7 @@ Bytes ChunkFile::chunk(int64_t entry) {
         }
         const Bytes stored = stored_.reserve(most).first(size);
         object_->read_at(static_cast<int64_t>(offset), stored);
-        return decoder_.decode_exactly(array_.filters, array_.info.type.bytes, stored,
-                                       array_.chunk_bytes());
+        return decoder_.decode_exactly(array_.filters, stored, array_.chunk_bytes());
     } catch (const Damage& damage) {
         damaged("{}{}: {}", array_.store->name(key_),
                 array_.sharding ? fmt::format(", chunk {}", entry) : "", damage.what());

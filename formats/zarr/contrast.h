@@ -9,7 +9,8 @@ struct Contrast {
     double high = 1;
 };
 
-// The range of each channel's finite values in a central sample, for a viewer's first look.
+// The range of each channel's finite values in samples along the diagonal, for a viewer's first
+// look.
 std::vector<Contrast> channel_contrasts(const Source& level);
 
 } // namespace dicer

@@ -2,7 +2,9 @@
 
 #include "core/array/text.h"
 #include "core/codec/blosc_frame.h"
+#include "formats/record.h"
 #include "formats/zarr/zarr_json.h"
+#include <cmath>
 
 namespace dicer {
 namespace {
@@ -29,15 +31,42 @@ Json chunk_codecs(const Codec& codec, const ElementType& type) {
     } else if (codec.compression == Compression::gzip) {
         codecs.push_back(named("gzip", {{"level", codec.level}}));
     }
-    if (codec.crc32c) {
+    if (codec.checksum == Checksum::crc32c) {
         codecs.push_back(checksum());
     }
     return codecs;
 }
 
-Json group_json(Json attributes) {
-    attributes["dicer"]["version"] = dicer_attribute_version;
-    return {{"zarr_format", 3}, {"node_type", "group"}, {"attributes", std::move(attributes)}};
+Json version2_compressor(const Codec& codec) {
+    if (codec.is_blosc()) {
+        return {{"id", "blosc"},
+                {"cname", codec.compression == Compression::blosc_zstd ? "zstd" : "lz4"},
+                {"clevel", codec.level},
+                {"shuffle", static_cast<int>(codec.shuffle)},
+                {"blocksize", 0}};
+    }
+    if (codec.compression == Compression::none) {
+        return nullptr;
+    }
+    return {{"id", codec.compression == Compression::zstd ? "zstd" : "gzip"},
+            {"level", codec.level}};
+}
+
+Json version2_array(const ArrayInfo& info, const Grid& grid, const Codec& codec,
+                    const Value& fill) {
+    return {
+        {"zarr_format", 2},
+        {"node_type", "array"},
+        {"shape", info.shape},
+        {"chunks", grid.chunk},
+        {"dtype", type_code(info.type)},
+        {"compressor", version2_compressor(codec)},
+        {"filters", nullptr},
+        {"fill_value", fill_json(fill, info.type)},
+        {"order", "C"},
+        {"dimension_separator", "/"},
+        {"attributes",
+         {{"_ARRAY_DIMENSIONS", axis_names(info.axes)}, {"dicer", {{"version", record_version}}}}}};
 }
 
 Json ome_axis(const Axis& axis) {
@@ -68,28 +97,50 @@ Json ome_dataset(const ArrayInfo& info, const Pyramid& pyramid, size_t level) {
 }
 
 Json omero(const ArrayInfo& info, const std::vector<Contrast>& contrasts) {
-    constexpr std::array colours{"00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"};
-    constexpr std::array red_green_blue{"FF0000", "00FF00", "0000FF"};
+    // The limits of a viewer's slider: a sample cannot show how far the values go.
+    const bool is_short = is_integer(info.type) && info.type.bytes <= 2;
+    const double range = is_short ? std::exp2(8 * info.type.bytes) : 0;
+    const double least = info.type.kind == Kind::signed_integer ? -range / 2 : 0;
     Json channels = Json::array();
     for (size_t c = 0; c < contrasts.size(); ++c) {
         const auto [low, high] = contrasts[c];
-        const char* colour = contrasts.size() == 1   ? "FFFFFF"
-                             : contrasts.size() == 3 ? red_green_blue.at(c)
-                                                     : colours.at(c % colours.size());
-        channels.push_back(
-            {{"color", colour},
-             {"active", true},
-             {"window", {{"min", low}, {"max", high}, {"start", low}, {"end", high}}}});
+
+        channels.push_back({{"color", channel_colour(info, c)},
+                            {"active", true},
+                            {"window",
+                             {{"min", is_short ? least : low},
+                              {"max", is_short ? std::max(high, least + range - 1) : high},
+                              {"start", low},
+                              {"end", high}}}});
         if (!info.channels.empty()) {
             channels.back()["label"] = info.channels.at(c);
         }
     }
-    return {{"channels", channels}};
+    return {{"channels", channels},
+            {"rdefs", {{"model", contrasts.size() > 1 ? "color" : "greyscale"}}}};
 }
 
 } // namespace
 
-Json array_json(const ArrayInfo& info, const Grid& grid, const Codec& codec, const Value& fill) {
+Json group_json(int version, Json attributes) {
+    attributes["dicer"]["version"] = record_version;
+    return {
+        {"zarr_format", version}, {"node_type", "group"}, {"attributes", std::move(attributes)}};
+}
+
+Json ome_group_json(int version, Json ome) {
+    if (version == 2) {
+        return group_json(version, std::move(ome));
+    }
+    ome["version"] = "0.5";
+    return group_json(version, {{"ome", std::move(ome)}});
+}
+
+Json array_json(int version, const ArrayInfo& info, const Grid& grid, const Codec& codec,
+                const Value& fill) {
+    if (version == 2) {
+        return version2_array(info, grid, codec, fill);
+    }
     Json codecs = chunk_codecs(codec, info.type);
     if (!grid.shard.empty()) {
         codecs = Json::array({named("sharding_indexed",
@@ -108,30 +159,50 @@ Json array_json(const ArrayInfo& info, const Grid& grid, const Codec& codec, con
             {"fill_value", fill_json(fill, info.type)},
             {"codecs", codecs},
             {"dimension_names", axis_names(info.axes)},
-            {"attributes", {{"dicer", {{"version", dicer_attribute_version}}}}}};
+            {"attributes", {{"dicer", {{"version", record_version}}}}}};
 }
 
-Json image_json(const ArrayInfo& info, const Pyramid& pyramid,
-                const std::vector<Contrast>& contrasts, bool is_labels) {
-    Json image{{"type", method_name(pyramid.method)}};
+Json image_json(int version, const std::string& name, const ArrayInfo& info, const Pyramid& pyramid,
+                const std::vector<Contrast>& contrasts) {
+    const Json stamp = version == 2 ? Json{{"version", "0.4"}} : Json::object();
+    Json image = stamp;
+    image["type"] = method_name(pyramid.method);
+    if (!name.empty()) {
+        image["name"] = name;
+    }
     for (const Axis& axis : info.axes) {
         image["axes"].push_back(ome_axis(axis));
     }
     for (size_t level = 0; level < pyramid.level_count(); ++level) {
         image["datasets"].push_back(ome_dataset(info, pyramid, level));
     }
-    Json ome{{"version", "0.5"}, {"multiscales", Json::array({image})}};
+    Json ome{{"multiscales", Json::array({image})}};
     if (!contrasts.empty()) {
         ome["omero"] = omero(info, contrasts);
     }
-    if (is_labels) {
-        ome["image-label"] = Json::object();
+    if (info.is_labels && is_integer(info.type)) {
+        ome["image-label"] = stamp;
     }
-    return group_json({{"ome", ome}, {"dicer", pyramid_json(pyramid)}});
+    Json group = ome_group_json(version, ome);
+    group["attributes"]["dicer"].update(pyramid_json(pyramid));
+    return group;
 }
 
-Json union_json(const ElementType& type) {
-    return group_json({{"union_members", split(type_name(type), '|')}});
+void write_node(const Store& store, const std::string& path, Json node) {
+    const auto put = [&](const char* name, const Json& json) {
+        store.flush();
+        store.put(join_keys(path, name), bytes_of(json_text(json)));
+        store.flush();
+    };
+    if (node.at("zarr_format") == 3) {
+        put("zarr.json", node);
+        return;
+    }
+    const bool is_array = node.at("node_type") == "array";
+    put(".zattrs", node.at("attributes"));
+    node.erase("attributes");
+    node.erase("node_type");
+    put(is_array ? ".zarray" : ".zgroup", node);
 }
 
 } // namespace dicer

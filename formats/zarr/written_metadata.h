@@ -1,19 +1,25 @@
-// The metadata that dicer writes.
+// The metadata that dicer writes. A node of version 2 has the form that `read_node` gives it.
 #pragma once
 
 #include "core/pipeline/target.h"
 #include "formats/json.h"
+#include "formats/store/store.h"
 #include "formats/zarr/contrast.h"
 
 namespace dicer {
 
-// With an empty record under attributes.dicer, but for its version.
-Json array_json(const ArrayInfo& info, const Grid& grid, const Codec& codec, const Value& fill);
+// Each has an empty record under attributes.dicer, but for its version.
+Json array_json(int version, const ArrayInfo& info, const Grid& grid, const Codec& codec,
+                const Value& fill);
+Json group_json(int version, Json attributes);
+// A group with these OME attributes: of OME-Zarr 0.5 in version 3, and of 0.4 in version 2.
+Json ome_group_json(int version, Json ome);
 
-// The group of an OME-Zarr 0.5 image. `contrasts` has one entry for each channel, or none.
-Json image_json(const ArrayInfo& info, const Pyramid& pyramid,
-                const std::vector<Contrast>& contrasts, bool is_labels);
+// `contrasts` has one entry for each channel, or none.
+Json image_json(int version, const std::string& name, const ArrayInfo& info, const Pyramid& pyramid,
+                const std::vector<Contrast>& contrasts);
 
-Json union_json(const ElementType& type);
+// It follows everything that was written before it.
+void write_node(const Store& store, const std::string& path, Json node);
 
 } // namespace dicer

@@ -10,9 +10,6 @@
 
 namespace dicer {
 
-// The version of what dicer records in the attribute `dicer`.
-inline constexpr int dicer_attribute_version = 1;
-
 struct Sharding {
     Shape shape;
     AxisOrder index_order; // how the chunks' axes are nested in the index
@@ -39,6 +36,7 @@ struct ZarrArray {
     bool is_scalar = false; // rank 0, presented as one element
 
     bool is_dicers = false;
+    bool is_unfinished = false; // it is, or was, being written with --live
     std::optional<int64_t> stored_chunks;
     std::optional<StreamDigest> digest;
 
@@ -54,10 +52,7 @@ struct ZarrImage {
     size_t level = 0;
     std::optional<Pyramid> rule;
     std::vector<std::string> metadata_faults;
-    // For a union, whose tags are the only level: what each tag stands for, and the members'
-    // arrays.
-    std::vector<Alternative> alternatives;
-    std::vector<ZarrArray> members;
+    std::vector<std::string> union_members; // of a union, whose tags are the only level
 };
 
 ZarrArray read_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path);

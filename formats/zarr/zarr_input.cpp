@@ -25,23 +25,30 @@ Dataset image_dataset(const ZarrImage& image) {
 
 // The groups above an array that is named need no metadata.
 bool is_zarr(const Probe& probe) {
-    const Path named = probe.path / Path(probe.array).relative_path();
-    return probe.head.empty() && (exists(probe.path / "zarr.json") || exists(named / "zarr.json"));
+    const auto has_node = [](const Path& folder) {
+        return exists(folder / "zarr.json") || exists(folder / ".zarray") ||
+               exists(folder / ".zgroup");
+    };
+    return probe.head.empty()
+               ? has_node(probe.path) || has_node(probe.path / Path(probe.array).relative_path())
+               : probe.head.starts_with("PK\3\4");
 }
 
 Dataset open_zarr(const Path& path, const OpenOptions& options) {
-    const ZarrImage image = read_zarr_image(directory_store(path), options);
-    if (image.alternatives.empty()) {
+    const ZarrImage image = read_zarr_image(
+        is_directory(path) ? directory_store(path) : zip_store(path, options.spill_folder),
+        options);
+    if (image.union_members.empty()) {
         return image_dataset(image);
     }
     const ZarrArray& tags = image.levels[0];
-    std::vector<Dataset> members;
-    for (const ZarrArray& array : image.members) {
-        const Dataset member = image_dataset({{.info = array.info}, {array}});
-        members.push_back(array.info.rank() > tags.info.rank() ? folded(member) : member);
-    }
-    return union_dataset(image_dataset(image), tags.store->name(tags.path), members,
-                         image.alternatives, image.description);
+    const std::string group = Path(tags.path).parent_path();
+    return union_group(tags.store->name(tags.path), image_dataset(image), image.union_members,
+                       [&](const std::string& name) {
+                           const ZarrArray array =
+                               read_zarr_array(tags.store, join_keys(group, name));
+                           return image_dataset({{.info = array.info}, {array}});
+                       });
 }
 
 } // namespace dicer

@@ -58,28 +58,36 @@ ElementType half_of(const ElementType& complex) { return {Kind::real, complex.by
 
 } // namespace
 
-Json read_json(const Store& store, const std::string& key) {
-    const auto object = store.open(key);
-    if (!object) {
-        return {};
+Json read_node(const Store& store, const std::string& path) {
+    const auto read = [&](const char* name) {
+        const std::string key = join_keys(path, name);
+        const auto text = store.text(key, max_metadata_bytes);
+        return reading_json(store.name(key), [&] {
+            Json json = text ? parse_json(*text) : Json();
+            if (text && !json.is_object()) {
+                damaged("it holds no JSON object");
+            }
+            return json;
+        });
+    };
+    if (Json node = read("zarr.json"); !node.is_null()) {
+        return node;
     }
-    if (object->size > max_metadata_bytes) {
-        fail("{} is past the limit of {} for metadata", store.name(key),
-             size_text(max_metadata_bytes));
+    Json node = read(".zarray");
+    const bool is_array = !node.is_null();
+    node = is_array ? node : read(".zgroup");
+    if (!node.is_null()) {
+        node["node_type"] = is_array ? "array" : "group";
+        node["attributes"] = read(".zattrs");
     }
-    std::string text(static_cast<size_t>(object->size), '\0');
-    object->read_at(0, std::as_writable_bytes(std::span(text)));
-    return reading_json(store.name(key), [&] { return parse_json(text); });
+    return node;
 }
 
-const Json& dicer_record(const Json& attributes) {
-    const Json& record = member(attributes, "dicer");
-    const Json& version = member(record, "version");
-    if (version.is_number_integer() && version > dicer_attribute_version) {
-        fail("a later release of dicer wrote this (attribute version {}); upgrade to read it",
-             version.dump());
-    }
-    return version.is_null() ? version : record;
+std::string node_name(const Store& store, const std::string& path, const Json& node) {
+    const bool is_array = member(node, "node_type") == "array";
+    return store.name(join_keys(path, member(node, "zarr_format") != 2 ? "zarr.json"
+                                      : is_array                       ? ".zarray"
+                                                                       : ".zattrs"));
 }
 
 ElementType parse_data_type(const Json& type) {

@@ -6,11 +6,11 @@
 
 namespace dicer {
 
-// Null if there is no such key.
-Json read_json(const Store& store, const std::string& key);
-
-// Null unless the attributes hold dicer's own record. Fails if a later release wrote it.
-const Json& dicer_record(const Json& attributes);
+// The metadata at `path`; null if there is none. That of version 2 gets the `node_type` and the
+// `attributes` of version 3.
+Json read_node(const Store& store, const std::string& path);
+// The file that it comes from, for messages.
+std::string node_name(const Store& store, const std::string& path, const Json& node);
 
 ZarrArray parse_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path,
                            const Json& node);
@@ -25,5 +25,13 @@ Json fill_json(ConstBytes fill, const ElementType& type);
 Json ome_axis_type(const Axis& axis);
 
 AxisOrder parse_axis_order(const Json& order, size_t rank);
+
+// Steps of `parse_zarr_array`.
+void set_shape(ZarrArray& array, const Json& node, const ElementType& type);
+Shape parse_block(const Json& block, const ZarrArray& array);
+void parse_version2(ZarrArray& array, const Json& node);
+// Empty for one that leaves nothing to undo.
+std::optional<Filter> numcodecs_filter(const std::string& name, const Json& settings);
+std::string codec_label(const std::string& name, const Json& settings);
 
 } // namespace dicer

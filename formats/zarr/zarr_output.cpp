@@ -1,7 +1,11 @@
+#include "formats/zarr/zarr_output.h"
+
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "formats/record.h"
+#include "formats/zarr/ozx.h"
 #include "formats/zarr/zarr_format.h"
-#include "formats/zarr/zarr_sink.h"
+#include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 
@@ -24,49 +28,86 @@ bool names_a_member(const std::string& name) {
     }
 }
 
-Output prepare(const OutputRequest& request, ChunkingOptions chunking, ZarrRoot kind) {
+// The arrays that one of dicer's groups records that it holds.
+std::vector<std::string> recorded_arrays(const Path& path) {
+    try {
+        const Json root = read_node(*directory_store(path), "");
+        return reading_json("", [&] {
+            return dicer_record(member(root, "attributes"))
+                .at("arrays")
+                .get<std::vector<std::string>>();
+        });
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+int zarr_version(const OutputOptions& options) {
+    constexpr std::array<std::string_view, 2> versions{"0.4", "0.5"};
+    return options.ngff.empty() ? 3 : concerning("--ngff", [&] {
+        return 2 + static_cast<int>(parse_choice(options.ngff, versions));
+    });
+}
+
+ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNode::Kind kind) {
     const OutputOptions& options = request.options;
     const ArrayInfo& info = request.info;
-    refuse_options({.layout = options.layout}, "Zarr; it is for a .bin");
-    if (chunking.shard.empty() && !readers_take_shards(info)) {
+    refuse_options({.layout = options.layout, .name = options.name}, "Zarr");
+    ZarrNode node{
+        .kind = kind, .version = zarr_version(options), .info = info, .metadata = request.metadata};
+    if (node.version == 2) {
+        refuse_options({.chunking = {.shard = chunking.shard}}, "Zarr v2, which has no shards");
+    }
+    if (node.version == 2 &&
+        fill_json(request.fill, info.type).dump().find("\"0x") != std::string::npos) {
+        fail("--fill: Zarr v2 has no way to write this NaN");
+    }
+    if (node.version == 2 || (chunking.shard.empty() && !readers_take_shards(info))) {
         chunking.shard = "none";
     }
-    Target target = chunked_target(info, chunking);
+    Target& target = node.target = chunked_target(info, chunking);
     target.codec =
         parse_codec(options.codec.empty() ? "blosc-zstd:1" : options.codec, options.shuffle);
-    target.codec.crc32c = !options.no_checksum;
+    // Viewers of version 2 know no checksum.
+    target.codec.checksum =
+        options.no_checksum || node.version == 2 ? Checksum::none : Checksum::crc32c;
     target.fill = request.fill;
-    target.fields = kind == ZarrRoot::union_group ? group_fields(info.type) : std::vector<Field>{};
+    target.fields = group_fields(info.type);
     target.skips_fill = true;
-    Output output{.target = target, .names_axes = true};
-    output.file_count = [=](const Shape& shape) {
-        int64_t count = 0;
-        for (size_t level = 0; level < target.levels.size(); ++level) {
-            const Grid& grid = target.levels[level];
-            count += 1 + element_count(grid_shape(level_shape(target.pyramid, shape, level),
-                                                  grid.shard.empty() ? grid.chunk : grid.shard));
-        }
-        return count * std::max<int64_t>(1, std::ssize(target.fields)) +
-               (kind == ZarrRoot::array ? 0 : 1);
-    };
-    output.create = [=](const Path& path) { return zarr_sink(path, kind, info, target); };
-    return output;
+    return node;
 }
 
 } // namespace
 
 bool is_zarr_output(const Path& path, bool finished) {
+    if (!finished && exists(path / progress_folder)) {
+        return true;
+    }
     // Anything that dicer would not have put there may be the only copy of someone's work.
+    constexpr std::array<std::string_view, 9> usual{
+        "zarr.json", ".zarray", ".zgroup",           ".zattrs",  "c",
+        "tags",      "OME",     "zarr.json.partial", ".DS_Store"};
+    const std::vector<std::string> arrays = recorded_arrays(path);
     for (const auto& entry : std::filesystem::directory_iterator(path)) {
         const std::string name = entry.path().filename();
-        const bool is_ours = name == "zarr.json" || name == "c" || name == ".DS_Store" ||
-                             (entry.is_directory() &&
-                              (to_number<size_t>(name) || name == "tags" || names_a_member(name)));
-        if (!is_ours) {
+        const bool is_numbered = name.find_first_not_of("0123456789.") == std::string::npos &&
+                                 (entry.is_directory() || exists(path / ".zarray"));
+        if (std::ranges::count(usual, name) == 0 && !is_numbered &&
+            !(entry.is_directory() && names_a_member(name)) &&
+            std::ranges::none_of(arrays,
+                                 [&](const auto& key) { return split(key, '/')[0] == name; })) {
             return false;
         }
     }
     return !finished || std::filesystem::is_empty(path) || is_zarr({path});
+}
+
+bool is_ozx_output(const Path& path, bool finished) {
+    try {
+        return !finished || !read_node(*zip_store(path, {}), "").is_null();
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 AxisOrder ome_axis_order(const ArrayInfo& info) {
@@ -86,26 +127,72 @@ AxisOrder ome_axis_order(const ArrayInfo& info) {
     return order;
 }
 
-Output prepare_zarr(const OutputRequest& request) {
-    Output output = prepare(request, request.options.chunking,
-                            is_union(request.info.type) ? ZarrRoot::union_group : ZarrRoot::array);
-    if (output.target.levels.size() > 1) {
+ZarrNode array_node(const OutputRequest& request) {
+    ZarrNode node =
+        node_for(request, request.options.chunking,
+                 is_union(request.info.type) ? ZarrNode::Kind::union_group : ZarrNode::Kind::array);
+    if (node.target.levels.size() > 1) {
         fail("--levels {}: a .zarr holds one array; write a .ome.zarr to get a pyramid",
              request.options.chunking.levels);
     }
-    return output;
+    return node;
 }
 
-Output prepare_ome_zarr(const OutputRequest& request) {
+ZarrNode image_node(const OutputRequest& request) {
     refuse_union(request.info.type, "OME-Zarr");
     ChunkingOptions chunking = request.options.chunking;
     chunking.levels = chunking.levels.empty() ? "auto" : chunking.levels;
-    chunking.labels = chunking.labels || (request.info.is_labels && is_integer(request.info.type));
     if (chunking.labels && !is_integer(request.info.type)) {
         fail("--labels needs integers, and the array is {}; --astype converts it",
              type_name(request.info.type));
     }
-    return prepare(request, chunking, chunking.labels ? ZarrRoot::label_image : ZarrRoot::image);
+    ZarrNode node = node_for(request, chunking, ZarrNode::Kind::image);
+    node.name = request.array;
+    return node;
+}
+
+Output zarr_output(const ZarrNode& node) {
+    Output output{.target = node.target, .names_axes = true, .array = node.path};
+    output.file_count = [node](const Shape& shape) {
+        const Target& target = node.target;
+        const int64_t per_node = node.version == 3 ? 1 : 2;
+        int64_t count = 0;
+        for (size_t level = 0; level < target.levels.size(); ++level) {
+            count += per_node + element_count(grid_shape(level_shape(target.pyramid, shape, level),
+                                                         file_shape(target.levels[level])));
+        }
+        return count * std::max<int64_t>(1, std::ssize(target.fields)) +
+               (node.kind == ZarrNode::Kind::array ? 0 : per_node);
+    };
+    output.create = [node](const Site& site) { return zarr_sink(site, node); };
+    return output;
+}
+
+Output zipped_output(ZarrNode node, bool is_last) {
+    if (node.version == 2) {
+        fail("--ngff 0.4 does not apply to .ozx, which holds OME-Zarr 0.5");
+    }
+    Output output{.target = node.target, .names_axes = true, .array = node.path};
+    output.create = [node = std::move(node), is_last](const Site& site) {
+        const Path folder = site.path.string() + std::string(scratch_suffix);
+        ZarrNode packed = node;
+        if (is_last) {
+            packed.on_finish = [before = node.on_finish, folder, site](const Store& store) {
+                if (before) {
+                    before(store);
+                }
+                pack_ozx(folder, site.path);
+            };
+        }
+        return zarr_sink({folder, directory_store(folder)}, packed);
+    };
+    return output;
+}
+
+Output prepare_zarr(const OutputRequest& request) { return zarr_output(array_node(request)); }
+Output prepare_ome_zarr(const OutputRequest& request) { return zarr_output(image_node(request)); }
+Output prepare_ozx(const OutputRequest& request) {
+    return zipped_output(image_node(request), true);
 }
 
 } // namespace dicer

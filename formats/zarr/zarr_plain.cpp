@@ -95,7 +95,7 @@ void note_unchecked(const ZarrArray& array, std::vector<std::string>& unchecked)
         unchecked.emplace_back(
             "padding, and whether absent chunks were lost: dicer did not write this");
     }
-    if (std::ranges::count(array.filters, Filter::crc32c) == 0) {
+    if (std::ranges::none_of(array.filters, &Filter::is_checksum)) {
         unchecked.emplace_back("chunk checksums: there are none");
     }
 }
@@ -139,6 +139,10 @@ Stored zarr_stored(const ZarrImage& image) {
     note_unchecked(image.levels[0], stored.unchecked);
     stored.audit = [image] {
         std::vector<std::string> faults = image.metadata_faults;
+        if (image.levels[0].is_unfinished) {
+            faults.emplace_back(
+                "it is unfinished: the --live run that writes it has not ended, or was killed");
+        }
         for (const ZarrArray& level : image.levels) {
             std::ranges::copy(audit_files(level), std::back_inserter(faults));
         }

@@ -1,10 +1,16 @@
 #include "formats/zarr/zarr_sink.h"
 
+#include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "formats/record.h"
 #include "formats/zarr/array_writer.h"
+#include "formats/zarr/live_extent.h"
 #include "formats/zarr/written_metadata.h"
 #include "formats/zarr/zarr_json.h"
 #include "formats/zarr/zarr_source.h"
+
+#include <algorithm>
+#include <deque>
 
 namespace dicer {
 namespace {
@@ -12,97 +18,162 @@ namespace {
 // Viewers make a layer for each channel that is described; a spectrum is better left alone.
 constexpr int64_t most_unnamed_channels = 16;
 
-void write_node(const Path& folder, const Json& node) {
-    write_file(folder / "zarr.json", bytes_of(json_text(node)));
-}
-
 // One array of the store: a level, or a union's tags or member.
-struct Array {
+struct WrittenArray {
+    WrittenArray(std::string key, Member stored, size_t of_level, ArrayPlace place)
+        : path(std::move(key)), member(std::move(stored)), level(of_level),
+          writer(std::move(place)) {}
+
     std::string path;
-    ElementType type;
-    int64_t tuple = 0; // the length of its extra last axis, if it has one
+    Member member;
+    size_t level;
     ArrayWriter writer;
     Json node;
 };
 
 class ZarrSink : public Sink {
 public:
-    ZarrSink(Path root, ZarrRoot kind, const ArrayInfo& info, Target target)
-        : root_(std::move(root)), kind_(kind), target_(std::move(target)) {
-        const auto add = [&](const std::string& path, const ElementType& type, int64_t tuple,
-                             size_t level) {
-            arrays_.push_back(
-                {path, type, tuple,
-                 ArrayWriter(root_ / path, target_.levels[level],
-                             level_shape(target_.pyramid, info.shape, level), tuple > 0)});
-        };
-        for (const Field& field : target_.fields) {
-            const Member member = field.only_selector < 0
-                                      ? Member{"tags", Kind::unsigned_integer, 1}
-                                      : info.type.members[field.only_selector];
-            add(member.name, part_type(member), member.count, 0);
+    ZarrSink(Site site, ZarrNode node) : site_(std::move(site)), node_(std::move(node)) {
+        const Target& target = node_.target;
+        for (const Field& field : target.fields) {
+            const Member member = member_stored_in(field, node_.info.type);
+            add_array(member.name, member, 0);
         }
-        for (size_t level = 0; level < target_.levels.size() && target_.fields.empty(); ++level) {
-            add(kind_ == ZarrRoot::array ? "" : std::to_string(level), info.type, 0, level);
+        for (size_t level = 0; level < target.levels.size() && target.fields.empty(); ++level) {
+            add_array(is_image() ? std::to_string(level) : "", members_of(node_.info.type)[0],
+                      level);
         }
+        if (site_.is_live) {
+            live_.emplace(node_.info.shape, file_shape(target.levels[0]), live_axis(),
+                          [this](int64_t extent) { publish_so_far(extent); });
+            publish_so_far(0);
+            if (is_image()) {
+                const Pyramid only_full{target.pyramid.method, target.pyramid.round_down};
+                write_node(*site_.store, node_.path,
+                           image_json(node_.version, node_.name, node_.info, only_full, {}));
+            }
+        }
+    }
+
+    bool is_selective() const override { return site_.resumes || site_.share; }
+
+    bool wants(size_t level, const Box& box) override {
+        return std::ranges::any_of(arrays_, [&](WrittenArray& array) {
+            return array.level == level && array.writer.wants(box);
+        });
     }
 
     // There are several levels or several fields, never both.
     Write place(const ChunkId& id, ConstBytes encoded) override {
+        if (live_ && id.level == 0) {
+            live_->note_chunk(id.box);
+        }
         return arrays_[id.level + id.field].writer.place(id.box, encoded);
     }
 
     void finish_level(size_t level, const ArrayInfo& info) override {
-        for (size_t field = 0; field < std::max<size_t>(1, target_.fields.size()); ++field) {
-            finish_array(arrays_[level + field], info, target_.levels[level]);
+        for (WrittenArray& array : arrays_) {
+            if (array.level != level) {
+                continue;
+            }
+            array.writer.finish();
+            array.node = node_of(array, info);
+            const int64_t chunks = site_.share ? 0 : array.writer.count_chunks();
+            if (node_.target.levels[level].shard.empty()) {
+                array.node["attributes"]["dicer"]["stored_chunks"] = chunks;
+            }
         }
     }
 
     Source reopen(size_t level) override {
-        return zarr_source(
-            parse_zarr_array(directory_store(root_), arrays_[level].path, arrays_[level].node));
+        return zarr_source(parse_zarr_array(site_.store, arrays_[level].path, arrays_[level].node));
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
         Json& record = arrays_[0].node["attributes"]["dicer"];
-        if (digest) {
-            record["stream"] = {{"xxh3_128", digest->xxh3_128}, {"order", digest->order}};
+        record.update(origin_json(is_image() ? nullptr : node_.metadata, digest));
+        if (!is_image()) {
+            record.update(calibration_json(info));
         }
-        if (kind_ == ZarrRoot::array || kind_ == ZarrRoot::union_group) {
-            record["axes"] = axes_json(info.axes);
-            record["channels"] = info.channels;
+        Json group;
+        if (is_image()) {
+            group =
+                image_json(node_.version, node_.name, info, node_.target.pyramid, contrasts(info));
+            group["attributes"]["dicer"].update(origin_json(node_.metadata, std::nullopt));
+        } else if (node_.kind == ZarrNode::Kind::union_group) {
+            group =
+                group_json(node_.version, {{"union_members", split(type_name(info.type), '|')}});
         }
-        for (const Array& array : arrays_) {
-            write_node(root_ / array.path, array.node);
+        // A live output is marked as unfinished in its first array, which therefore comes last.
+        for (size_t n = site_.is_live ? 1 : 0; n < arrays_.size(); ++n) {
+            write_node(*site_.store, arrays_[n].path, arrays_[n].node);
         }
-        if (kind_ == ZarrRoot::union_group) {
-            write_node(root_, union_json(info.type));
-        } else if (kind_ != ZarrRoot::array) {
-            write_node(root_, image_json(info, target_.pyramid, contrasts(info),
-                                         kind_ == ZarrRoot::label_image));
+        if (!group.is_null()) {
+            write_node(*site_.store, node_.path, group);
+        }
+        if (site_.is_live) {
+            write_node(*site_.store, arrays_[0].path, arrays_[0].node);
+        }
+        if (node_.on_finish) {
+            node_.on_finish(*site_.store);
         }
     }
 
 private:
-    void finish_array(Array& array, ArrayInfo info, Grid grid) const {
-        array.writer.finish();
-        info.type = array.type;
-        if (array.tuple > 0) {
+    bool is_image() const { return node_.kind == ZarrNode::Kind::image; }
+    size_t live_axis() const { return node_.info.growing_axis.value_or(0); }
+
+    void add_array(const std::string& name, const Member& member, size_t level) {
+        const Target& target = node_.target;
+        const std::string path = join_keys(node_.path, name);
+        ArrayPlace place{.store = site_.store,
+                         .key = join_keys(path, node_.version == 3 ? "c" : ""),
+                         .grid = target.levels[level],
+                         .shape = level_shape(target.pyramid, node_.info.shape, level),
+                         .is_tuple = member.count > 0,
+                         .keeps_files = site_.resumes};
+        if (site_.share) {
+            place.owns = [this, level, share = *site_.share](const Shape& corner) {
+                return owner_of(node_.target, node_.info.shape, share.count, level, corner) ==
+                       share.number;
+            };
+        }
+        if (site_.is_live && level == 0) {
+            place.on_file = [this](const Shape& corner) { live_->note_file(corner); };
+        }
+        arrays_.emplace_back(path, member, level, std::move(place));
+    }
+
+    Json node_of(const WrittenArray& array, ArrayInfo info) const {
+        const Target& target = node_.target;
+        Grid grid = target.levels[array.level];
+        info.type = part_type(array.member);
+        if (array.member.count > 0) {
             info.axes.push_back({.name = "component"});
             for (Shape* shape : {&info.shape, &grid.chunk, &grid.shard}) {
-                shape->resize(shape->empty() ? 0 : info.axes.size(), array.tuple);
+                shape->resize(shape->empty() ? 0 : info.axes.size(), array.member.count);
             }
         }
-        array.node = array_json(info, grid, target_.codec,
-                                target_.fields.empty() ? target_.fill : zero_value(array.type));
-        if (grid.shard.empty()) {
-            array.node["attributes"]["dicer"]["stored_chunks"] = array.writer.stored_chunks();
+        return array_json(node_.version, info, grid, target.codec,
+                          target.fields.empty() ? target.fill : zero_value(info.type));
+    }
+
+    void publish_so_far(int64_t extent) const {
+        ArrayInfo info = node_.info;
+        info.shape[live_axis()] = extent;
+        Json node = node_of(arrays_[0], info);
+        Json& record = node["attributes"]["dicer"];
+        record["unfinished"] = true;
+        if (!is_image()) {
+            record.update(calibration_json(info));
         }
+        write_node(*site_.store, arrays_[0].path, node);
     }
 
     std::vector<Contrast> contrasts(const ArrayInfo& info) {
         const int64_t count = channel_count(info);
-        if (info.channels.empty() && (count == 1 || count > most_unnamed_channels)) {
+        if (info.channels.empty() && info.colours.empty() &&
+            (count == 1 || count > most_unnamed_channels)) {
             return {};
         }
         const Source coarsest = reopen(arrays_.size() - 1);
@@ -112,27 +183,16 @@ private:
         return channel_contrasts(coarsest);
     }
 
-    Path root_;
-    ZarrRoot kind_;
-    Target target_;
-    std::vector<Array> arrays_;
+    Site site_;
+    ZarrNode node_;
+    std::deque<WrittenArray> arrays_;
+    std::optional<LiveExtent> live_;
 };
 
 } // namespace
 
-std::vector<Field> group_fields(const ElementType& type) {
-    std::vector<Field> fields{{payload_bytes(type), 1}};
-    for (size_t selector = 0; selector < type.members.size(); ++selector) {
-        if (const int64_t bytes = type.members[selector].bytes(); bytes > 0) {
-            fields.push_back({0, bytes, static_cast<int>(selector)});
-        }
-    }
-    return fields;
-}
-
-std::unique_ptr<Sink> zarr_sink(const Path& root, ZarrRoot kind, const ArrayInfo& info,
-                                const Target& target) {
-    return std::make_unique<ZarrSink>(root, kind, info, target);
+std::unique_ptr<Sink> zarr_sink(const Site& site, const ZarrNode& node) {
+    return std::make_unique<ZarrSink>(site, node);
 }
 
 } // namespace dicer

@@ -1,17 +1,24 @@
 #pragma once
 
-#include "core/pipeline/target.h"
-#include "core/system/file.h"
+#include "formats/output.h"
 
 namespace dicer {
 
-// What the root of the store is.
-enum class ZarrRoot { array, image, label_image, union_group };
+// One array, image or union within a store.
+struct ZarrNode {
+    enum class Kind { array, image, union_group };
 
-// The arrays of a union's group: its tags, and then each member that has a size.
-std::vector<Field> group_fields(const ElementType& type);
+    Kind kind = Kind::array;
+    int version = 3;
+    std::string path;
+    std::string name; // of an image
+    ArrayInfo info;
+    Target target;
+    Metadata metadata;
+    // If set, follows the node's own metadata.
+    std::function<void(const Store&)> on_finish;
+};
 
-std::unique_ptr<Sink> zarr_sink(const Path& root, ZarrRoot kind, const ArrayInfo& info,
-                                const Target& target);
+std::unique_ptr<Sink> zarr_sink(const Site& site, const ZarrNode& node);
 
 } // namespace dicer

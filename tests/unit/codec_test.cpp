@@ -1,3 +1,4 @@
+#include "core/codec/checksum.h"
 #include "core/codec/decode.h"
 #include "core/codec/encode.h"
 #include "core/codec/hash.h"
@@ -69,17 +70,17 @@ TEST_CASE("checksums have their published check values") {
 TEST_CASE("any flipped bit in a checksummed chunk is damage") {
     Random random(3);
     Codec codec = parse_codec("zstd", "");
-    codec.crc32c = true;
+    codec.checksum = Checksum::crc32c;
     const Data data = textured(random, 100, 2, false);
     Data stored = encoded(codec, 2, data);
-    const std::vector filters{Filter::zstd, Filter::crc32c};
+    const std::vector<Filter> filters{Filter::zstd, Filter::crc32c};
     Decoder decoder;
-    CHECK(std::ranges::equal(decoder.decode_exactly(filters, 2, stored, 200), data));
-    CHECK_THROWS_AS(decoder.decode_exactly(filters, 2, stored, 202), Damage);
+    CHECK(std::ranges::equal(decoder.decode_exactly(filters, stored, 200), data));
+    CHECK_THROWS_AS(decoder.decode_exactly(filters, stored, 202), Damage);
     for (std::byte& byte : stored) {
         const std::byte flip = std::byte{1} << random.between(0, 7);
         byte ^= flip;
-        CHECK_THROWS_AS(decoder.decode_exactly(filters, 2, stored, 200), Damage);
+        CHECK_THROWS_AS(decoder.decode_exactly(filters, stored, 200), Damage);
         byte ^= flip;
     }
 }

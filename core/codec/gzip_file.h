@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/system/file.h"
+
+namespace dicer {
+
+inline bool is_gzip(std::string_view head) { return head.starts_with("\x1f\x8b"); }
+
+// Up to `count` bytes from the start of a gzip file's contents.
+std::string gunzipped_head(const File& file, int64_t count);
+// All of its contents, in a temporary file.
+File gunzipped(const File& file, const Path& folder);
+
+} // namespace dicer

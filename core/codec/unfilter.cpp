@@ -1,0 +1,103 @@
+#include "core/codec/unfilter.h"
+
+#include "core/array/scalars.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+// Runs of a fixed length, which the compiler turns into vector code.
+template <class Word>
+size_t join_planes(const std::byte* __restrict planes, size_t count, std::byte* __restrict out) {
+    constexpr size_t run = 32;
+    size_t first = 0;
+    for (; first + run <= count; first += run) {
+        for (size_t i = first; i < first + run; ++i) {
+#pragma GCC unroll 8
+            for (size_t plane = 0; plane < sizeof(Word); ++plane) {
+                out[i * sizeof(Word) + plane] = planes[plane * count + i];
+            }
+        }
+    }
+    return first;
+}
+
+// Bit j of byte i becomes bit i of byte j.
+uint64_t transposed_bits(uint64_t square) {
+    const auto exchange = [&](unsigned shift, uint64_t mask) {
+        const uint64_t differing = (square ^ square >> shift) & mask;
+        square ^= differing ^ differing << shift;
+    };
+    exchange(7, 0x00aa00aa00aa00aa);
+    exchange(14, 0x0000cccc0000cccc);
+    exchange(28, 0x00000000f0f0f0f0);
+    return square;
+}
+
+template <class Word> void add_up(const Filter& filter, Bytes row) {
+    const auto distance = static_cast<size_t>(filter.distance) * sizeof(Word);
+    for (size_t at = distance; at + sizeof(Word) <= row.size(); at += sizeof(Word)) {
+        store(&row[at], static_cast<Word>(load<Word>(&row[at]) + load<Word>(&row[at - distance])));
+    }
+}
+
+} // namespace
+
+size_t unshuffle(ConstBytes in, size_t width, Bytes out) {
+    const size_t count = in.size() / width;
+    const size_t done = width == 2   ? join_planes<uint16_t>(in.data(), count, out.data())
+                        : width == 4 ? join_planes<uint32_t>(in.data(), count, out.data())
+                        : width == 8 ? join_planes<uint64_t>(in.data(), count, out.data())
+                                     : 0;
+    for (size_t plane = 0; plane < width && done < count; ++plane) {
+        for (size_t i = done; i < count; ++i) {
+            out[i * width + plane] = in[plane * count + i];
+        }
+    }
+    std::ranges::copy(in.subspan(count * width), out.subspan(count * width).begin());
+    return in.size();
+}
+
+void unshuffle_bits(ConstBytes in, size_t width, Bytes scratch, Bytes out) {
+    const size_t plane_bytes = in.size() / width;
+    const Bytes planes = width == 1 ? out : scratch;
+    for (size_t at = 0; at < in.size(); at += plane_bytes) {
+        unshuffle(in.subspan(at, plane_bytes), 8, planes.subspan(at));
+    }
+    for (size_t at = 0; at < in.size(); at += 8) {
+        store(&planes[at], transposed_bits(load<uint64_t>(&planes[at])));
+    }
+    if (width > 1) {
+        unshuffle(planes.first(in.size()), width, out);
+    }
+}
+
+size_t undo_delta(const Filter& filter, Bytes elements) {
+    const auto width = static_cast<size_t>(filter.width);
+    const auto swap_words = [&] {
+        for (size_t at = 0; filter.big_endian && at + width <= elements.size(); at += width) {
+            std::ranges::reverse(elements.subspan(at, width));
+        }
+    };
+    const auto add = width == 1   ? add_up<uint8_t>
+                     : width == 2 ? add_up<uint16_t>
+                     : width == 4 ? add_up<uint32_t>
+                                  : add_up<uint64_t>;
+    const size_t row_bytes = filter.block == 0 ? elements.size() : filter.block * width;
+    swap_words();
+    for (size_t at = 0; at < elements.size(); at += row_bytes) {
+        add(filter, elements.subspan(at, std::min(row_bytes, elements.size() - at)));
+    }
+    swap_words();
+    return elements.size();
+}
+
+size_t unpack_bits(ConstBytes in, Bytes out) {
+    for (size_t i = 0; i < 8 * in.size(); ++i) {
+        out[i] = in[i / 8] >> (7 - i % 8) & std::byte{1};
+    }
+    return 8 * in.size();
+}
+
+} // namespace dicer

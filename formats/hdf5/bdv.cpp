@@ -1,0 +1,166 @@
+// BigDataViewer: /tTTTTT/sSS/LEVEL/cells, described by an XML file of the same name.
+#include "core/array/text.h"
+#include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_format.h"
+#include "formats/hdf5/hdf5_links.h"
+#include "formats/stacked.h"
+
+#include <pugixml.hpp>
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+bool is_numbered(const std::string& name, char letter) {
+    return name.size() > 2 && name[0] == letter && to_number<size_t>(name.substr(1));
+}
+
+std::vector<std::string> numbered_groups(const H5Id& file, char letter) {
+    std::vector<std::string> names = h5_children(file);
+    std::erase_if(names, [&](const std::string& name) { return !is_numbered(name, letter); });
+    std::ranges::sort(names, naturally_before);
+    return names;
+}
+
+std::string wanted_setup(const OpenOptions& options) { return Path(options.array).relative_path(); }
+
+pugi::xml_node setup_node(const pugi::xml_document& xml, const std::string& setup) {
+    for (const pugi::xml_node node :
+         xml.first_element_by_path("SpimData/SequenceDescription/ViewSetups")
+             .children("ViewSetup")) {
+        if (to_number<size_t>(node.child_value("id")) == to_number<size_t>(setup.substr(1))) {
+            return node;
+        }
+    }
+    return {};
+}
+
+// Whether the setups are one view in several channels, and not tiles or angles.
+bool differ_only_in_channel(const pugi::xml_document& xml, const std::vector<std::string>& setups) {
+    const auto view_of = [&](const std::string& setup) {
+        const pugi::xml_node node = setup_node(xml, setup);
+        const pugi::xml_node attributes = node.child("attributes");
+        return join({node.child_value("size"), node.child("voxelSize").child_value("size"),
+                     attributes.child_value("tile"), attributes.child_value("angle"),
+                     attributes.child_value("illumination")});
+    };
+    std::vector<std::string> channels;
+    for (const std::string& setup : setups) {
+        const std::string channel =
+            setup_node(xml, setup).child("attributes").child_value("channel");
+        if (channel.empty() || std::ranges::count(channels, channel) > 0 ||
+            view_of(setup) != view_of(setups[0])) {
+            return false;
+        }
+        channels.push_back(channel);
+    }
+    return true;
+}
+
+Dataset bdv_cells(const H5Id& file, const std::string& time, const std::string& setup,
+                  size_t level) {
+    const auto lock = lock_hdf5();
+    Hdf5Array array = open_hdf5_array(file, fmt::format("/{}/{}/{}/cells", time, setup, level));
+    ArrayInfo& info = array.description.info;
+    // Newer files say what they hold; the others keep uint16 in int16.
+    const std::string stated = h5_string(h5_open(file, setup), "dataType");
+    if (is_integer(info.type) &&
+        (stated.empty() ? info.type.bytes == 2 : stated.starts_with("uint"))) {
+        info.type.kind = array.type.stored.type.kind = Kind::unsigned_integer;
+    }
+    if (!name_axes(info.axes, {"z", "y", "x"})) {
+        damaged("{} is not a volume", array.name);
+    }
+    return hdf5_dataset(std::move(array));
+}
+
+// Sizes and factors are listed as x, y, z.
+void read_voxel_size(pugi::xml_node setup, std::span<const double> factors, ArrayInfo& info) {
+    const pugi::xml_node voxel = setup.child("voxelSize");
+    const std::vector<std::string> sizes = split(trimmed(voxel.child_value("size")), ' ');
+    for (size_t n = 0; n < 3 && sizes.size() == 3; ++n) {
+        calibrate(info.axes[info.rank() - 1 - n],
+                  to_number<double>(sizes[n]).value_or(0) * factors[n], voxel.child_value("unit"));
+    }
+}
+
+} // namespace
+
+bool is_bdv(const H5Id& file, const OpenOptions& options) {
+    const std::vector<std::string> setups = numbered_groups(file, 's');
+    return !setups.empty() && h5_exists(file, setups[0] + "/resolutions") &&
+           !numbered_groups(file, 't').empty() &&
+           (options.array.empty() || is_numbered(wanted_setup(options), 's'));
+}
+
+Dataset open_bdv(const H5Id& file, const OpenOptions& options) {
+    const Path xml_path = file_of(file).replace_extension(".xml");
+    const std::string text =
+        path_exists(xml_path) ? File::open(xml_path).head(max_metadata_bytes) : "";
+    pugi::xml_document xml;
+    xml.load_buffer(text.data(), text.size());
+
+    const std::vector<std::string> times = numbered_groups(file, 't');
+    const std::vector<std::string> all = numbered_groups(file, 's');
+    const bool takes_all = options.array.empty() && differ_only_in_channel(xml, all);
+    const std::vector<std::string> setups =
+        takes_all
+            ? all
+            : std::vector{
+                  all[choose_array(file_of(file).string(), "bdv", all, wanted_setup(options))]};
+    const std::vector<double> factors = h5_values(h5_open(file, setups[0] + "/resolutions"));
+    const size_t level = choose_level(options, factors.size() / 3);
+    const auto cells = [=](int64_t n) {
+        return bdv_cells(file, times[n / setups.size()], setups[n % setups.size()], level);
+    };
+
+    Shape outer;
+    std::vector<Axis> axes;
+    for (const auto& [name, count] :
+         {std::pair("t", times.size()), std::pair("c", setups.size())}) {
+        if (count > 1) {
+            outer.push_back(static_cast<int64_t>(count));
+            axes.push_back({.name = name});
+        }
+    }
+    Stack stack = make_stack(outer, axes, cells(0).description.info);
+    read_voxel_size(setup_node(xml, setups[0]), std::span(factors).subspan(3 * level), stack.info);
+    std::vector<std::string> names;
+    for (const std::string& setup : setups) {
+        names.emplace_back(setups.size() > 1 ? setup_node(xml, setup).child_value("name") : "");
+    }
+    set_channels(stack.info, names);
+
+    Dataset dataset = stacked(stack, {cells});
+    Description& description = dataset.description;
+    description.format = "bdv";
+    for (size_t n = 0; n < factors.size() / 3; ++n) {
+        Shape& shape = description.levels.emplace_back(
+            bdv_cells(file, times[0], setups[0], n).description.info.shape);
+        shape.insert(shape.begin(), outer.begin(), outer.end());
+    }
+    if (!takes_all) {
+        description.arrays = all;
+        note_other_arrays(description, setups[0]);
+    }
+    keep_metadata(description, "bdv_xml", text);
+    return dataset;
+}
+
+bool is_bdv_xml(const Probe& probe) { return probe.head.find("<SpimData") != std::string::npos; }
+
+Dataset open_bdv_xml(const Path& path, const OpenOptions& options) {
+    const std::string text = File::open(path).head(max_metadata_bytes);
+    pugi::xml_document xml;
+    xml.load_buffer(text.data(), text.size());
+    const std::string name =
+        xml.first_element_by_path("SpimData/SequenceDescription/ImageLoader").child_value("hdf5");
+    if (name.empty()) {
+        fail("{} is a BigDataViewer dataset that is not kept in HDF5; convert its images instead",
+             path.string());
+    }
+    return open_hdf5(path.parent_path() / name, options);
+}
+
+} // namespace dicer

@@ -1,0 +1,221 @@
+#include "core/array/text.h"
+#include "core/array/union_type.h"
+#include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_format.h"
+#include "formats/hdf5/hdf5_links.h"
+#include "formats/hdf5/hdf5_writing.h"
+#include "formats/record.h"
+
+#include <algorithm>
+#include <set>
+
+namespace dicer {
+namespace {
+
+// The library's caches and free lists, and its buffers for the attributes.
+constexpr int64_t hdf5_writer_bytes = 16 * MiB;
+
+struct Hdf5Node {
+    std::string path;
+    ArrayInfo info;
+    Target target;
+    Metadata metadata;
+    bool is_last = true;
+};
+
+// One level, or a union's tags or member.
+struct WrittenDataset {
+    std::string path;
+    Member member;
+    size_t level = 0;
+    ArrayInfo info; // with the axis of a tuple's parts, and as long as it has grown
+    H5Id id;
+    int64_t stored_chunks = 0;
+};
+
+// Chunks come compressed, so the library only gives each its place and indexes it.
+class Hdf5Sink : public Sink {
+public:
+    Hdf5Sink(std::shared_ptr<H5Id> file, Path path, Hdf5Node node)
+        : file_(std::move(file)), path_(std::move(path)), node_(std::move(node)) {
+        const Target& target = node_.target;
+        locked([&] {
+            for (const Field& field : target.fields) {
+                const Member member = member_stored_in(field, node_.info.type);
+                add_dataset(node_.path + "/" + member.name, member, 0);
+            }
+            for (size_t level = 0; level < target.levels.size() && target.fields.empty(); ++level) {
+                add_dataset(level_name(node_.path, level), members_of(node_.info.type)[0], level);
+            }
+        });
+    }
+
+    Write place(const ChunkId& id, ConstBytes encoded) override {
+        if (encoded.empty()) {
+            return nullptr;
+        }
+        WrittenDataset& dataset = datasets_[id.level + id.field];
+        std::vector<hsize_t> corner(id.box.origin.begin(), id.box.origin.end());
+        corner.resize(dataset.info.rank());
+        locked([&] {
+            if (const auto axis = node_.info.growing_axis;
+                axis && id.box.end(*axis) > dataset.info.shape[*axis]) {
+                dataset.info.shape[*axis] = id.box.end(*axis);
+                set_extent(dataset.id, dataset.info.shape);
+            }
+            h5_written(H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, corner.data(), encoded.size(),
+                                      encoded.data()));
+        });
+        ++dataset.stored_chunks;
+        return nullptr;
+    }
+
+    void finish_level(size_t level, const ArrayInfo& info) override {
+        for (WrittenDataset& dataset : datasets_) {
+            if (const auto axis = node_.info.growing_axis; axis && dataset.level == level) {
+                dataset.info.shape[*axis] = info.shape[*axis];
+                locked([&] { set_extent(dataset.id, dataset.info.shape); });
+            }
+        }
+    }
+
+    Source reopen(size_t level) override {
+        const auto lock = lock_hdf5();
+        return hdf5_source(
+            std::make_shared<const Hdf5Array>(open_hdf5_array(*file_, datasets_[level].path)));
+    }
+
+    void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
+        locked([&] {
+            for (const WrittenDataset& dataset : datasets_) {
+                const bool is_first = &dataset == datasets_.data();
+                Json record = is_first ? whole_record(dataset.info, node_.target.pyramid,
+                                                      node_.metadata, digest)
+                                       : whole_record(dataset.info, {}, nullptr, std::nullopt);
+                record["stored_chunks"] = dataset.stored_chunks;
+                write_description(dataset.id, dataset.info, record);
+            }
+            if (is_union(info.type)) {
+                write_strings(h5_open(*file_, node_.path), "union_members",
+                              split(type_name(info.type), '|'));
+            }
+            datasets_.clear();
+            if (node_.is_last) {
+                finish_hdf5_file(*file_);
+                h5_written(file_->close());
+            }
+        });
+    }
+
+private:
+    template <class Step> void locked(const Step& step) {
+        const auto lock = lock_hdf5();
+        concerning(path_.string(), step);
+    }
+
+    void add_dataset(const std::string& path, const Member& member, size_t level) {
+        const Target& target = node_.target;
+        ArrayInfo info = level_info(target.pyramid, node_.info, level);
+        Shape chunk = target.levels[level].chunk;
+        info.type = part_type(member);
+        if (member.count > 0) {
+            info.axes.push_back({.name = "component"});
+            info.shape.push_back(member.count);
+            chunk.push_back(member.count);
+        }
+        const H5Id id = create_dataset(*file_, path, info, chunk, target.codec,
+                                       target.fields.empty() ? target.fill : zero_value(info.type));
+        if (info.growing_axis) {
+            info.shape[*info.growing_axis] = 0;
+        }
+        datasets_.push_back({path, member, level, info, id});
+    }
+
+    std::shared_ptr<H5Id> file_;
+    Path path_;
+    Hdf5Node node_;
+    std::vector<WrittenDataset> datasets_;
+};
+
+Hdf5Node hdf5_node(const OutputRequest& request, const std::string& path) {
+    OutputOptions options = request.options;
+    refuse_options({.chunking = {.shard = options.chunking.shard},
+                    .layout = options.layout,
+                    .ngff = options.ngff},
+                   "HDF5");
+    options.chunking.shard = "none";
+    Hdf5Node node{path, request.info, chunked_target(request.info, options.chunking),
+                  request.metadata};
+    Target& target = node.target;
+    Codec& codec = target.codec =
+        parse_codec(options.codec.empty() ? "gzip:1" : options.codec, options.shuffle, true);
+    codec.compression =
+        codec.compression == Compression::gzip ? Compression::zlib : codec.compression;
+    codec.checksum = options.no_checksum ? Checksum::none : Checksum::fletcher32;
+    target.fill = request.fill;
+    target.fields = group_fields(request.info.type);
+    target.skips_fill = true;
+    if (!target.fields.empty() && target.levels.size() > 1) {
+        fail("--levels {}: a union in HDF5 has one level", options.chunking.levels);
+    }
+    return node;
+}
+
+// `file` is made by the first sink of an output, and shared with the rest.
+Output hdf5_output(const Hdf5Node& node, const std::shared_ptr<std::shared_ptr<H5Id>>& shared) {
+    return {.target = node.target,
+            .names_axes = true,
+            .held_bytes = hdf5_writer_bytes,
+            .array = node.path,
+            .create = [=](const Site& site) {
+                std::shared_ptr<H5Id> file = shared ? *shared : nullptr;
+                if (!file) {
+                    const auto lock = lock_hdf5();
+                    file = std::make_shared<H5Id>(concerning(
+                        site.path.string(), [&] { return create_hdf5_file(site.path); }));
+                }
+                if (shared) {
+                    *shared = node.is_last ? nullptr : file;
+                }
+                return std::make_unique<Hdf5Sink>(file, site.path, node);
+            }};
+}
+
+} // namespace
+
+bool is_hdf5_output(const Path& path, bool finished) {
+    return !finished || is_hdf5({path, File::open(path).head(KiB)});
+}
+
+Output prepare_hdf5(const OutputRequest& request) {
+    const Path path = ("/" / Path(request.options.name.empty() ? "data" : request.options.name))
+                          .lexically_normal();
+    if (!path.has_filename()) {
+        fail("--name {}: that is the name of a group; give a dataset's, such as /entry/data",
+             request.options.name);
+    }
+    return hdf5_output(hdf5_node(request, path), nullptr);
+}
+
+std::vector<Output> prepare_hdf5_datasets(const std::vector<OutputRequest>& requests) {
+    refuse_options({.name = requests[0].options.name}, "--array all, which keeps the names");
+    const auto file = std::make_shared<std::shared_ptr<H5Id>>();
+    std::vector<Output> outputs;
+    std::set<std::string> taken;
+    for (const std::string& path : leaf_paths(array_names(requests))) {
+        const OutputRequest& request = requests[outputs.size()];
+        Hdf5Node node =
+            concerning("array " + request.array, [&] { return hdf5_node(request, "/" + path); });
+        for (size_t level = 0; level < node.target.levels.size(); ++level) {
+            if (!taken.insert(level_name(node.path, level)).second) {
+                fail("{} would be both an array and a level of another; leave out --levels",
+                     level_name(node.path, level));
+            }
+        }
+        node.is_last = outputs.size() + 1 == requests.size();
+        outputs.push_back(hdf5_output(node, file));
+    }
+    return outputs;
+}
+
+} // namespace dicer

@@ -1,0 +1,30 @@
+// Makes the objects of an HDF5 output. Every call needs the library's lock.
+#pragma once
+
+#include "core/pipeline/target.h"
+#include "formats/hdf5/h5.h"
+
+namespace dicer {
+
+// A failed call is a failure of the disk.
+template <class Result> Result h5_written(Result result) {
+    if (result < 0) {
+        throw SystemError(fmt::format("cannot write: {}", hdf5_message()));
+    }
+    return result;
+}
+
+// It is marked as unfinished until `finish_hdf5_file`.
+H5Id create_hdf5_file(const Path& path);
+void finish_hdf5_file(const H5Id& file);
+
+// With the groups above it. An axis that grows starts at 0.
+H5Id create_dataset(const H5Id& file, const std::string& path, const ArrayInfo& info,
+                    const Shape& chunk, const Codec& codec, const Value& fill);
+void set_extent(const H5Id& dataset, const Shape& shape);
+
+void write_strings(const H5Id& object, const char* name, const std::vector<std::string>& strings);
+// The record, and the attributes that other programs know.
+void write_description(const H5Id& dataset, const ArrayInfo& info, const Json& record);
+
+} // namespace dicer

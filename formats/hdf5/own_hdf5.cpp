@@ -1,0 +1,99 @@
+// Reads back what the HDF5 output writes: levels beside their dataset, and unions as groups.
+#include "core/array/union_type.h"
+#include "formats/derived.h"
+#include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_links.h"
+#include "formats/hdf5/hdf5_plain.h"
+#include "formats/record.h"
+
+namespace dicer {
+namespace {
+
+// A lost chunk would otherwise read as fill, in silence.
+std::vector<std::string> audit_chunks(const Hdf5Array& array, const Json& record) {
+    const auto lock = lock_hdf5();
+    hsize_t count = 0;
+    h5_checked(
+        H5Dget_num_chunks(array.dataset, H5Id(H5Dget_space(array.dataset), "its shape"), &count),
+        "its chunks");
+    if (member(record, "stored_chunks") == count) {
+        return {};
+    }
+    return {fmt::format("{} has {} chunks, and {} were written", array.name, count,
+                        member(record, "stored_chunks").dump())};
+}
+
+Stored stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels,
+                     const std::vector<Json>& records) {
+    Stored stored;
+    for (const auto& level : levels) {
+        stored.levels.push_back(hdf5_plain(level, true));
+    }
+    reading_json(levels[0]->name, [&] {
+        stored.digest = recorded_digest(records[0], stored.levels[0].info.rank());
+        if (levels.size() > 1) {
+            stored.rule = parse_pyramid(records[0], stored.levels[0].info);
+        }
+    });
+    if (!levels[0]->description.codec.ends_with("fletcher32")) {
+        stored.unchecked.emplace_back("chunk checksums: there are none");
+    }
+    stored.audit = [=] {
+        std::vector<std::string> faults;
+        for (size_t n = 0; n < levels.size(); ++n) {
+            try {
+                std::ranges::copy(audit_chunks(*levels[n], records[n]), std::back_inserter(faults));
+            } catch (const Damage& damage) {
+                faults.push_back(fmt::format("{}: {}", levels[n]->name, damage.what()));
+            }
+        }
+        return faults;
+    };
+    return stored;
+}
+
+Dataset open_levels(const H5Id& file, const std::string& path, const Json& record,
+                    const OpenOptions& options) {
+    std::vector<std::shared_ptr<const Hdf5Array>> levels;
+    std::vector<Json> records;
+    std::vector<Shape> shapes;
+    for (size_t n = 0; n <= member(record, "factors").size(); ++n) {
+        Hdf5Array array = open_hdf5_array(file, level_name(path, n));
+        records.push_back(h5_record(array.dataset));
+        shapes.push_back(array.description.info.shape);
+        levels.push_back(std::make_shared<const Hdf5Array>(std::move(array)));
+    }
+    Dataset dataset = hdf5_dataset(*levels[choose_level(options, levels.size())]);
+    dataset.description.levels = shapes;
+    keep_recorded_metadata(dataset.description, record);
+    dataset.stored = [=] { return stored_levels(levels, records); };
+    return dataset;
+}
+
+Dataset open_union_group(const H5Id& file, const std::string& path,
+                         const std::vector<std::string>& names) {
+    const auto part = [&](const std::string& name) {
+        const std::string inner = fmt::format("{}/{}", path, name);
+        Hdf5Array array = open_hdf5_array(file, inner);
+        const Json record = h5_record(array.dataset);
+        return record.is_null() ? hdf5_dataset(std::move(array))
+                                : open_levels(file, inner, record, {});
+    };
+    return union_group(file_of(file).string() + ":" + path, part("tags"), names, part);
+}
+
+} // namespace
+
+std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path,
+                                     const OpenOptions& options) {
+    const H5Id object = h5_open(file, path);
+    if (H5Iget_type(object) == H5I_GROUP) {
+        choose_level(options, 1);
+        return open_union_group(file, path, h5_strings(object, "union_members"));
+    }
+    const Json record = h5_record(object);
+    return record.is_null() ? std::nullopt
+                            : std::optional(open_levels(file, path, record, options));
+}
+
+} // namespace dicer

@@ -1,0 +1,174 @@
+// Fits an array, and the user's options, to what TIFF can hold.
+#include "core/array/axis_syntax.h"
+#include "core/array/text.h"
+#include "formats/tiff/ome_xml.h"
+#include "formats/tiff/tiff_format.h"
+#include "formats/tiff/tiff_sink.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+constexpr int64_t usual_tile_side = 512;
+constexpr int64_t tile_side_multiple = 16;
+constexpr int64_t most_samples = 64;
+
+bool ends_in_samples(const ArrayInfo& info, int64_t least, int64_t most) {
+    const Axis& last = info.axes.back();
+    return info.rank() >= 3 && (axis_role(last) == 'c' || last.name == "s") &&
+           info.shape.back() >= least && info.shape.back() <= most;
+}
+
+Shape tile_for(const ArrayInfo& info, size_t y, const ChunkingOptions& options) {
+    Shape usual = info.shape;
+    std::fill_n(usual.begin(), y, 1);
+    for (const size_t d : {y, y + 1}) {
+        usual[d] = round_up(std::min(usual_tile_side, info.shape[d]), tile_side_multiple);
+    }
+    if (options.chunk.empty()) {
+        return usual;
+    }
+    return concerning("--chunk", [&] {
+        Shape tile = usual;
+        if (options.chunk.find('=') == std::string::npos && split_list(options.chunk).size() == 2) {
+            std::ranges::copy(
+                parse_extents(options.chunk, {info.axes[y], info.axes[y + 1]}, {0, 0}), &tile[y]);
+        } else {
+            tile = parse_extents(options.chunk, info.axes, usual);
+        }
+        for (size_t d = 0; d < tile.size(); ++d) {
+            if (d == y || d == y + 1 ? tile[d] % tile_side_multiple != 0 : tile[d] != usual[d]) {
+                fail("a TIFF tile lies in one plane, and its sides are multiples of 16, as in {}",
+                     to_text(usual));
+            }
+        }
+        return tile;
+    });
+}
+
+Codec tiff_codec(const OutputOptions& options, const TiledImage& image, const Shape& tile) {
+    const ElementType& type = image.info.type;
+    Codec codec =
+        parse_codec(options.codec.empty() ? "gzip:1" : options.codec, options.shuffle, true);
+    if (codec.is_blosc()) {
+        fail("--codec {}: TIFF takes gzip, zstd or none", options.codec);
+    }
+    codec.compression =
+        codec.compression == Compression::gzip ? Compression::zlib : codec.compression;
+    // The predictor does the shuffle's work; many readers lack the one for floats and long
+    // integers.
+    if (std::exchange(codec.shuffle, Shuffle::none) == Shuffle::byte &&
+        codec.compression != Compression::none && is_integer(type) && type.bytes <= 4) {
+        codec.delta_row = tile[image.y_axis + 1] * image.samples();
+        codec.delta_distance = image.samples();
+    }
+    codec.packs_bits = type.kind == Kind::boolean;
+    return codec;
+}
+
+void check_levels(const TiledImage& image) {
+    const Pyramid& pyramid = image.target.pyramid;
+    for (size_t level = 1; level < pyramid.level_count(); ++level) {
+        Shape others = pyramid.factors[level - 1];
+        others[image.y_axis] = others[image.y_axis + 1] = 1;
+        if (element_count(others) > 1) {
+            fail("--halve: the levels of a TIFF are halved only along its rows and columns");
+        }
+        if (level_shape(pyramid, image.info.shape, level) ==
+            level_shape(pyramid, image.info.shape, level - 1)) {
+            fail("--levels: this image has nothing left to halve after {} level(s)", level);
+        }
+    }
+}
+
+TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
+    const ArrayInfo& info = request.info;
+    const OutputOptions& options = request.options;
+    refuse_union(info.type, "TIFF");
+    refuse_options({.chunking = {.shard = options.chunking.shard},
+                    .layout = options.layout,
+                    .name = options.name,
+                    .ngff = options.ngff},
+                   "TIFF");
+    if (is_ome ? ome_pixel_type(info.type).empty() : !is_numeric(info.type)) {
+        fail("{} cannot hold {}; write {}, or convert it with --astype",
+             is_ome ? "OME-TIFF" : "TIFF", type_name(info.type),
+             is_numeric(info.type) ? "a plain .tif" : ".zarr or .h5");
+    }
+    if (info.rank() < 2 || info.bytes() == 0) {
+        fail("TIFF holds images, and this array has the shape {}; write .zarr, .h5 or .npy",
+             to_text(info.shape));
+    }
+    TiledImage image{info, info.rank() - (ends_in_samples(info, 2, most_samples) ? 3 : 2)};
+    const size_t y = image.y_axis;
+    for (const size_t d : {y, y + 1}) {
+        if (info.shape[d] > UINT32_MAX && !(info.open_ended && d == info.growing_axis)) {
+            fail("{} is {} long, past TIFF's limit of 2^32 - 1", info.axes[d].name, info.shape[d]);
+        }
+    }
+    ChunkingOptions chunking = options.chunking;
+    const Shape tile = tile_for(info, y, chunking);
+    chunking.chunk = to_text(tile);
+    chunking.shard = "none";
+    chunking.levels = chunking.levels.empty() && is_ome ? "auto" : chunking.levels;
+    chunking.usual_halved = {y, y + 1};
+    image.target = chunked_target(info, chunking);
+    image.target.codec = tiff_codec(options, image, tile);
+    image.target.fill = request.fill;
+    check_levels(image);
+    return {image, request.array, request.metadata};
+}
+
+} // namespace
+
+bool is_tiff_output(const Path& path, bool finished) {
+    return !finished || is_tiff({path, File::open(path).head(KiB)});
+}
+
+// One interleaved sample would make pages one pixel wide.
+AxisOrder tiff_axis_order(const ArrayInfo& info) {
+    AxisOrder order = c_order(info.rank());
+    std::rotate(order.begin(), order.end() - (ends_in_samples(info, 1, 1) ? 1 : 0), order.end());
+    return order;
+}
+
+AxisOrder ome_tiff_axis_order(const ArrayInfo& info) {
+    // RGB stays interleaved, so that viewers show it in colour.
+    const bool is_rgb =
+        ends_in_samples(info, 3, 4) &&
+        (info.axes.back().name == "s" || (info.type.kind == Kind::unsigned_integer &&
+                                          info.type.bytes <= 2 && info.channels.empty()));
+    const auto place = [&](size_t d) {
+        return is_rgb && d + 1 == info.rank()
+                   ? 5
+                   : std::string_view("tczyx").find(axis_role(info.axes[d]));
+    };
+    AxisOrder order = c_order(info.rank());
+    std::ranges::stable_sort(order, {}, place);
+    if (!axis_with_role(info.axes, 'y') || !axis_with_role(info.axes, 'x') ||
+        place(order.back()) > 5 || std::ranges::adjacent_find(order, {}, place) != order.end()) {
+        fail("OME-TIFF takes the axes y and x, with t, c and z if need be, and this array has {}; "
+             "name them with --axes, or write a plain .tif",
+             join(axis_names(info.axes)));
+    }
+    return order;
+}
+
+Output prepare_tiff(const OutputRequest& request) {
+    return tiff_outputs({tiff_part(request, false)}, false)[0];
+}
+
+Output prepare_ome_tiff(const OutputRequest& request) {
+    return tiff_outputs({tiff_part(request, true)}, true)[0];
+}
+
+std::vector<Output> prepare_ome_tiff_images(const std::vector<OutputRequest>& requests) {
+    std::vector<TiffPart> parts(requests.size());
+    std::ranges::transform(requests, parts.begin(), [](const OutputRequest& request) {
+        return concerning("array " + request.array, [&] { return tiff_part(request, true); });
+    });
+    return tiff_outputs(parts, true);
+}
+
+} // namespace dicer

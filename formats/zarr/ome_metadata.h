@@ -1,0 +1,17 @@
+// Reads the attributes of OME-Zarr, from 0.1 to 0.5.
+#pragma once
+
+#include "formats/zarr/zarr_array.h"
+
+namespace dicer {
+
+const Json& ome_of(const Json& node);
+
+// A path from metadata or from the user, as a key. Fails if it leads out of the store.
+std::string checked_key(const std::string& path);
+std::vector<std::string> level_paths(const std::string& group, const Json& node);
+
+ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::string& group,
+                          const Json& node);
+
+} // namespace dicer
