@@ -1,7 +1,19 @@
-add_library(dicer_cli OBJECT batch.cpp cat.cpp command.cpp conversion_report.cpp convert.cpp derive.cpp devices.cpp info.cpp main.cpp
-                             reports.cpp stats.cpp terminal.cpp tiles.cpp verify.cpp view.cpp)
-target_link_libraries(dicer_cli PUBLIC dicer_formats dicer_gpu PRIVATE CLI11::CLI11)
-target_compile_definitions(dicer_cli PRIVATE DICER_VERSION="${PROJECT_VERSION}")
+dicer_library(dicer_cli
+  SOURCES batch.cpp cat.cpp command.cpp conversion_report.cpp convert.cpp derive.cpp devices.cpp
+          info.cpp program.cpp reports.cpp stats.cpp terminal.cpp tiles.cpp verify.cpp version.cpp
+          view.cpp
+  LINKS dicer_formats dicer_gpu CLI11::CLI11)
+target_compile_definitions(dicer_cli PRIVATE
+  DICER_VERSION="${PROJECT_VERSION}" DICER_HAS_CUDA=$<BOOL:${DICER_CUDA}>)
+
+add_library(dicer_main OBJECT main.cpp)
+target_link_libraries(dicer_main PUBLIC dicer_cli)
 
 add_executable(dicer)
-target_link_libraries(dicer PRIVATE dicer_cli dicer_gpu_calls)
+target_link_libraries(dicer PRIVATE dicer_main dicer_gpu_calls)
+
+if(MPI_C_FOUND)
+  add_executable(dicer-mpi mpi_main.cpp)
+  target_link_libraries(dicer-mpi PRIVATE dicer_cli dicer_gpu_calls MPI::MPI_C)
+  target_compile_definitions(dicer-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()

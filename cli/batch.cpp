@@ -16,7 +16,7 @@ constexpr int64_t small_array_bytes = 16 * MiB;
 
 // scan.ome.tif and head.nii.gz lose both endings, and a glob keeps what comes before it.
 std::string stem_of(const std::string& source) {
-    const size_t special = path_exists(source) ? std::string::npos : source.find_first_of("*?[{");
+    const size_t special = is_present(source) ? std::string::npos : source.find_first_of("*?[{");
     std::string fixed = source.substr(0, special);
     fixed.erase(special == std::string::npos ? fixed.size() : fixed.find_last_not_of("_-. ") + 1);
     Path path = absolute(Path(fixed.empty() ? "." : fixed)).lexically_normal();
@@ -32,10 +32,9 @@ std::string stem_of(const std::string& source) {
     return ends_in(".ome") ? path.stem() : path;
 }
 
-std::vector<ConvertRequest> batch_requests(const ConvertCommand& command,
+std::vector<ConvertRequest> batch_requests(const ConvertRequest& common,
                                            const std::vector<std::string>& sources,
                                            const Path& folder) {
-    const ConvertRequest common = resolved_request(command);
     if (common.to.empty()) {
         fail("--out-dir needs --to, which says what to write");
     }
@@ -63,7 +62,8 @@ std::vector<ConvertRequest> batch_requests(const ConvertCommand& command,
 
 ExitCode run_batch(const ConvertCommand& command, const std::vector<std::string>& sources,
                    const Path& folder, const Resources& resources) {
-    const std::vector<ConvertRequest> requests = batch_requests(command, sources, folder);
+    const std::vector<ConvertRequest> requests =
+        batch_requests(resolved_request(command, resources), sources, folder);
     const bool makes_folder = !is_url(folder) && create_directories(folder);
     std::vector<std::optional<Outcome>> outcomes(requests.size());
     const auto attempt = [&](size_t n, const std::function<std::optional<Outcome>()>& convert) {

@@ -113,4 +113,10 @@ Share parse_share(const std::string& text) {
     return share;
 }
 
+std::vector<Command> all_commands() {
+    return {convert_command(), verify_command(), info_command(),   cat_command(),
+            stats_command(),   union_command(),  view_command(),   gather_command(),
+            scatter_command(), tiles_command(),  devices_command()};
+}
+
 } // namespace dicer

@@ -17,7 +17,7 @@ struct Option {
     bool required = false;
 };
 
-// A subcommand as plain data, so that only main.cpp needs the parsing library. The options point
+// A subcommand as plain data, so that only program.cpp needs the parsing library. The options point
 // into state that `run` owns.
 struct Command {
     std::string name;
@@ -42,6 +42,7 @@ Share parse_share(const std::string& text);
 inline constexpr const char* layout_help =
     "row-major, col-major, strided:S0,S1,..., chunked,\nmajor-k or major-mn";
 
+std::vector<Command> all_commands();
 Command convert_command();
 Command verify_command();
 Command info_command();

@@ -5,13 +5,15 @@
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/kernels/shuffle.h"
+#include "formats/teamwork.h"
 #include "gpu/choice.h"
 #include "gpu/tiles.h"
 
 namespace dicer {
 
-ConvertRequest resolved_request(const ConvertCommand& command) {
-    const gpu::DeviceChoice choice = gpu::parse_device(command.device);
+ConvertRequest resolved_request(const ConvertCommand& command, const Resources& resources) {
+    gpu::DeviceChoice choice = gpu::parse_device(command.device);
+    choice.turn = resources.team == nullptr ? 0 : resources.team->local_rank;
     ConvertRequest request = command.request;
     request.policy.share =
         command.part.empty() ? std::nullopt : std::optional(parse_share(command.part));
@@ -39,12 +41,17 @@ Outcome carry_out(const ConvertCommand& command, const Conversion& conversion,
             bar.emplace(phase, progress);
         }
     };
-    const ConvertResult result = run_conversion(conversion, {progress, on_phase, print_notes});
+    Team* team = conversion.resources.team;
+    const Observer observer{progress, on_phase, print_notes};
+    const ConvertResult result = team == nullptr ? run_conversion(conversion, observer)
+                                                 : run_as_team(*team, conversion, observer);
     bar.reset();
     const double seconds = seconds_since(start);
     Outcome outcome{exit_done, command.json ? result_json(conversion, result, seconds) : Json()};
     if (result.verdict && !result.verdict->passed()) {
-        print_verdict(*result.verdict, result.working_name);
+        if (team == nullptr || team->rank == 0) {
+            print_verdict(*result.verdict, result.working_name);
+        }
         outcome.code = exit_different;
     } else if (!result.stream_problem.empty()) {
         print_error(result.stream_problem);
@@ -59,8 +66,11 @@ ExitCode run_and_report(const ConvertCommand& command, const Resources& resource
     if (command.json && !command.dry_run && command.request.destination == "-") {
         fail("--json and the data cannot both go to stdout");
     }
-    const Outcome outcome =
-        carry_out(command, plan_conversion(resolved_request(command), resources), true);
+    Conversion conversion;
+    together(resources.team, [&] {
+        conversion = plan_conversion(resolved_request(command, resources), resources);
+    });
+    const Outcome outcome = carry_out(command, conversion, resources.team == nullptr);
     if (command.json) {
         print_data(json_text(outcome.json));
     }
@@ -108,6 +118,9 @@ Command convert_command() {
           destination_argument(job->request).help + ";\nwith --out-dir, more sources"},
          {"--out-dir", folder.get(), "DIR", "Convert each source into this folder; needs --to"}});
     command.run = [=](const Resources& resources) {
+        if (resources.team != nullptr && (!folder->empty() || paths->size() != 1)) {
+            throw SharedError("dicer-mpi converts one SRC to one DST");
+        }
         if (!folder->empty()) {
             paths->insert(paths->begin(), job->request.source.name);
             return run_batch(*job, *paths, *folder, resources);

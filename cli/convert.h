@@ -13,7 +13,7 @@ struct ConvertCommand {
 };
 
 // With the device and the share that the command names.
-ConvertRequest resolved_request(const ConvertCommand& command);
+ConvertRequest resolved_request(const ConvertCommand& command, const Resources& resources);
 
 struct Outcome {
     ExitCode code = exit_done;

@@ -76,7 +76,7 @@ std::string verdict_junit(const Verdict& verdict, const std::string& output) {
     suite.append_attribute("failures") = failed;
     std::ostringstream text;
     document.save(text, "  ");
-    return text.str();
+    return without_secrets(text.str());
 }
 
 void print_verdict(const Verdict& verdict, const std::string& output) {

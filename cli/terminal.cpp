@@ -14,16 +14,27 @@
 namespace dicer {
 namespace {
 
-bool quiet_setting = false;
+Voice voice_setting = Voice::usual;
 
 void to_stderr(std::string_view text) noexcept {
     static_cast<void>(fwrite(text.data(), 1, text.size(), stderr));
 }
 
+bool has_colour() {
+    const auto setting = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string_view(value == nullptr ? "" : value);
+    };
+    return isatty(STDERR_FILENO) != 0 && setting("NO_COLOR").empty() && setting("TERM") != "dumb";
+}
+
 // Names come from files, and must not steer the terminal or split the line.
-void print_line(std::string_view prefix, std::string_view message) noexcept {
-    std::string line(prefix);
-    for (const char c : message) {
+void print_line(std::string_view prefix, std::string_view colour,
+                std::string_view message) noexcept {
+    std::string line = has_colour() && !prefix.empty()
+                           ? fmt::format("\x1b[{}m{}\x1b[0m", colour, prefix)
+                           : std::string(prefix);
+    for (const char c : without_secrets(std::string(message))) {
         const auto code = static_cast<unsigned char>(c);
         line += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, c);
     }
@@ -53,26 +64,48 @@ size_t terminal_width() {
 
 } // namespace
 
-void set_quiet(bool quiet) { quiet_setting = quiet; }
+void set_voice(Voice voice) { voice_setting = voice; }
 
-void print_data(std::string_view text) { File::standard_output().write(bytes_of(text)); }
+std::string without_secrets(std::string text) {
+    for (size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
+        const bool has_query = at < 2 || text.compare(at - 2, 2, "s3") != 0; // in S3, ? is a glob's
+        at += 3;
+        const size_t end = std::min(text.find_first_of(" \"\n", at), text.size());
+        if (const size_t query = text.find('?', at); has_query && query < end) {
+            text.erase(query, end - query - (text[end - 1] == ':' ? 1 : 0));
+        }
+        if (const size_t user = text.find_first_of("@/ ", at);
+            user != std::string::npos && text[user] == '@') {
+            text.erase(at, user + 1 - at);
+        }
+    }
+    return text;
+}
 
-void print_error(std::string_view message) noexcept { print_line("dicer: ", message); }
+void print_data(std::string_view text) {
+    if (voice_setting != Voice::silent) {
+        File::standard_output().write(bytes_of(without_secrets(std::string(text))));
+    }
+}
+
+void print_error(std::string_view message) noexcept { print_line("dicer: ", "1;31", message); }
 
 void print_note(std::string_view message) {
-    if (!quiet_setting) {
-        print_line("", message);
+    if (voice_setting == Voice::usual) {
+        print_line("", "", message);
     }
 }
 
 void print_notes(const std::vector<std::string>& messages) {
     for (const std::string& message : messages) {
-        print_note("note: " + message);
+        if (voice_setting == Voice::usual) {
+            print_line("note: ", "33", message);
+        }
     }
 }
 
 ProgressBar::ProgressBar(std::string_view label, const Progress& progress) {
-    if (quiet_setting || isatty(STDERR_FILENO) == 0) {
+    if (voice_setting != Voice::usual || isatty(STDERR_FILENO) == 0) {
         return;
     }
     drawer_ = std::jthread([label, &progress](const std::stop_token& stop) {

@@ -7,7 +7,12 @@
 
 namespace dicer {
 
-void set_quiet(bool quiet);
+// A silent process leaves the talking to the first of its team.
+enum class Voice { usual, quiet, silent };
+void set_voice(Voice voice);
+
+// Without the password or the query of any URL in it, which may be secret.
+std::string without_secrets(std::string text);
 
 // To stdout. A failed write is an error.
 void print_data(std::string_view text);

@@ -2,6 +2,7 @@
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "formats/check.h"
+#include "formats/teamwork.h"
 
 namespace dicer {
 namespace {
@@ -25,13 +26,24 @@ Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
 }
 
 ExitCode run_verify(VerifyCommand request, const Resources& resources) {
-    request.share = request.part.empty() ? Share{} : parse_share(request.part);
+    Team* team = resources.team;
     if (request.output.empty() && !(request.source.tags + request.source.indexing.value).empty()) {
         std::swap(request.output, request.source.name); // the options are the source
     }
     const bool has_source = !request.output.empty();
     const std::string& output = has_source ? request.output : request.source.name;
-    const Verdict verdict = run_checks(request, resources);
+    Verdict verdict;
+    together(team, [&] {
+        const Share part = request.part.empty() ? Share{} : parse_share(request.part);
+        request.share = team == nullptr
+                            ? part
+                            : Share{part.number * team->size + team->rank, part.count * team->size};
+        verdict = run_checks(request, resources);
+    });
+    verdict = team == nullptr ? verdict : joint_verdict(*team, verdict);
+    if (team != nullptr && team->rank > 0) {
+        return verdict.passed() ? exit_done : exit_different;
+    }
     print_verdict(verdict, output);
     if (!request.junit.empty()) {
         write_file(request.junit, bytes_of(verdict_junit(verdict, output)));

@@ -1,11 +1,14 @@
 find_package(Threads REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CURL 7.85 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+
+find_package(MPI COMPONENTS C) # only for dicer-mpi
 
 find_package(PkgConfig REQUIRED)
 foreach(name blosc libdeflate libhwy libisal liblz4 liblzf libzip libxxhash libzstd)

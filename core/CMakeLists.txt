@@ -6,7 +6,8 @@ dicer_library(dicer_array
   LINKS fmt::fmt)
 
 dicer_library(dicer_system
-  SOURCES system/buffer.cpp system/file.cpp system/interrupt.cpp system/resources.cpp
+  SOURCES system/background.cpp system/buffer.cpp system/file.cpp system/file_cursor.cpp
+          system/interrupt.cpp system/mapping.cpp system/resources.cpp
   LINKS dicer_array Threads::Threads)
 
 dicer_library(dicer_decode

@@ -135,7 +135,8 @@ void plan_step(Conversion& job, Step& step, int64_t others_hold) {
 
 // What the process holds whichever array it is working on.
 int64_t standing_bytes(const Conversion& job) {
-    int64_t bytes = is_url(job.request.destination) ? remote_output_bytes : 0;
+    int64_t bytes =
+        is_url(job.request.destination) || is_url(job.request.source.name) ? remote_bytes : 0;
     for (const Step& step : job.steps) {
         // The metadata is parsed, copied into the record, and written out as text.
         bytes += step.request.metadata ? 8 * std::ssize(json_text(*step.request.metadata)) : 0;
@@ -162,7 +163,7 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
             folder_of(is_split ? destination.substr(0, destination.find('{')) + "_" : destination);
     }
     const std::vector<OpenedSource> parts = open_sources(job.request.source, job.resources);
-    if (is_local && !is_split) {
+    if (destination != "-" && !is_split) {
         check_destination(destination, *job.format, job.request.policy, descriptions_of(parts));
     }
     parts.size() > 1 ||

@@ -20,6 +20,7 @@ struct OpenOptions {
 
     Path spill_folder;
     int threads = 1;
+    int64_t memory = GiB;
     bool lists_others = true; // false where the file's other arrays are known already
 
     bool is_raw() const { return !(shape + dtype + skip + row_bytes).empty(); }
@@ -35,6 +36,7 @@ struct Description {
     Shape chunk;
     Shape shard;
     std::string codec = "none";
+    std::string encoding;                 // as dicer recorded it, if it wrote this
     std::string layout;                   // of a blob
     std::vector<Shape> levels;            // empty if there is only this one
     std::vector<std::string> arrays;      // what --array may name

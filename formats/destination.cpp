@@ -1,4 +1,5 @@
 #include "formats/destination.h"
+#include "formats/remote_publication.h"
 
 namespace dicer {
 namespace {
@@ -42,6 +43,9 @@ bool is_present(const Path& path) { return exists(symlink_status(path)); }
 
 void check_destination(const Path& destination, const OutputFormat& format, const Policy& policy,
                        const std::vector<Description>& sources) {
+    if (is_url(destination)) {
+        return check_remote_destination(destination, format, policy, sources);
+    }
     if (!is_directory(folder_of(destination))) {
         fail("{}: the folder {} does not exist", destination.string(),
              folder_of(destination).string());

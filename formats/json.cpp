@@ -120,8 +120,7 @@ std::string valid_utf8(const std::string& text) { return Json::parse(json_text(t
 std::string xml_safe(const std::string& text) {
     std::string safe = text;
     std::ranges::replace_if(
-        safe, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t' && c != '\r'; },
-        '?');
+        safe, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t' && c != '\r'; }, '?');
     for (const std::string_view noncharacter : {"\uFFFE", "\uFFFF"}) {
         for (size_t at = 0; (at = safe.find(noncharacter, at)) != std::string::npos;) {
             safe.replace(at, noncharacter.size(), "\uFFFD");

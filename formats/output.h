@@ -28,7 +28,9 @@ struct Site {
     std::shared_ptr<const Store> store; // that folder
     bool resumes = false;               // it may hold finished files, which are kept
     bool is_live = false;               // it is read while it grows
-    std::optional<Share> share;         // other processes write the rest
+    std::optional<Share> share;         // for --part
+    // If set, says whether the file with this corner is this process's to write.
+    std::function<bool(size_t level, const Shape& corner)> owns;
 };
 
 // How one array is going to be written. Making it writes nothing.

@@ -67,11 +67,12 @@ void sync_folders(const Path& root) {
 }
 
 bool has_finished_files(const Path& root) {
-    return std::any_of(
-        fs::recursive_directory_iterator(root), {}, [](const fs::directory_entry& entry) {
-            return entry.is_regular_file() && entry.path().extension() != ".partial" &&
-                   entry.path().parent_path().filename() != progress_folder;
-        });
+    return std::any_of(fs::recursive_directory_iterator(root), {},
+                       [](const fs::directory_entry& entry) {
+                           return entry.is_regular_file() && entry.path().extension().empty() &&
+                                  !entry.path().filename().string().starts_with('.') &&
+                                  entry.path().parent_path().filename() != progress_folder;
+                       });
 }
 
 // A folder cannot be renamed over another that has contents. Returns where the old one is now.
@@ -110,6 +111,9 @@ public:
         if (is_present(policy.live ? partial_name(destination_) : destination_)) {
             locked(policy.live ? partial_name(destination_) : destination_, LOCK_SH);
         }
+        if (policy.live && policy.overwrite && is_present(destination_)) {
+            set_old_aside();
+        }
         const bool is_new = create_if_absent(site_.path, format.is_folder);
         if (!is_new && !policy.overwrite && !policy.resume && !policy.is_shared()) {
             fail("{} is being written by another process", site_.path.string());
@@ -130,8 +134,15 @@ public:
 
     ~LocalPublication() override {
         on_interrupt_.reset();
-        if (!kept_) {
-            discard();
+        try {
+            if (!kept_ && !(policy_.live && has_finished_files(site_.path))) {
+                discard();
+            }
+            if (has_old_aside_ && !is_present(destination_)) {
+                fs::rename(partial_name(destination_), destination_);
+            }
+        } catch (const std::exception&) {
+            return; // the error that led here is the one to report
         }
     }
 
@@ -159,7 +170,9 @@ public:
         }
         keep();
         std::optional<File> old_lock;
-        const Path old = policy_.live ? Path() : rename(old_lock);
+        const Path old = !policy_.live    ? rename(old_lock)
+                         : has_old_aside_ ? partial_name(destination_)
+                                          : Path();
         sync(folder_of(destination_));
         if (!old.empty() && !fs::is_symlink(old)) {
             empty_folder(old);
@@ -186,6 +199,14 @@ private:
         for (const Path& path : {site_.path, with_companion(site_.path), scratch()}) {
             fs::remove_all(path, ignored);
         }
+    }
+
+    // A live output needs the name at once, so the old one waits under the working name.
+    void set_old_aside() {
+        second_lock_ = locked(destination_);
+        fs::remove_all(partial_name(destination_));
+        fs::rename(destination_, partial_name(destination_));
+        has_old_aside_ = true;
     }
 
     void take_over(const Json& job, bool is_new) {
@@ -233,7 +254,7 @@ private:
         require_same_job(*site_.store, read_job(*site_.store), job, policy_);
         const Path own = site_.path / share_key(*policy_.share, "lock");
         create_if_absent(own, false);
-        share_lock_ = locked(own);
+        second_lock_ = locked(own);
         site_.resumes = kept_ = true;
     }
 
@@ -296,9 +317,10 @@ private:
     Policy policy_;
     bool is_resumable_;
     std::optional<File> lock_;
-    std::optional<File> share_lock_;
+    std::optional<File> second_lock_;
     std::atomic<bool> kept_ = false;
     bool is_published_ = false;
+    bool has_old_aside_ = false;
     std::optional<OnInterrupt> on_interrupt_;
 };
 

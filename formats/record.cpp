@@ -19,6 +19,9 @@ Json calibration_json(const ArrayInfo& info) {
     if (!info.colours.empty()) {
         json["colours"] = info.colours;
     }
+    if (!info.name.empty()) {
+        json["name"] = info.name;
+    }
     if (info.is_labels) {
         json["labels"] = true;
     }
@@ -32,6 +35,7 @@ void read_calibration_json(const Json& record, ArrayInfo& info) {
     set_channels(info, record.value("channels", std::vector<std::string>{}));
     set_colours(info, record.value("colours", std::vector<std::string>{}));
     info.is_labels = record.value("labels", false);
+    info.name = record.value("name", "");
 }
 
 Json origin_json(const Metadata& metadata, const std::optional<StreamDigest>& digest) {
@@ -58,6 +62,9 @@ std::optional<StreamDigest> recorded_digest(const Json& record, size_t rank) {
 }
 
 void keep_recorded_metadata(Description& description, const Json& record) {
+    if (const Json& encoding = member(record, "encoding"); encoding.is_string()) {
+        description.encoding = encoding;
+    }
     if (const Json& source = member(record, "source"); source.is_object()) {
         for (const auto& [key, value] : source.items()) {
             keep_metadata(description, key, value);
@@ -65,10 +72,22 @@ void keep_recorded_metadata(Description& description, const Json& record) {
     }
 }
 
-Json whole_record(const ArrayInfo& info, const Pyramid& pyramid, const Metadata& metadata,
+std::string encoding_text(const Target& target) {
+    const Codec& codec = target.codec;
+    constexpr std::array shuffles{"", " shuffle", " bitshuffle"};
+    return fmt::format(
+        "{}{}{}{} fill 0x{} {}{}", codec_name(codec),
+        shuffles.at(static_cast<size_t>(codec.shuffle)), codec.delta_row > 0 ? " predictor" : "",
+        codec.checksum == Checksum::none ? "" : " checksum",
+        is_zero(target.fill) ? "0" : hex_text(target.fill), method_name(target.pyramid.method),
+        target.pyramid.round_down ? " down" : "");
+}
+
+Json whole_record(const ArrayInfo& info, const Target& target, const Metadata& metadata,
                   const std::optional<StreamDigest>& digest) {
     Json record = calibration_json(info);
-    record.update(pyramid_json(pyramid));
+    record.update(pyramid_json(target.pyramid));
+    record["encoding"] = encoding_text(target);
     record.update(origin_json(metadata, digest));
     record["version"] = record_version;
     return record;

@@ -1,6 +1,7 @@
 // The record, called `dicer`, that marks an output as dicer's own in Zarr, HDF5 and TIFF.
 #pragma once
 
+#include "core/pipeline/target.h"
 #include "formats/description.h"
 
 namespace dicer {
@@ -20,8 +21,11 @@ std::optional<StreamDigest> recorded_digest(const Json& record, size_t rank);
 // An output passes on what it kept of its own source.
 void keep_recorded_metadata(Description& description, const Json& record);
 
+// Tells --resume whether a finished output was written with these options.
+std::string encoding_text(const Target& target);
+
 // All of the above, and the rule of the pyramid.
-Json whole_record(const ArrayInfo& info, const Pyramid& pyramid, const Metadata& metadata,
+Json whole_record(const ArrayInfo& info, const Target& target, const Metadata& metadata,
                   const std::optional<StreamDigest>& digest);
 
 } // namespace dicer

@@ -1,19 +1,19 @@
-// An output in an object store, which has no rename: it is written in place, its root last.
+// An output on S3, which has no rename and no locks: it is written in place, its root last.
 #pragma once
 
-#include "formats/convert.h"
 #include "formats/publication.h"
 
 namespace dicer {
 
-// The parts on their way up, and the connections.
-inline constexpr int64_t remote_output_bytes = 24 * MiB;
+// The connections, their buffers and their threads.
+inline constexpr int64_t remote_bytes = 24 * MiB;
 
-inline std::unique_ptr<Publication> remote_publication(const std::string& url, const Policy&,
-                                                       const Json&, std::span<const Step>) {
-    fail("{}", url);
-}
-inline bool is_finished_remotely(const std::string&) { return false; }
-inline std::string remote_stamp(const std::string&) { return ""; }
+// As `check_destination`.
+void check_remote_destination(const std::string& url, const OutputFormat& format,
+                              const Policy& policy, const std::vector<Description>& sources);
+bool is_finished_remotely(const std::string& url);
+
+std::unique_ptr<Publication> remote_publication(const std::string& url, const Policy& policy,
+                                                const Json& job);
 
 } // namespace dicer

@@ -5,7 +5,9 @@
 #include "core/verify/plain_recipe.h"
 #include "formats/check.h"
 #include "formats/progress_record.h"
+#include "formats/record.h"
 #include "formats/remote_publication.h"
+#include "formats/store/files.h"
 #include "formats/table.h"
 #include "formats/writing.h"
 
@@ -86,11 +88,10 @@ Json options_json(const Conversion& job) {
               index.base,        index.value};
     for (const Step& step : job.steps) {
         const Target& target = step.output.target;
-        const Codec& codec = target.codec;
+
         json.push_back({step.source.info.shape, type_name(step.source.info.type),
                         axes_json(step.source.info.axes), step.source.info.channels,
-                        pyramid_json(target.pyramid), codec_name(codec), codec.shuffle,
-                        codec.checksum, hex_text(target.fill)});
+                        pyramid_json(target.pyramid), encoding_text(target)});
         for (const Grid& grid : target.levels) {
             json.push_back({grid.chunk, grid.shard});
         }
@@ -98,23 +99,26 @@ Json options_json(const Conversion& job) {
     return json;
 }
 
-bool is_as_planned(const Conversion& job, const Step& step, const Description& found) {
+bool is_as_planned(const Step& step, const Description& found) {
     const Target& target = step.output.target;
     const ArrayInfo& info = step.request.info;
     const auto match = match_axes(info, found.info);
-    const bool is_zarr = job.format->is_folder || job.format->name == "ozx";
-    const bool is_chunked =
-        is_zarr || job.format->name == "hdf5" || job.format->name.ends_with("tiff");
-    return match && found.info.type == info.type &&
-           std::max<size_t>(1, found.levels.size()) == target.levels.size() &&
-           (!is_chunked ||
-            (found.chunk == target.levels[0].chunk && found.shard == target.levels[0].shard &&
-             calibration_differences(info, found.info, *match).empty())) &&
-           (job.format->name.ends_with("tiff") || !is_chunked ||
-            found.codec.find(target.codec.compression == Compression::none
-                                 ? ""
-                                 : split(codec_name(target.codec), is_zarr ? '+' : '-')[0].substr(
-                                       0, is_zarr ? std::string::npos : 4)) != std::string::npos);
+    if (!match || found.info.type != info.type ||
+        std::max<size_t>(1, found.levels.size()) != target.levels.size()) {
+        return false;
+    }
+    for (size_t level = 1; level < found.levels.size(); ++level) {
+        if (found.levels[level] != level_shape(target.pyramid, info.shape, level)) {
+            return false;
+        }
+    }
+    // The formats that name axes are those that record how they were written.
+    return !step.output.names_axes ||
+           ((found.encoding.empty() || found.encoding == encoding_text(target)) &&
+            found.chunk == target.levels[0].chunk && found.shard == target.levels[0].shard &&
+            axis_names(found.info.axes) == axis_names(info.axes) &&
+            calibration_differences(info, found.info, *match).empty() &&
+            (!found.info.channels.empty() == !info.channels.empty()));
 }
 
 // A few rows from the middle show another selection, or another file of the same shape.
@@ -137,7 +141,7 @@ bool holds_step(const Conversion& job, const Step& step, const std::string& name
         options.dtype = type_name(step.request.info.type);
     }
     const Dataset output = open_dataset(name, options, job.resources);
-    if (!is_as_planned(job, step, output.description) || !output.description.notices.empty()) {
+    if (!is_as_planned(step, output.description) || !output.description.notices.empty()) {
         return false;
     }
     const auto part_of = [&](const PlainArray& array) {

@@ -141,9 +141,9 @@ private:
             }
             if (!is_url(name_at(index))) {
                 create_directories(folder_of(name_at(index)));
-                check_destination(name_at(index), *job_.format, job_.request.policy,
-                                  {all_.dataset.description});
             }
+            check_destination(name_at(index), *job_.format, job_.request.policy,
+                              {all_.dataset.description});
             publications.push_back(begin_publication(job_, name_at(index), identity_, observer_));
         }
         keeping_progress(publications, [&] { write_batch(source, first, steps, publications); });
@@ -183,10 +183,8 @@ private:
                 verify_step(job_, steps[n], publications[n]->site().path, info, digest, observer_,
                             result_);
             }
-            if (!result_.verdict || result_.verdict->passed()) {
-                publications[n]->publish();
-            }
             result_.outputs.push_back(name_at(first + static_cast<int64_t>(n)));
+            publish_if_sound(*publications[n], result_.outputs.back(), result_);
         }
     }
 

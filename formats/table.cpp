@@ -6,6 +6,7 @@
 #include "formats/flat/flat_header.h"
 #include "formats/hdf5/hdf5_format.h"
 #include "formats/series/series.h"
+#include "formats/store/files.h"
 #include "formats/tiff/tiff_format.h"
 #include "formats/zarr/zarr_format.h"
 
@@ -70,8 +71,8 @@ const SourceFormat* format_of(const Probe& probe) {
 }
 
 Dataset open_by_content(const std::string& name, const Path& path, const OpenOptions& options) {
-    const bool is_folder = std::filesystem::is_directory(path);
-    const std::string head = is_folder ? "" : File::open(path).head(KiB);
+    const bool is_folder = presence(path) == Presence::folder;
+    const std::string head = is_folder ? "" : open_input_file(path).head(KiB);
     if (const SourceFormat* format = format_of({path, head, options.array})) {
         return format->open(path, options);
     }
@@ -93,12 +94,12 @@ bool is_named_like_zarr(const std::string& name) {
 }
 
 bool is_series(const std::string& name, const OpenOptions& options) {
-    std::error_code unusable; // a long pattern is no file's name
-    if (!std::filesystem::exists(name, unusable)) {
-        return is_series_name(name);
-    }
-    return std::filesystem::is_directory(name) && !is_named_like_zarr(name) &&
-           !is_zarr({name, "", options.array});
+    const Presence kind = name.starts_with("http") && is_url(name)
+                              ? Presence::file
+                              : presence(name); // which cannot be listed
+    return kind == Presence::absent ? is_series_name(name)
+                                    : kind == Presence::folder && !is_named_like_zarr(name) &&
+                                          !is_zarr({name, "", options.array});
 }
 
 std::shared_ptr<const File> spooled(const File& input, const Path& folder) {
@@ -113,18 +114,16 @@ std::shared_ptr<const File> spooled(const File& input, const Path& folder) {
 Dataset open_input(const std::string& name, const OpenOptions& options) {
     const bool is_raw = options.is_raw();
     const Path& spill_folder = options.spill_folder;
-    const auto status = std::filesystem::status(name);
-    if (name != "-" && !std::filesystem::exists(status)) {
+    const Presence kind = name == "-" ? Presence::pipe : presence(name);
+    if (kind == Presence::absent) {
         damaged("{} does not exist", name);
     }
-    const bool is_pipe = name == "-" || (std::filesystem::is_other(status) &&
-                                         !std::filesystem::is_block_file(status));
-    if (!is_pipe) {
-        return is_raw ? open_raw(name, std::make_shared<const File>(File::open(name)), options)
+    if (kind != Presence::pipe) {
+        return is_raw ? open_raw(name, std::make_shared<const File>(open_input_file(name)), options)
                       : open_by_content(name, name, options);
     }
     const auto input =
-        std::make_shared<const File>(name == "-" ? File::standard_input() : File::open(name));
+        std::make_shared<const File>(name == "-" ? File::standard_input() : open_input_file(name));
     if (is_raw && is_union(raw_header(options).description.info.type)) { // its selectors come last
         return open_raw(input->name(), spooled(*input, spill_folder), options);
     }
@@ -156,26 +155,27 @@ Dataset open_file(const std::string& name, const OpenOptions& options) {
 Dataset open_dataset(const std::string& name, OpenOptions options, const Resources& resources) {
     options.spill_folder = resources.spill_folder;
     options.threads = resources.threads;
+    options.memory = resources.memory;
     return is_series(name, options) ? open_series(name, options) : open_file(name, options);
 }
 
 bool is_series_member(const std::string& path) {
-    if (std::filesystem::is_directory(path)) {
-        return lower_case(path).ends_with(".zarr");
-    }
-    return std::filesystem::is_regular_file(path) && is_known_format(path);
+    const Presence kind = presence(path);
+    return kind == Presence::folder ? lower_case(path).ends_with(".zarr")
+                                    : kind == Presence::file && is_known_format(path);
 }
 
 bool is_second_of_pair(const std::string& path) {
     const std::string name = lower_case(path);
     return ((name.ends_with(".img") || name.ends_with(".img.gz")) && is_nifti({path})) ||
-           (name.ends_with(".json") && path_exists(Path(path).replace_extension()));
+           (name.ends_with(".json") && is_file(Path(path).replace_extension()));
 }
 
 Dataset seekable(Dataset dataset) { return dataset.spool ? dataset.spool() : std::move(dataset); }
 
 Dataset open_extra(const std::string& name, const Resources& resources) {
-    const size_t colon = std::filesystem::exists(name) ? std::string::npos : name.rfind(':');
+    const size_t colon =
+        is_url(name) || presence(name) != Presence::absent ? std::string::npos : name.rfind(':');
     try {
         return open_dataset(name.substr(0, colon),
                             {.array = colon == std::string::npos ? "" : name.substr(colon + 1)},
@@ -186,7 +186,7 @@ Dataset open_extra(const std::string& name, const Resources& resources) {
 }
 
 bool is_known_format(const Path& path) {
-    return format_of({path, File::open(path).head(KiB)}) != nullptr;
+    return format_of({path, open_input_file(path).head(KiB)}) != nullptr;
 }
 
 const OutputFormat& output_format(const std::string& name, const std::string& to) {
@@ -201,7 +201,7 @@ const OutputFormat& output_format(const std::string& name, const std::string& to
         suffixes.emplace_back(format.suffix);
     }
     if (!to.empty()) {
-        fail("--to: '{}' is not one of {}", to, join(names));
+        fail("--to: '{}' is not one of {}{}", to, join(names), suggestion(to, names));
     }
     fail("{}: the name does not say which format to write; end it in {}, or give --to", name,
          join(suffixes));

@@ -5,6 +5,7 @@
 #include "formats/split.h"
 
 #include "core/pipeline/digest.h"
+#include "core/system/team.h"
 
 #include <algorithm>
 
@@ -16,13 +17,19 @@ struct Written {
     std::optional<StreamDigest> digest;
 };
 
-Written write_step(const Conversion& job, const Step& step, const Site& site,
-                   const Observer& observer, ConvertResult& result) {
+Written write_step(const Conversion& job, const Step& step, Site site, const Observer& observer,
+                   ConvertResult& result) {
     Source source = step.source;
     const auto growing = source.info.growing_axis;
     const auto digests = growing ? attach_digest(source) : nullptr;
     Plan plan = step.plan;
     plan.passes.resize(site.share ? 1 : plan.passes.size()); // the rest span the shares
+    if (site.share) {
+        site.owns = [&](size_t level, const Shape& corner) {
+            return owner_of(plan.target, source.info.shape, site.share->count, level, corner) ==
+                   site.share->number;
+        };
+    }
     const auto sink = step.output.create(site);
     const RunResult run =
         run_plan(plan, source, *sink, job.resources.spill_folder, observer.progress);
@@ -43,7 +50,7 @@ Written write_step(const Conversion& job, const Step& step, const Site& site,
 std::unique_ptr<Publication> begin_publication(const Conversion& job, const std::string& name,
                                                const Json& identity, const Observer& observer) {
     auto publication = is_url(name)
-                           ? remote_publication(name, job.request.policy, identity, job.steps)
+                           ? remote_publication(name, job.request.policy, identity)
                            : local_publication(name, *job.format, job.request.policy, identity);
     observer.on_notices(publication->notices());
     return publication;
@@ -100,12 +107,25 @@ void verify_step(const Conversion& job, const Step& step, const std::string& nam
     OutputHints hints{.open = {.array = step.output.array, .lists_others = false},
                       .digest = digest};
     hints.headerless = job.format->name == "raw" ? std::optional(written) : std::nullopt;
+    if (const Team* team = resources.team) {
+        hints.share = {team->rank, team->size};
+    }
     const auto source = digest ? std::nullopt : std::optional(step.dataset.plain());
     Verdict verdict = verify_path(source, name, hints, resources, observer.progress);
     if (!verdict.passed() && result.working_name.empty()) {
         result.working_name = name;
     }
     merge(result.verdict, std::move(verdict), job.steps.size() > 1 ? step.output.array : "");
+}
+
+void publish_if_sound(Publication& publication, const std::string& name, ConvertResult& result) {
+    if (!result.stream_problem.empty() && publication.site().path != name && is_present(name)) {
+        publication.keep();
+        result.stream_problem += fmt::format(" as {}, and left the older {} alone",
+                                             publication.site().path.string(), name);
+    } else if (!result.verdict || result.verdict->passed()) {
+        publication.publish();
+    }
 }
 
 ConvertResult run_conversion(const Conversion& conversion, const Observer& observer) {
@@ -137,9 +157,7 @@ ConvertResult run_conversion(const Conversion& conversion, const Observer& obser
             verify_step(conversion, steps[n], publication.site().path, written[n].info,
                         written[n].digest, observer, result);
         }
-        if (!result.verdict || result.verdict->passed()) {
-            publication.publish();
-        }
+        publish_if_sound(publication, request.destination, result);
     });
     result.outputs = {request.destination};
     result.was_resumed = publication.site().resumes;

@@ -23,6 +23,9 @@ void add_run(ConvertResult& result, const RunResult& run);
 // An empty or overlong stream is an error; one that broke off is only a problem.
 std::string stream_problem(const Step& step, int64_t frames);
 
+// Not if it failed its check, nor over an older output if its stream broke off.
+void publish_if_sound(Publication& publication, const std::string& name, ConvertResult& result);
+
 // Reads one array back: against its source or, for a stream, its digest.
 void verify_step(const Conversion& job, const Step& step, const std::string& name,
                  const ArrayInfo& written, const std::optional<StreamDigest>& digest,

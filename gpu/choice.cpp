@@ -23,9 +23,10 @@ std::shared_ptr<Gpu> find_gpu(const DeviceChoice& choice) {
         return nullptr;
     }
     const Survey found = survey();
-    const auto chosen = choice.number
-                            ? std::ranges::find(found.gpus, *choice.number, &GpuInfo::number)
-                            : found.gpus.begin();
+    const auto chosen =
+        choice.number
+            ? std::ranges::find(found.gpus, *choice.number, &GpuInfo::number)
+            : found.gpus.begin() + choice.turn % std::max<int64_t>(1, std::ssize(found.gpus));
     if (chosen != found.gpus.end()) {
         return open_gpu(*chosen);
     }

@@ -10,6 +10,7 @@ struct DeviceChoice {
 
     Kind kind = Kind::automatic;
     std::optional<int> number;
+    int turn = 0; // without a number, the processes of a machine take its GPUs in turn
 };
 
 DeviceChoice parse_device(std::string_view text);

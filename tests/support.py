@@ -121,3 +121,20 @@ def files_in(folder):
     """The contents of every file below a folder, by relative name."""
     paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def chunks_in(output):
+    """The files of an output, with each shard as its chunks: their order within it may vary."""
+    if Path(output).is_file():
+        return Path(output).read_bytes()
+    files = files_in(output)
+    for name, text in list(files.items()):
+        node = json.loads(text) if name.endswith("zarr.json") else {}
+        if "codecs" not in node or node["codecs"][0]["name"] != "sharding_indexed":
+            continue
+        shard = node["chunk_grid"]["configuration"]["chunk_shape"]
+        count = np.prod(shard) // np.prod(node["codecs"][0]["configuration"]["chunk_shape"])
+        for key in [key for key in files if key.startswith(name.replace("zarr.json", "c/"))]:
+            index = np.frombuffer(files[key][-16 * count - 4 : -4], "<i8").reshape(-1, 2)
+            files[key] = [files[key][at : at + size] if at >= 0 else None for at, size in index]
+    return files

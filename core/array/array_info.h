@@ -18,6 +18,7 @@ struct ArrayInfo {
     Shape shape;
     ElementType type;
     std::vector<Axis> axes;
+    std::string name;                  // that its file gives the image, if any
     std::vector<std::string> channels; // empty, or one name per index of the channel axis
     std::vector<std::string> colours;  // the same, as RRGGBB; empty where it is not known
     bool is_labels = false;            // its values name objects, and must not be averaged

@@ -8,6 +8,40 @@
 
 namespace dicer {
 
+namespace {
+
+// Insertions, deletions, changes, and swaps of neighbours.
+size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector steps(a.size() + 1, std::vector<size_t>(b.size() + 1));
+    for (size_t i = 0; i <= a.size(); ++i) {
+        for (size_t j = 0; j <= b.size(); ++j) {
+            steps[i][j] = i == 0 || j == 0
+                              ? i + j
+                              : std::min({steps[i - 1][j] + 1, steps[i][j - 1] + 1,
+                                          steps[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+                steps[i][j] = std::min(steps[i][j], steps[i - 2][j - 2] + 1);
+            }
+        }
+    }
+    return steps.back().back();
+}
+
+} // namespace
+
+std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {
+    const std::string word = lower_case(typed.substr(0, 64));
+    const auto distance = [&](const std::string& name) {
+        return word.size() > 2 && (name.starts_with(word) || name.ends_with(word))
+                   ? 1
+                   : edit_distance(word, name);
+    };
+    const auto nearest = std::ranges::min_element(names, {}, distance);
+    return nearest == names.end() || distance(*nearest) > std::max<size_t>(1, word.size() / 3)
+               ? ""
+               : fmt::format(" (did you mean {}?)", *nearest);
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     std::ranges::transform(lower, lower.begin(), [](char c) {
@@ -85,7 +119,8 @@ std::string size_text(int64_t bytes) {
 size_t parse_choice(std::string_view name, std::span<const std::string_view> names) {
     const auto found = std::ranges::find(names, lower_case(trimmed(name)));
     if (found == names.end()) {
-        fail("'{}' is not one of {}", name, join({names.begin(), names.end()}));
+        const std::vector<std::string> choices(names.begin(), names.end());
+        fail("'{}' is not one of {}{}", name, join(choices), suggestion(name, choices));
     }
     return static_cast<size_t>(found - names.begin());
 }

@@ -39,6 +39,9 @@ int64_t parse_count(std::string_view text, int64_t least);
 int64_t parse_size(std::string_view text);
 std::string size_text(int64_t bytes);
 
+// " (did you mean NAME?)" if one of the names is near what was typed, and otherwise nothing.
+std::string suggestion(std::string_view typed, const std::vector<std::string>& names);
+
 // The position of `name` in `names`, in any letter case; the error lists the choices.
 size_t parse_choice(std::string_view name, std::span<const std::string_view> names);
 

@@ -26,6 +26,7 @@ struct Plan {
     int64_t peak_memory = 0;
     std::shared_ptr<const Device> device; // null for the CPU
     int64_t device_memory = 0;
+    std::optional<Box> region; // if set, the sink wants nothing that is made outside it
 };
 
 // After the shares of level 0 are written, the first pass reads that level back too.

@@ -164,9 +164,21 @@ Source spilled_window(const Source& source, const Box& window, const Sweep& swee
     return spilled;
 }
 
+// The blocks that meet `region`, or else all of the array.
+Box covering(const std::optional<Box>& region, const Shape& block, const Shape& shape) {
+    Box box = region.value_or(whole(shape));
+    for (size_t d = 0; d < shape.size(); ++d) {
+        const int64_t end = std::min(shape[d], round_up(box.end(d), block[d]));
+        box.origin[d] -= box.origin[d] % block[d];
+        box.shape[d] = end - box.origin[d];
+    }
+    return box;
+}
+
 void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& sink,
               const Path& spill_folder, RunResult& result, Progress& progress) {
-    const Box all = whole(source.info.shape);
+    const Box all =
+        covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task, source.info.shape);
     if (!pass.spill) {
         Crew({pass.sweep, plan.target, source}, plan.device.get(), sink, all, result, progress)
             .run();
@@ -223,7 +235,7 @@ RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Pat
         sink.finish_level(level, info);
     };
     if (plan.passes.empty() || !plan.passes[0].sweep.goal.stores) {
-        finish_level(0);
+        finish_level(plan.passes.empty() ? 0 : plan.passes[0].sweep.goal.level);
     }
     for (const Pass& pass : plan.passes) {
         const SweepGoal& goal = pass.sweep.goal;

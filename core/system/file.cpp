@@ -74,16 +74,25 @@ File File::temporary(const Path& folder) {
     return file;
 }
 
+File File::remote(std::string name, StoredObject object) {
+    File file;
+    file.name_ = std::move(name);
+    file.remote_ = std::make_shared<const StoredObject>(std::move(object));
+    return file;
+}
+
 File File::in_memory() { return {memfd_create("dicer", MFD_CLOEXEC), "a file in memory"}; }
 File File::standard_input() { return {dup(STDIN_FILENO), "stdin"}; }
 File File::standard_output() { return {dup(STDOUT_FILENO), "stdout"}; }
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)), remote_(std::move(other.remote_)),
+      name_(std::move(other.name_)) {}
 
 File& File::operator=(File&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
     std::swap(name_, other.name_);
+    std::swap(remote_, other.remote_);
     return *this;
 }
 
@@ -94,7 +103,7 @@ File::~File() {
 }
 
 int64_t File::size() const {
-    const int64_t end = lseek(descriptor_, 0, SEEK_END);
+    const int64_t end = remote_ ? remote_->size : lseek(descriptor_, 0, SEEK_END);
     if (end < 0) {
         fail_on_errno(name_, "find the size");
     }
@@ -102,7 +111,10 @@ int64_t File::size() const {
 }
 
 void File::read_at(int64_t offset, Bytes out) const {
-    const size_t got = transfer(*this, POLLIN, out.size(), [&](size_t done) {
+    if (remote_ && offset + std::ssize(out) <= remote_->size) {
+        return remote_->read_at(offset, out);
+    }
+    const size_t got = remote_ ? 0 : transfer(*this, POLLIN, out.size(), [&](size_t done) {
         return pread(descriptor_, &out[done], out.size() - done, offset + static_cast<off_t>(done));
     });
     if (got < out.size()) {
@@ -182,7 +194,5 @@ std::string error_text(const std::exception& error) {
                ? error.what()
                : "out of memory; a lower --memory or --threads takes less";
 }
-
-bool path_exists(const Path& path) { return exists(path); }
 
 } // namespace dicer

@@ -3,6 +3,8 @@
 #include "core/array/shape.h"
 
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <optional>
 
 namespace dicer {
@@ -11,6 +13,12 @@ using Path = std::filesystem::path;
 
 // Fails with the text of `errno`.
 [[noreturn]] void fail_on_errno(std::string_view name, std::string_view action);
+
+struct StoredObject {
+    int64_t size = 0;
+    std::function<void(int64_t offset, Bytes out)> read_at;
+    std::string version; // changes with the contents, if it is not empty
+};
 
 // An open file or pipe. The calls that take an offset may be made from many threads at once.
 class File {
@@ -22,6 +30,8 @@ public:
     static File open_for_writing(const Path& path);
     // Has no name, so it is gone however the process ends.
     static File temporary(const Path& folder);
+    // It can be read at an offset, and no more.
+    static File remote(std::string name, StoredObject object);
     static File in_memory();
     static File standard_input();
     static File standard_output();
@@ -58,7 +68,10 @@ public:
 private:
     File(int descriptor, std::string name);
 
-    int descriptor_;
+    File() = default;
+
+    int descriptor_ = -1;
+    std::shared_ptr<const StoredObject> remote_;
     std::string name_;
 };
 
@@ -70,7 +83,7 @@ std::string error_text(const std::exception& error);
 inline bool is_url(const std::string& name) {
     return name.starts_with("s3://") || name.starts_with("https://") || name.starts_with("http://");
 }
-bool path_exists(const Path& path);
+
 void write_file(const Path& path, ConstBytes bytes);
 
 } // namespace dicer

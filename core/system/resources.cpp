@@ -59,8 +59,8 @@ int64_t peak_memory_so_far() {
     return kibibytes * KiB;
 }
 
-int64_t default_memory(int threads) {
-    return std::min(std::max(GiB, 64 * MiB * threads), cgroup_memory_limit() / 2);
+int64_t default_memory(int threads, int processes) {
+    return std::min(std::max(GiB, 64 * MiB * threads), cgroup_memory_limit() / 2 / processes);
 }
 
 void fail_for_memory(int64_t cap, int64_t needed) {

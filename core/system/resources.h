@@ -8,12 +8,15 @@
 
 namespace dicer {
 
+class Team;
+
 // What one command may use.
 struct Resources {
     int threads = 1;
     int64_t memory = GiB;
     Path spill_folder;
-    int64_t held = 0; // of that memory, by files that are open
+    int64_t held = 0;     // of that memory, by files that are open
+    Team* team = nullptr; // if other processes run it too
 };
 
 // Resident memory of the program and its libraries before any data is touched, with a margin.
@@ -26,7 +29,8 @@ int allowed_cpus();
 int64_t allowed_files();
 // The most that this process has had resident so far.
 int64_t peak_memory_so_far();
-int64_t default_memory(int threads);
+// `processes` may share one control group.
+int64_t default_memory(int threads, int processes);
 
 [[noreturn]] void fail_for_memory(int64_t cap, int64_t needed);
 

@@ -2,6 +2,7 @@
 #include "formats/blob/blob_format.h"
 #include "formats/flat/flat_formats.h"
 #include "formats/flat/flat_header.h"
+#include "formats/store/files.h"
 
 namespace dicer {
 namespace {
@@ -29,7 +30,7 @@ bool is_npy(const Probe& probe) { return probe.head.starts_with("\x93NUMPY"); }
 
 Dataset open_npy(const Path& path, const OpenOptions& options) {
     require_single_array(path.string(), options);
-    const auto file = std::make_shared<const File>(File::open(path));
+    const auto file = std::make_shared<const File>(open_input_file(path));
     return flat_dataset(read_npy_header(*file), file);
 }
 

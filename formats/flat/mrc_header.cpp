@@ -125,6 +125,8 @@ FlatHeader parse_mrc_header(std::string_view head) {
     } else if (group == 0 && shape[0] == 1) { // one image
         shape.erase(shape.begin());
         axes.erase(axes.begin());
+    } else if (group == 0 && depth <= 1) { // images that need not lie one above another
+        axes[0].guessed = true;
     }
     if (const auto mode = fields.number<int32_t>(mrc_mode); mode == 3 || mode == 16) {
         shape.push_back(mode == 3 ? 2 : 3); // the parts of a complex number, or RGB

@@ -5,6 +5,7 @@
 #include "core/system/once.h"
 #include "formats/flat/flat_formats.h"
 #include "formats/flat/volume_header.h"
+#include "formats/store/files.h"
 
 namespace dicer {
 namespace {
@@ -16,7 +17,7 @@ std::string contents_head(const File& file, int64_t count) {
 }
 
 std::string contents_head(const Probe& probe) {
-    return is_gzip(probe.head) ? gunzipped_head(File::open(probe.path), KiB) : probe.head;
+    return is_gzip(probe.head) ? gunzipped_head(open_input_file(probe.path), KiB) : probe.head;
 }
 
 // The other file of a pair, whose name has the ending `from` changed to `to`.
@@ -32,7 +33,7 @@ std::optional<Path> partner(const Path& path, std::string_view from, std::string
     }
     name.replace_extension(to);
     for (const Path& candidate : {name, Path(name.string() + ".gz")}) {
-        if (path_exists(candidate)) {
+        if (is_file(candidate)) {
             return candidate;
         }
     }
@@ -53,7 +54,7 @@ void keep_header(Description& description, const File& file, int64_t size) {
 // The values are inflated to a temporary file when they are first read.
 Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& spill_folder) {
     const auto inflated = made_on_demand([=] {
-        File copy = gunzipped(File::open(path), spill_folder);
+        File copy = gunzipped(open_input_file(path), spill_folder);
         copy.set_name(path);
         FlatHeader checked = header;
         check_length(checked, copy);
@@ -63,7 +64,7 @@ Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& 
         }
         return flat_dataset(header, std::make_shared<const File>(std::move(copy)));
     });
-    Dataset dataset = flat_dataset(header, std::make_shared<const File>(File::open(path)));
+    Dataset dataset = flat_dataset(header, std::make_shared<const File>(open_input_file(path)));
     dataset.source = [inflated, source = dataset.source()]() mutable {
         source.open = [inflated](ElementKernels& kernels) {
             return inflated().source().open(kernels);
@@ -78,7 +79,7 @@ Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& 
 }
 
 Dataset volume_dataset(FlatHeader header, const Path& path, const OpenOptions& options) {
-    const auto file = std::make_shared<const File>(File::open(path));
+    const auto file = std::make_shared<const File>(open_input_file(path));
     // The values of a pair may start with any bytes.
     if (header.layout.offset == 0 ? lower_case(path.extension().string()) == ".gz"
                                   : is_gzip(file->head(2))) {
@@ -92,12 +93,12 @@ Dataset volume_dataset(FlatHeader header, const Path& path, const OpenOptions& o
 
 bool is_mrc(const Probe& probe) {
     return !probe.head.empty() &&
-           is_mrc_header(contents_head(probe), File::open(probe.path).size());
+           is_mrc_header(contents_head(probe), open_input_file(probe.path).size());
 }
 
 Dataset open_mrc(const Path& path, const OpenOptions& options) {
     require_single_array(path.string(), options);
-    const File file = File::open(path);
+    const File file = open_input_file(path);
     const std::string head = contents_head(file, KiB);
     FlatHeader header = concerning(path.string(), [&] { return parse_mrc_header(head); });
     keep_header(header.description, file, header.layout.offset);
@@ -106,12 +107,13 @@ Dataset open_mrc(const Path& path, const OpenOptions& options) {
 
 bool is_nifti(const Probe& probe) {
     const auto header = partner(probe.path, ".img", ".hdr");
-    return is_nifti_header(header ? contents_head(File::open(*header), KiB) : contents_head(probe));
+    return is_nifti_header(header ? contents_head(open_input_file(*header), KiB)
+                                  : contents_head(probe));
 }
 
 Dataset open_nifti(const Path& path, const OpenOptions& options) {
     require_single_array(path.string(), options);
-    const File file = File::open(partner(path, ".img", ".hdr").value_or(path));
+    const File file = open_input_file(partner(path, ".img", ".hdr").value_or(path));
     const std::string head = contents_head(file, KiB);
     FlatHeader header = concerning(file.name(), [&] { return parse_nifti_header(head); });
     const bool is_pair = is_nifti_pair(head);

@@ -4,6 +4,7 @@
 #include "formats/hdf5/hdf5_format.h"
 #include "formats/hdf5/hdf5_links.h"
 #include "formats/stacked.h"
+#include "formats/store/files.h"
 
 #include <pugixml.hpp>
 
@@ -97,7 +98,7 @@ bool is_bdv(const H5Id& file, const OpenOptions& options) {
 Dataset open_bdv(const H5Id& file, const OpenOptions& options) {
     const Path xml_path = file_of(file).replace_extension(".xml");
     const std::string text =
-        path_exists(xml_path) ? File::open(xml_path).head(max_metadata_bytes) : "";
+        is_file(xml_path) ? open_input_file(xml_path).head(max_metadata_bytes) : "";
     pugi::xml_document xml;
     xml.load_buffer(text.data(), text.size());
 
@@ -151,7 +152,7 @@ Dataset open_bdv(const H5Id& file, const OpenOptions& options) {
 bool is_bdv_xml(const Probe& probe) { return probe.head.find("<SpimData") != std::string::npos; }
 
 Dataset open_bdv_xml(const Path& path, const OpenOptions& options) {
-    const std::string text = File::open(path).head(max_metadata_bytes);
+    const std::string text = open_input_file(path).head(max_metadata_bytes);
     pugi::xml_document xml;
     xml.load_buffer(text.data(), text.size());
     const std::string name =

@@ -1,12 +1,17 @@
 #include "formats/hdf5/h5.h"
 #include "core/array/text.h"
+#include "core/array/value.h"
 #include "formats/hdf5/hdf5_filters.h"
+#include "formats/hdf5/hdf5_type.h"
 #include "formats/record.h"
+#include <cmath>
 
 namespace dicer {
 namespace {
 
 constexpr hssize_t most_attribute_values = 1 << 20;
+
+std::string failed_read; // under the library's lock
 
 struct Attribute {
     H5Id id;
@@ -15,7 +20,12 @@ struct Attribute {
 };
 
 Attribute open_attribute(hid_t object, const char* name) {
-    if (h5_checked(H5Aexists(object, name), name) == 0) {
+    // An attribute that a newer library wrote can hide all the others.
+    const htri_t exists = H5Aexists(object, name);
+    if (exists < 0) {
+        fail_if_unreadable();
+    }
+    if (exists <= 0) {
         return {};
     }
     const H5Id id(H5Aopen(object, name, H5P_DEFAULT), name);
@@ -47,6 +57,13 @@ std::string hdf5_message() {
     };
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &message);
     std::erase(message, '\n');
+    // The library's account of a failed system call runs to many lines.
+    constexpr std::string_view cause_label = "error message = '";
+    if (const size_t at = message.find(cause_label); at != std::string::npos) {
+        const size_t start = at + cause_label.size();
+        message = fmt::format("{}: {}", message.substr(0, message.find(':')),
+                              message.substr(start, message.find('\'', start) - start));
+    }
     if (message.starts_with("bad version number")) {
         message += "; if a newer HDF5 wrote it, its h5repack can write an older format";
     }
@@ -117,11 +134,19 @@ Json h5_attributes(hid_t object) {
                          ? Json::array({h5_string(object, name.c_str())})
                          : Json(h5_strings(object, name.c_str()));
         } else if (kind == H5T_FLOAT) {
-            values = h5_numbers(object, name.c_str());
+            for (const double value : h5_numbers(object, name.c_str())) {
+                values.push_back(std::isfinite(value) ? Json(value)
+                                                      : Json(fmt::format("{}", value)));
+            }
         } else if (kind == H5T_INTEGER || kind == H5T_ENUM) {
             std::vector<int64_t> integers(attribute.count);
             values = H5Aread(attribute.id, H5T_NATIVE_INT64, integers.data()) < 0 ? values
                                                                                   : Json(integers);
+        } else if (const auto type =
+                       kind == H5T_NO_CLASS ? std::nullopt : hdf5_type(attribute.type)) {
+            Value bytes(attribute.count * H5Tget_size(attribute.type));
+            h5_checked(H5Aread(attribute.id, attribute.type, bytes.data()), name);
+            values.push_back("0x" + hex_text(bytes));
         }
         if (!values.empty()) {
             all[name] = values.size() == 1 ? values[0] : values;
@@ -139,6 +164,9 @@ Json h5_record(hid_t object) {
 
 bool h5_exists(hid_t group, const std::string& path) {
     const hid_t object = H5Oopen(group, path.c_str(), H5P_DEFAULT);
+    if (object < 0) {
+        fail_if_unreadable();
+    }
     return object >= 0 && H5Oclose(object) >= 0;
 }
 
@@ -171,6 +199,17 @@ std::vector<double> h5_values(hid_t object) {
         return {};
     }
     return values;
+}
+
+void note_failed_read(const std::string& message) { failed_read = message; }
+
+void fail_if_unreadable() {
+    if (!failed_read.empty()) {
+        throw SystemError(std::exchange(failed_read, ""));
+    }
+    if (const std::string message = hdf5_message(); message.starts_with("file read failed")) {
+        throw SystemError("cannot read: " + message);
+    }
 }
 
 } // namespace dicer

@@ -19,9 +19,15 @@ std::unique_lock<std::recursive_mutex> lock_hdf5();
 // The innermost message of the library's last error.
 std::string hdf5_message();
 
-// A failed call is damage; `what` says what could not be read.
+// For a driver, which cannot throw through the library.
+void note_failed_read(const std::string& message);
+// Fails if the last call did because the disk or the network has, which says nothing of the file.
+void fail_if_unreadable();
+
+// Any other failed call is damage; `what` says what could not be read.
 template <class Result> Result h5_checked(Result result, std::string_view what) {
     if (result < 0) {
+        fail_if_unreadable();
         damaged("cannot read {} ({})", what, hdf5_message());
     }
     return result;
@@ -49,7 +55,7 @@ std::vector<std::string> h5_strings(hid_t object, const char* name);
 std::vector<double> h5_numbers(hid_t object, const char* name);
 // One string, which Imaris stores as an array of characters.
 std::string h5_string(hid_t object, const char* name);
-// All that are strings or numbers.
+// Strings and numbers as they are, records as their bytes in hex, and no references.
 Json h5_attributes(hid_t object);
 // Null unless dicer wrote the object.
 Json h5_record(hid_t object);

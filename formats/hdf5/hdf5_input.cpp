@@ -2,6 +2,7 @@
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_format.h"
 #include "formats/hdf5/hdf5_links.h"
+#include "formats/store/files.h"
 
 #include <algorithm>
 
@@ -68,7 +69,12 @@ Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal,
         if (is_signal) {
             read_nexus_axes(file, path, array.description.info);
         }
-        keep_hdf5_attributes(array.description, file, path);
+        try {
+            keep_hdf5_attributes(array.description, file, path);
+        } catch (const Damage& damage) {
+            array.description.not_covered.emplace_back("attributes that cannot be read");
+            array.description.notices.push_back(fmt::format("{}: {}", array.name, damage.what()));
+        }
     });
     return hdf5_dataset(std::move(array));
 }
@@ -80,7 +86,7 @@ bool is_hdf5(const Probe& probe) {
     if (probe.head.empty()) {
         return false;
     }
-    const File file = File::open(probe.path);
+    const File file = open_input_file(probe.path);
     std::string found(8, '\0');
     for (int64_t at = 0, size = file.size(); at + 8 <= size; at = std::max<int64_t>(512, 2 * at)) {
         file.read_at(at, std::as_writable_bytes(std::span(found)));

@@ -1,6 +1,8 @@
 #include "formats/hdf5/hdf5_links.h"
 
 #include "formats/hdf5/hdf5_type.h"
+#include "formats/hdf5/remote_driver.h"
+#include "formats/store/files.h"
 
 #include <algorithm>
 #include <set>
@@ -25,7 +27,7 @@ Path locate(const Path& name, const Path& virtual_file) {
     const Path relative = name.is_absolute() ? name.filename() : name;
     const Path beside = virtual_file.parent_path() / relative;
     for (const Path& path : {name.is_absolute() ? name : beside, beside, relative}) {
-        if (std::filesystem::exists(path)) {
+        if (is_file(path)) {
             return path;
         }
     }
@@ -38,6 +40,9 @@ H5Id file_access(const Path& path) {
     H5Id access(H5Pcreate(H5P_FILE_ACCESS), "it");
     // dicer holds its own lock on a working file; and some file systems have no locks.
     H5Pset_file_locking(access, path.extension() != ".partial", true);
+    if (is_url(path)) {
+        use_remote_driver(access);
+    }
     // Its metadata cache counts bytes in the file, which take several times as many in memory.
     H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     H5Pget_mdc_config(access, &cache);
@@ -48,7 +53,7 @@ H5Id file_access(const Path& path) {
 
 H5Id open_hdf5_file(const Path& path) {
     H5Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(path)), "it as HDF5");
-    if (h5_checked(H5Aexists(file, unfinished_mark), "its attributes") > 0) {
+    if (H5Aexists(file, unfinished_mark) > 0) {
         damaged("it is an output that was never finished");
     }
     return file;
@@ -91,6 +96,7 @@ Hdf5Contents list_contents(const H5Id& file) {
         }
         const hid_t object = H5Oopen(file, path.c_str(), H5P_DEFAULT);
         if (object < 0 && link.type == H5L_TYPE_EXTERNAL) {
+            fail_if_unreadable();
             contents.broken_links.push_back(path);
         } else if (const H5Id opened(object, path); H5Iget_type(opened) == H5I_DATASET) {
             (is_candidate(opened) ? contents.arrays : contents.other_datasets).push_back(path);

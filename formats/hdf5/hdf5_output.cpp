@@ -89,9 +89,10 @@ public:
         locked([&] {
             for (const WrittenDataset& dataset : datasets_) {
                 const bool is_first = &dataset == datasets_.data();
-                Json record = is_first ? whole_record(dataset.info, node_.target.pyramid,
-                                                      node_.metadata, digest)
-                                       : whole_record(dataset.info, {}, nullptr, std::nullopt);
+                Json record = is_first
+                                  ? whole_record(dataset.info, node_.target, node_.metadata, digest)
+                                  : calibration_json(dataset.info);
+                record["version"] = record_version;
                 record["stored_chunks"] = dataset.stored_chunks;
                 write_description(dataset.id, dataset.info, record);
             }

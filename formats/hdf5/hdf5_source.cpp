@@ -3,6 +3,7 @@
 #include "core/pipeline/flat_io.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_plain.h"
+#include "formats/store/files.h"
 
 #include <algorithm>
 
@@ -35,7 +36,7 @@ Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
                   [array](ElementKernels&) { return std::make_unique<Hdf5Reader>(array); }};
     if (array->offset) {
         source = flat_source(
-            info, reading_from(std::make_shared<const File>(File::open(array->file))),
+            info, reading_from(std::make_shared<const File>(open_input_file(array->file))),
             strided_layout(info.shape, packed_strides(info.shape, info.type.bytes), *array->offset),
             array->type.stored.big_endian);
     }

@@ -3,6 +3,7 @@
 #include "core/array/array_info.h"
 #include "core/array/text.h"
 #include "core/system/file.h"
+#include "formats/store/files.h"
 
 #include <fnmatch.h>
 
@@ -12,20 +13,18 @@ namespace dicer {
 namespace {
 
 void add_entries(const Path& folder, const std::string& glob, std::vector<std::string>& found) {
-    if (glob.find_first_of("*?[") == std::string::npos || exists(folder / glob)) {
-        if (exists(folder / glob)) {
-            found.push_back(folder / glob);
-        }
+    if (presence(folder / glob) != Presence::absent) {
+        found.push_back(folder / glob);
         return;
     }
     const Path listed = folder.empty() ? "." : folder;
-    if (!is_directory(listed)) {
+    if (glob.find_first_of("*?[") == std::string::npos || presence(listed) != Presence::folder) {
         return;
     }
-    for (const auto& entry : std::filesystem::directory_iterator(listed)) {
-        const Path name = entry.path().filename();
-        if (fnmatch(glob.c_str(), name.c_str(), FNM_CASEFOLD | FNM_PERIOD | FNM_NOESCAPE) == 0) {
-            found.push_back(folder / name);
+    for (const FolderEntry& entry : entries_in(listed)) {
+        if (fnmatch(glob.c_str(), entry.name.c_str(), FNM_CASEFOLD | FNM_PERIOD | FNM_NOESCAPE) ==
+            0) {
+            found.push_back(folder / entry.name);
         }
     }
 }
@@ -36,6 +35,18 @@ std::string with_plain_brackets(const std::string& literal) {
         glob += c == '[' ? "[[]" : std::string(1, c);
     }
     return glob;
+}
+
+// Of the number at the start, such as 007 or -2.5.
+size_t number_length(std::string_view text) {
+    const auto digits_end = [&](size_t start) {
+        return std::min(text.find_first_not_of("0123456789", start), text.size());
+    };
+    const size_t sign = text.starts_with('-') ? 1 : 0;
+    const size_t point = digits_end(sign);
+    const bool has_decimals =
+        text.substr(point).starts_with('.') && digits_end(point + 1) > point + 1;
+    return point == sign ? 0 : has_decimals ? digits_end(point + 1) : point;
 }
 
 struct PatternMatcher {
@@ -64,8 +75,10 @@ struct PatternMatcher {
             return path.empty();
         }
         const bool is_word = takes_words && axis_role({pattern.axes[values.size()]}) == 'c';
-        const size_t digits = std::min(path.find_first_not_of("0123456789"), path.size());
-        for (size_t size = is_word ? in_name : digits; size > 0; --size) {
+        for (size_t size = is_word ? in_name : number_length(path); size > 0; --size) {
+            if (!is_word && number_length(path.substr(0, size)) < size) {
+                continue;
+            }
             values.emplace_back(path.substr(0, size));
             if (fits(pattern.literals[values.size()], path.substr(size))) {
                 return true;
@@ -105,9 +118,9 @@ NamePattern parse_name_pattern(const std::string& name) {
 
 std::vector<std::string> list_folder(const std::string& folder) {
     std::vector<std::string> found;
-    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-        if (!entry.path().filename().string().starts_with('.')) {
-            found.push_back(entry.path());
+    for (const FolderEntry& entry : entries_in(folder)) {
+        if (!entry.name.starts_with('.')) {
+            found.push_back(Path(folder) / entry.name);
         }
     }
     std::ranges::sort(found, naturally_before);
@@ -119,8 +132,10 @@ std::vector<std::string> list_matches(const NamePattern& pattern) {
     if (!pattern.axes.empty()) {
         std::ranges::transform(literals, literals.begin(), with_plain_brackets);
     }
-    std::vector<std::string> found{""};
-    for (const Path& part : Path(join(literals, "*"))) {
+    const std::string glob = join(literals, "*");
+    const size_t root = is_url(glob) ? glob.find('/', glob.find("//") + 2) + 1 : 0;
+    std::vector<std::string> found{glob.substr(0, root)};
+    for (const Path& part : Path(glob.substr(root))) {
         for (const std::string& folder : std::exchange(found, {})) {
             add_entries(folder, part, found);
         }

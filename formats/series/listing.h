@@ -19,7 +19,7 @@ NamePattern parse_name_pattern(const std::string& name);
 std::vector<std::string> list_folder(const std::string& folder);
 std::vector<std::string> list_matches(const NamePattern& pattern);
 
-// What stands for each axis in a path: digits or, with `takes_words`, any name for a channel.
+// What stands for each axis in a path: a number or, with `takes_words`, any name for a channel.
 // Empty if the path does not fit.
 std::vector<std::string> match_pattern(const NamePattern& pattern, const std::string& path,
                                        bool takes_words);

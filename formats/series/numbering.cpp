@@ -11,7 +11,8 @@ namespace dicer {
 namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
-constexpr std::string_view selection_advice = "a glob such as 'img_*.tif' chooses the files";
+constexpr std::string_view selection_advice =
+    "a glob such as 'img_*.tif' or a pattern such as 'img_{z}.tif' chooses the files";
 
 // Those too long for 64 bits are no count, and come back as -1.
 Shape numbers_in(std::string_view path) {
@@ -22,6 +23,18 @@ Shape numbers_in(std::string_view path) {
         at = end;
     }
     return numbers;
+}
+
+size_t decimals_in(const std::string& number) {
+    const size_t point = number.find('.');
+    return point == std::string::npos ? 0 : number.size() - point - 1;
+}
+
+// 2.5 is 250 with two decimals.
+int64_t fixed_point(std::string number, size_t decimals) {
+    number.append(decimals - decimals_in(number), '0');
+    std::erase(number, '.');
+    return number.starts_with('-') ? -parse_count(number.substr(1), 0) : parse_count(number, 0);
 }
 
 // One number of each path's name.
@@ -168,7 +181,14 @@ Arrangement arrange_in_line(std::vector<std::string>& paths) {
                 fields.push_back(field);
             }
         }
-        arrangement = arrange_in_grid(fields, paths);
+        try {
+            arrangement = arrange_in_grid(fields, paths);
+        } catch (const Error& error) {
+            fail("{}{}", error.what(),
+                 fields.size() > 1 ? "; a pattern such as 'img_{z}.tif' says which number counts, "
+                                     "and takes signs and decimals"
+                                   : "");
+        }
         if (fields.size() > 1) {
             arrangement.notices.emplace_back(
                 "several numbers change from name to name, and all are stacked along one axis; a "
@@ -199,9 +219,20 @@ Arrangement arrange_by_pattern(const NamePattern& pattern, std::vector<std::stri
     const auto is_word = [&](const std::string& name) {
         return takes_words && axis_role({name}) == 'c';
     };
-    std::erase_if(paths, [&](const std::string& path) { return values_in(path).empty(); });
+    std::vector<std::string> left_out;
+    size_t decimals = 0;
+    std::erase_if(paths, [&](const std::string& path) {
+        const auto values = values_in(path);
+        for (const auto& [name, value] : values) {
+            decimals = std::max(decimals, is_word(name) ? 0 : decimals_in(value));
+        }
+        if (values.empty()) {
+            left_out.push_back(path);
+        }
+        return values.empty();
+    });
     if (paths.empty()) {
-        damaged("no image file matches it; each {{axis}} stands for a whole number");
+        damaged("no image file matches it; each {{axis}} stands for a number");
     }
     std::vector<std::string> words;
     std::vector<NameField> fields(names.size());
@@ -214,11 +245,12 @@ Arrangement arrange_by_pattern(const NamePattern& pattern, std::vector<std::stri
             }
             fields[d].values.push_back(is_word(names[d])
                                            ? std::ranges::find(words, value) - words.begin()
-                                           : parse_count(value, 0));
+                                           : fixed_point(value, decimals));
         }
     }
     Arrangement arrangement = arrange_in_grid(fields, paths);
     arrangement.channels = words;
+    arrangement.left_out = left_out;
     for (const std::string& name : names) {
         arrangement.axes.push_back({.name = name});
     }

@@ -11,6 +11,7 @@ struct Arrangement {
     std::vector<Axis> axes;
     std::vector<std::string> channels;
     std::vector<std::string> notices;
+    std::vector<std::string> left_out; // as they do not fit the pattern
 };
 
 // A name in lower case, with # for each number. The members of a series share theirs.

@@ -5,6 +5,7 @@
 #include "core/verify/window.h"
 #include "formats/series/numbering.h"
 #include "formats/stacked.h"
+#include "formats/store/files.h"
 #include "formats/table.h"
 
 #include <algorithm>
@@ -76,19 +77,22 @@ std::vector<std::string> drop_strays(std::vector<std::string>& paths, const Open
             is_image[n] = static_cast<char>(is_series_member(paths[n]));
         });
     }
-    std::set<std::string> kinds;
+    std::map<std::string, size_t> kinds;
     const auto kind_of = [](const std::string& path) {
         return ending_of(path).empty() ? name_template(path) : ending_of(path);
     };
     for (size_t n = 0; n < paths.size(); ++n) {
         if (is_image[n] != 0) {
-            kinds.insert(kind_of(paths[n]));
+            kinds[kind_of(paths[n])] += is_second_of_pair(paths[n]) ? 0 : 1;
         }
     }
+    // One image of another format among many, such as an earlier output, is no member.
+    if (std::ranges::any_of(kinds, [](const auto& kind) { return kind.second > 2; })) {
+        std::erase_if(kinds, [](const auto& kind) { return kind.second == 1; });
+    }
     std::vector<std::string> strays;
-    size_t n = 0;
     std::erase_if(paths, [&](const std::string& path) {
-        const bool is_stray = is_image[n++] == 0 && !kinds.contains(kind_of(path));
+        const bool is_stray = !kinds.contains(kind_of(path));
         if (is_stray) {
             strays.push_back(path);
         }
@@ -106,7 +110,7 @@ void note_strays(Description& description, const std::vector<std::string>& stray
         return std::ranges::count(notes, ending_of(path)) == 0;
     });
     if (!strays.empty()) {
-        description.notices.push_back("ignoring what is no image that dicer reads: " +
+        description.notices.push_back("ignoring what is not part of the series: " +
                                       some_of(strays));
     }
     if (!data.empty()) {
@@ -172,7 +176,9 @@ Survey survey_members(const std::vector<std::string>& paths, const Description& 
         check_match(found, paths[n], first, paths[0]);
         const std::scoped_lock lock(mutex);
         for (const std::string& part : found.not_covered) {
-            add(survey.not_covered, fmt::format("{} of {}", part, paths[n]));
+            if (std::ranges::count(first.not_covered, part) == 0) {
+                add(survey.not_covered, fmt::format("{} of {}", part, paths[n]));
+            }
         }
         if (!same_calibration(found.info, first.info)) {
             add(survey.not_covered, "the calibration of " + paths[n]);
@@ -245,8 +251,11 @@ Dataset series_of(std::vector<std::string> paths, const NamePattern& pattern,
     description.format = "series of " + first.format;
     description.members = members;
     description.files.clear();
-    description.not_covered.assign(survey.not_covered.begin(), survey.not_covered.end());
+    description.not_covered.insert(description.not_covered.end(), survey.not_covered.begin(),
+                                   survey.not_covered.end());
+    description.parts = first.parts;
     description.notices = arrangement.notices;
+    note_strays(description, arrangement.left_out);
     description.notices.insert(description.notices.end(), survey.notices.begin(),
                                survey.notices.end());
     return dataset;
@@ -259,7 +268,7 @@ bool is_series_name(const std::string& name) {
 }
 
 Dataset open_series(const std::string& name, const OpenOptions& options) {
-    const bool is_folder = std::filesystem::is_directory(name);
+    const bool is_folder = presence(name) == Presence::folder;
     const NamePattern pattern = is_folder ? NamePattern{} : parse_name_pattern(name);
     std::vector<std::string> paths = is_folder ? list_folder(name) : list_matches(pattern);
     const std::vector<std::string> strays = drop_strays(paths, options);

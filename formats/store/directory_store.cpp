@@ -1,6 +1,6 @@
 #include "core/array/text.h"
-#include "formats/store/store.h"
 #include "core/system/resources.h"
+#include "formats/store/store.h"
 
 #include <algorithm>
 #include <atomic>
@@ -10,7 +10,10 @@ namespace dicer {
 namespace {
 
 // A stream has a whole slab of shards open; past this many they reopen their file for each write.
-int64_t most_open_files() { static const int64_t most = allowed_files() / 4; return most; }
+int64_t most_open_files() {
+    static const int64_t most = allowed_files() / 4;
+    return most;
+}
 
 std::atomic<int> open_uploads = 0;
 

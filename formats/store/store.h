@@ -9,11 +9,6 @@
 
 namespace dicer {
 
-struct StoredObject {
-    int64_t size = 0;
-    std::function<void(int64_t offset, Bytes out)> read_at;
-};
-
 // An object on its way into a store, where it appears whole or not at all.
 class Upload {
 public:
@@ -52,6 +47,7 @@ public:
 
 // With `syncs`, a file is on the disk before it gets its name.
 std::shared_ptr<const Store> directory_store(const Path& root, bool syncs = false);
+std::shared_ptr<const Store> s3_store(const std::string& url);
 // For reading. Its root is the archive's, or the one folder that holds everything.
 std::shared_ptr<const Store> zip_store(const Path& path, const Path& spill_folder);
 

@@ -1,5 +1,7 @@
 #include "core/array/text.h"
 #include "core/system/buffer.h"
+#include "core/system/file_cursor.h"
+#include "formats/store/files.h"
 #include "formats/store/store.h"
 
 #include <zip.h>
@@ -18,10 +20,12 @@ constexpr size_t most_inflated_entries = 16;
 // A libzip archive is for one thread, so every call is made under its lock.
 class Archive {
 public:
-    explicit Archive(const Path& path) : name_(path) {
-        int code = 0;
-        zip_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
+    explicit Archive(const Path& path) : name_(path), file_(open_input_file(path)) {
+        zip_source_t* source = zip_source_function_create(serve, this, nullptr);
+        zip_.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
         if (!zip_) {
+            zip_source_free(source);
+            file_.rethrow_failure();
             damaged("{} is truncated or damaged: it does not open as a zip file", name_);
         }
     }
@@ -83,6 +87,36 @@ public:
 private:
     using Entry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
+    // Gives the library the archive's bytes, which may be remote.
+    static zip_int64_t serve(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+        FileCursor& file = static_cast<Archive*>(self)->file_;
+        switch (command) {
+        case ZIP_SOURCE_READ:
+            return file.read({static_cast<std::byte*>(data), size});
+        case ZIP_SOURCE_SEEK: {
+            const auto* to = static_cast<const zip_source_args_seek_t*>(data);
+            return std::min<int64_t>(0, file.seek(to->offset, to->whence));
+        }
+        case ZIP_SOURCE_TELL:
+            return file.seek(0, SEEK_CUR);
+        case ZIP_SOURCE_STAT: {
+            auto* status = static_cast<zip_stat_t*>(data);
+            status->size = static_cast<zip_uint64_t>(file.size());
+            status->valid |= ZIP_STAT_SIZE;
+            return sizeof(zip_stat_t);
+        }
+        case ZIP_SOURCE_ERROR: {
+            const std::array codes{ZIP_ER_READ, EIO};
+            std::ranges::copy(codes, static_cast<int*>(data));
+            return sizeof(codes);
+        }
+        case ZIP_SOURCE_SUPPORTS:
+            return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+        default:
+            return 0;
+        }
+    }
+
     Entry open(uint64_t entry) {
         Entry file(zip_fopen_index(zip_.get(), entry, 0), zip_fclose);
         if (!file) {
@@ -91,12 +125,14 @@ private:
         return file;
     }
 
-    [[noreturn]] void fail_on(uint64_t entry, const std::string& cause = "it is damaged") const {
+    [[noreturn]] void fail_on(uint64_t entry, const std::string& cause = "it is damaged") {
+        file_.rethrow_failure();
         const char* name = zip_get_name(zip_.get(), entry, 0);
         damaged("{}: cannot read {}: {}", name_, name == nullptr ? "an entry" : name, cause);
     }
 
     std::string name_;
+    FileCursor file_;
     std::unique_ptr<zip_t, decltype(&zip_discard)> zip_{nullptr, zip_discard};
     std::mutex mutex_;
     std::deque<std::pair<uint64_t, std::shared_ptr<const File>>> inflated_;

@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "formats/json.h"
 #include "formats/record.h"
+#include "formats/store/files.h"
 
 #include <map>
 
@@ -13,7 +14,7 @@ namespace {
 void add_implied_planes(TiffStack& stack, int64_t count) {
     TiffPage page = stack.pages[0];
     const int64_t bytes = page_bytes(page.format);
-    const int64_t size = File::open(stack.files[0]).size();
+    const int64_t size = open_input_file(stack.files[0]).size();
     const int64_t present = (size - page.raw_offset) / bytes;
     if (present < count) {
         damaged(

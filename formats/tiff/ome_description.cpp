@@ -1,6 +1,7 @@
 #include "core/array/text.h"
 #include "formats/json.h"
 #include "formats/record.h"
+#include "formats/store/files.h"
 #include "formats/tiff/descriptions.h"
 #include "formats/tiff/ome_xml.h"
 
@@ -76,7 +77,7 @@ public:
             (!uuid_.empty() && uuid_ == trimmed(uuid.text().get()))) {
             return numbers_[name] = 0;
         }
-        if (!path_exists(path)) {
+        if (!is_file(path)) {
             damaged("{}, which holds some of its planes, is missing", path.string());
         }
         paths_.push_back(path);
@@ -178,12 +179,12 @@ TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed)
 
 // The description that a file without its own points to: in another TIFF, or in a file of XML.
 std::string linked_description(const Path& path) {
-    if (!path_exists(path)) {
+    if (!is_file(path)) {
         damaged(
             "{}, which holds its OME-XML, is missing; --array pages reads the pages as they are",
             path.string());
     }
-    const File file = File::open(path);
+    const File file = open_input_file(path);
     const std::string start = file.head(2);
     return start == "II" || start == "MM" ? page_description(TiffFile(path))
                                           : file.head(max_metadata_bytes);
@@ -247,6 +248,7 @@ TiffStack read_ome_stack(const Path& path, const std::string& text,
         return read_image(child(image, "Pixels"), files, !is_linked && images.size() == 1);
     });
     stack.arrays = arrays;
+    stack.name = image.attribute("Name").value();
     stack.text = is_linked ? linked : text;
     stack.record = concerning(path.string(), [&] { return record_of(root, image); });
     if (is_linked) {

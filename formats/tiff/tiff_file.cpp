@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "formats/store/files.h"
 
 #include <algorithm>
 #include <array>
@@ -63,29 +64,49 @@ ElementType sample_type(const PixelFormat& format) {
     fail("{}-bit samples of SampleFormat {} are not supported", format.bits, format.sample_format);
 }
 
-TiffFile::TiffFile(const Path& path) : name_(path) {
-    File::open(path); // says better than libtiff why a file does not open
+TiffFile::TiffFile(const Path& path, Mode mode) : name_(path), input_(open_input_file(path)) {
+    if (mode == mapped) {
+        mapping_.emplace(input_.file());
+    }
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
         TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &message_);
     TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_grave_warning, &message_);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), max_chunk_bytes);
-    // m: mapped pages would count as resident, and a read error would be a signal.
-    handle_ = TIFFOpenExt(path.c_str(), "rm", options.get());
+    static constexpr auto self = [](thandle_t file) { return static_cast<TiffFile*>(file); };
+    handle_ = TIFFClientOpenExt(
+        path.c_str(), mode == mapped ? "r" : "rm", this,
+        [](thandle_t file, void* data, tmsize_t size) -> tmsize_t {
+            return self(file)->input_.read(
+                {static_cast<std::byte*>(data), static_cast<size_t>(size)});
+        },
+        [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; },
+        [](thandle_t file, toff_t offset, int whence) -> toff_t {
+            return self(file)->input_.seek(static_cast<int64_t>(offset), whence);
+        },
+        [](thandle_t) { return 0; },
+        [](thandle_t file) -> toff_t { return self(file)->input_.size(); },
+        [](thandle_t file, void** data, toff_t* size) {
+            *data = self(file)->mapping_->bytes().data();
+            *size = self(file)->mapping_->bytes().size();
+            return 1;
+        },
+        [](thandle_t, void*, toff_t) {}, options.get());
+    owner_.reset(handle_);
     if (handle_ == nullptr) {
         fail_with_message("its first page");
     }
     prepare_page();
 }
 
-TiffFile::~TiffFile() { TIFFClose(handle_); }
-
 void TiffFile::fail_with_message(std::string_view what) const {
+    input_.rethrow_failure();
     damaged("{} is truncated or damaged: cannot read {}{}", name_, what,
             message_.empty() ? "" : " (" + message_ + ")");
 }
 
 void TiffFile::prepare_page() {
+    input_.rethrow_failure(); // libtiff only warns of a tag that it cannot read
     if (tag<uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
         tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR) {
         TIFFSetField(handle_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
@@ -199,6 +220,34 @@ ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample) {
                                       number, TIFFCurrentDirOffset(handle_)));
     }
     return out;
+}
+
+void TiffFile::copy_rows(const File& out) {
+    const PixelFormat page = format();
+    const int64_t row_bytes = strile().row_bytes;
+    const int64_t batch = std::max<int64_t>(1, MiB / row_bytes);
+    if (TIFFScanlineSize(handle_) != row_bytes) {
+        fail_with_message("its rows");
+    }
+    for (int64_t sample = 0; sample < (page.planar ? page.samples : 1); ++sample) {
+        for (int64_t first = 0; first < page.height; first += batch) {
+            const int64_t count = std::min(batch, page.height - first);
+            const Bytes rows = decoded_.reserve(count * row_bytes);
+            for (int64_t n = 0; n < count; ++n) {
+                if (TIFFReadScanline(handle_, &rows[n * row_bytes],
+                                     static_cast<uint32_t>(first + n),
+                                     static_cast<uint16_t>(sample)) < 0 ||
+                    !message_.empty()) {
+                    fail_with_message(fmt::format("row {} of the page at byte {}", first + n,
+                                                  TIFFCurrentDirOffset(handle_)));
+                }
+            }
+            out.write(rows);
+            if (mapping_) {
+                mapping_->release_pages();
+            }
+        }
+    }
 }
 
 } // namespace dicer

@@ -3,6 +3,8 @@
 #include "core/array/element_type.h"
 #include "core/system/buffer.h"
 #include "core/system/file.h"
+#include "core/system/file_cursor.h"
+#include "core/system/mapping.h"
 
 #include <tiffio.h>
 
@@ -34,12 +36,15 @@ struct Strile {
 // libtiff's plain calls on one file, with its errors as exceptions. For one thread.
 class TiffFile {
 public:
-    explicit TiffFile(const Path& path);
+    // Only from a mapped file does libtiff decode a strip without loading all of it.
+    enum Mode { unmapped, mapped };
+
+    explicit TiffFile(const Path& path, Mode mode = unmapped);
     TiffFile(const TiffFile&) = delete;
     TiffFile& operator=(const TiffFile&) = delete;
-    ~TiffFile();
 
     TIFF* handle() const { return handle_; }
+    const File& input() const { return input_.file(); }
     const std::string& name() const { return name_; }
 
     // False after the last page. A chain that breaks off is damage.
@@ -70,14 +75,20 @@ public:
     // samples are in native byte order. Valid until the next call.
     ConstBytes read_strile(int64_t y, int64_t x, int64_t sample);
 
+    // Decodes the page, whose strips may be of any size, one sample's plane after another.
+    void copy_rows(const File& out);
+
 private:
     [[noreturn]] void fail_with_message(std::string_view what) const;
     void prepare_page();
     ConstBytes read_as_rgb(uint32_t y, uint32_t x);
 
     std::string name_;
+    FileCursor input_;
+    std::optional<Mapping> mapping_;
     std::string message_; // libtiff's first complaint since the last call
     TIFF* handle_ = nullptr;
+    std::unique_ptr<TIFF, decltype(&TIFFClose)> owner_{nullptr, TIFFClose};
     Buffer decoded_;
     Buffer raster_;
 };

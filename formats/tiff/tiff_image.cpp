@@ -4,6 +4,7 @@
 #include "core/codec/codec.h"
 #include "formats/record.h"
 #include "formats/tiff/descriptions.h"
+#include "formats/tiff/other_tags.h"
 
 #include <algorithm>
 #include <map>
@@ -201,6 +202,7 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
     };
     description.levels = {info_for(stack.pages[0]).shape};
     TiffFile first(stack.files[stack.pages[0].file]);
+    const uint64_t first_directory = stack.pages[0].directory;
     for (const TiffPage& level : read_page_levels(first, stack.pages[0])) {
         description.levels.push_back(info_for(level).shape);
     }
@@ -219,6 +221,9 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
     } else {
         keep_metadata(description, stack.format == "ome-tiff" ? "ome_xml" : "description",
                       stack.text);
+        first.go_to(first_directory);
+        keep_metadata(description, "tiff_tags", other_tags(first));
+        description.info.name = stack.name;
     }
     description.codec = compression_name(stack.pages[0].compression);
     description.arrays = stack.arrays;
@@ -232,11 +237,31 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
         description.notices.push_back(file.name() +
                                       ": strips or tiles that were left out read as 0");
     }
-    TiffImage image{description, stack.files, std::move(stack.pages), stack.shape.size(),
-                    recorded ? stack.record : Json()};
-    check_pages(image);
+    TiffImage image{description,
+                    stack.files,
+                    std::move(stack.pages),
+                    stack.shape.size(),
+                    recorded ? stack.record : Json(),
+                    std::make_shared<LargeStrips>(options.spill_folder)};
     image.description.chunk = strile_block(image);
+    for (TiffPage& page : image.pages) {
+        cut_into_bands(page, options.memory);
+    }
+    check_pages(image);
     return image;
+}
+
+ConstBytes StrileReader::read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x,
+                              int64_t sample) {
+    const Path& path = image.files[page.file];
+    if (page.is_banded) {
+        return image.large_strips->read_band(path, page, y, sample, band_);
+    }
+    if (!file_ || file_->name() != path.native()) {
+        file_ = std::make_unique<TiffFile>(path);
+    }
+    file_->go_to(page.directory);
+    return file_->read_strile(y, x, sample);
 }
 
 } // namespace dicer

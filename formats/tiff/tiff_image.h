@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/description.h"
+#include "formats/tiff/large_strips.h"
 #include "formats/tiff/tiff_pages.h"
 
 namespace dicer {
@@ -16,6 +17,7 @@ struct TiffStack {
     Axis x{.name = "x"};
     std::vector<std::string> channels;
     std::vector<std::string> colours;
+    std::string name;
     std::string text; // the description
     Json record;      // if dicer wrote it
     std::vector<std::string> arrays;
@@ -30,6 +32,7 @@ struct TiffImage {
     std::vector<TiffPage> pages;
     size_t stack_rank = 0;
     Json record;
+    std::shared_ptr<LargeStrips> large_strips;
 
     // The pages, and what their parsing left behind in the allocator.
     int64_t held_bytes() const { return std::ssize(pages) * 4 * int64_t{sizeof(TiffPage)}; }
@@ -44,5 +47,17 @@ Shape strile_block(const TiffImage& image);
 
 // The memory that reading any page through libtiff takes.
 int64_t libtiff_bytes(const TiffImage& image);
+
+// Reads any page's strips or tiles, keeping its last file open. For one thread.
+class StrileReader {
+public:
+    // As `TiffFile::read_strile`.
+    ConstBytes read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x,
+                    int64_t sample);
+
+private:
+    std::unique_ptr<TiffFile> file_;
+    Buffer band_;
+};
 
 } // namespace dicer

@@ -100,7 +100,8 @@ TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
         fail("TIFF holds images, and this array has the shape {}; write .zarr, .h5 or .npy",
              to_text(info.shape));
     }
-    TiledImage image{info, info.rank() - (ends_in_samples(info, 2, most_samples) ? 3 : 2)};
+    TiledImage image{.info = info,
+                     .y_axis = info.rank() - (ends_in_samples(info, 2, most_samples) ? 3 : 2)};
     const size_t y = image.y_axis;
     for (const size_t d : {y, y + 1}) {
         if (info.shape[d] > UINT32_MAX && !(info.open_ended && d == info.growing_axis)) {
@@ -117,7 +118,9 @@ TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
     image.target.codec = tiff_codec(options, image, tile);
     image.target.fill = request.fill;
     check_levels(image);
-    return {image, request.array, request.metadata};
+    image.colour_tags =
+        is_ome || !request.metadata ? Json() : member(*request.metadata, "tiff_tags");
+    return {image, info.name.empty() ? request.array : info.name, request.metadata};
 }
 
 } // namespace

@@ -59,6 +59,13 @@ TiffPage describe_page(const TiffFile& file) {
         page.stored_strile_bytes = std::max(page.stored_strile_bytes, static_cast<int64_t>(size));
     }
     page.raw_offset = is_plain && end_of_run != 0 ? static_cast<int64_t>(first) : 0;
+    constexpr std::array by_rows{
+        COMPRESSION_NONE,     COMPRESSION_LZW,  COMPRESSION_ADOBE_DEFLATE, COMPRESSION_DEFLATE,
+        COMPRESSION_PACKBITS, COMPRESSION_ZSTD, COMPRESSION_LZMA,          COMPRESSION_JPEG};
+    page.has_scanlines = TIFFIsTiled(tiff) == 0 && !page.is_sparse && !file.is_subsampled() &&
+                         !is_url(file.name()) &&
+                         std::ranges::count(by_rows, page.compression) > 0 &&
+                         file.tag<uint16_t>(TIFFTAG_FILLORDER, 0) != FILLORDER_LSB2MSB;
     return page;
 }
 

@@ -16,6 +16,8 @@ struct TiffPage {
     bool is_preview = false; // a thumbnail, an overview or a mask
     bool is_mask = false;
     bool is_sparse = false;
+    bool has_scanlines = false; // it can be decoded row by row
+    bool is_banded = false;     // `strile` is a band of rows of a larger strip
     uint16_t compression = COMPRESSION_NONE;
     Strile strile;
     int64_t stored_strile_bytes = 0; // of the largest

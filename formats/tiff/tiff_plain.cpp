@@ -2,6 +2,7 @@
 
 #include "core/verify/packed.h"
 #include "formats/record.h"
+#include "formats/store/files.h"
 
 namespace dicer {
 namespace {
@@ -42,7 +43,7 @@ public:
 private:
     // libtiff knows nothing of a plane that has no directory.
     void read_implied(const TiffPage& page, const Box& page_box, const Box& box, Bytes out) {
-        const File file = File::open(image_->files[page.file]);
+        const File file = open_input_file(image_->files[page.file]);
         const int64_t bytes = info_.type.bytes;
         for_each_common_run(page_box, box, [&](int64_t from, int64_t to, int64_t count) {
             const Bytes run = out.subspan(to * bytes, count * bytes);
@@ -52,10 +53,7 @@ private:
     }
 
     void read_striles(const TiffPage& page, const Box& page_box, const Box& box, Bytes out) {
-        if (!file_ || file_->name() != image_->files[page.file]) {
-            file_ = std::make_unique<TiffFile>(image_->files[page.file]);
-        }
-        file_->go_to(page.directory);
+
         const size_t y = image_->y_axis();
         const Box part = overlap(page_box, box);
         Box strile = page_box;
@@ -71,7 +69,7 @@ private:
             strile.origin = nth_tile(touched, strile.shape, n).origin;
             const int64_t sample = page.format.planar ? strile.origin[y - 1] : 0;
             const ConstBytes stored =
-                file_->read_strile(strile.origin[y], strile.origin[y + 1], sample);
+                striles_.read(*image_, page, strile.origin[y], strile.origin[y + 1], sample);
             copy_overlap(strile, widened(stored, page, element_count(strile.shape)), box, out,
                          info_.type.bytes);
         }
@@ -97,7 +95,7 @@ private:
 
     std::shared_ptr<const TiffImage> image_;
     const ArrayInfo& info_;
-    std::unique_ptr<TiffFile> file_;
+    StrileReader striles_;
     Buffer wide_;
 };
 
@@ -105,7 +103,7 @@ private:
 
 PlainArray tiff_plain(const std::shared_ptr<const TiffImage>& image) {
     return {.info = image->description.info,
-            .block = image->description.chunk,
+            .block = strile_block(*image),
             .decodes = true,
             .reader_bytes = libtiff_bytes(*image),
             .shared_bytes = image->held_bytes(),

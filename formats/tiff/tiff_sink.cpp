@@ -95,7 +95,7 @@ public:
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
-        Json record = whole_record(info, part_.image.target.pyramid, part_.metadata, digest);
+        Json record = whole_record(info, part_.image.target, part_.metadata, digest);
         record["shape"] = info.shape;
         file_->images.push_back(part_.image);
         file_->descriptions.push_back({part_.name, info, file_->pages, record});

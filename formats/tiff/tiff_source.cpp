@@ -1,4 +1,5 @@
 #include "core/pipeline/flat_io.h"
+#include "formats/store/files.h"
 #include "formats/tiff/tiff_format.h"
 #include "formats/tiff/tiff_plain.h"
 
@@ -55,7 +56,8 @@ public:
 private:
     void read_raw(const TiffPage& page, const Box& part, const View& out) {
         if (!raw_ || raw_number_ != page.file) {
-            raw_ = reading_from(std::make_shared<const File>(File::open(image_->files[page.file])));
+            raw_ = reading_from(
+                std::make_shared<const File>(open_input_file(image_->files[page.file])));
             raw_number_ = page.file;
         }
         const Layout layout = strided_layout(
@@ -89,13 +91,10 @@ private:
     }
 
     ConstBytes decode(const TiffPage& page, const Shape& corner, int64_t row_bytes) {
-        if (!tiff_ || tiff_->name() != image_->files[page.file]) {
-            tiff_ = std::make_unique<TiffFile>(image_->files[page.file]);
-        }
-        tiff_->go_to(page.directory);
+
         const size_t y = image_->y_axis();
-        const ConstBytes stored =
-            tiff_->read_strile(corner[y], corner[y + 1], page.format.planar ? corner[y - 1] : 0);
+        const ConstBytes stored = striles_.read(*image_, page, corner[y], corner[y + 1],
+                                                page.format.planar ? corner[y - 1] : 0);
         if (stored.empty() || page.format.bits == 8 * info_.type.bytes) {
             return stored;
         }
@@ -115,7 +114,7 @@ private:
     ReadAt raw_;
     uint32_t raw_number_ = 0;
     BoxCopier copier_;
-    std::unique_ptr<TiffFile> tiff_;
+    StrileReader striles_;
     const TiffPage* held_page_ = nullptr;
     Shape held_corner_;
     ConstBytes held_;
@@ -128,8 +127,7 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
         flat_access(info.shape, info.type.bytes,
                     strided_layout(info.shape, packed_strides(info.shape, info.type.bytes), 0));
     if (std::ranges::count(image->pages, 0, &TiffPage::raw_offset) > 0) {
-        access =
-            block_access(image->description.chunk, access.reader_bytes + libtiff_bytes(*image));
+        access = block_access(strile_block(*image), access.reader_bytes + libtiff_bytes(*image));
     }
     access.shared_bytes = image->held_bytes();
     return {info, access, [image](ElementKernels&) { return std::make_unique<TiffReader>(image); }};

@@ -2,7 +2,7 @@
 
 #include "core/array/units.h"
 #include "formats/destination.h"
-#include "formats/little_endian.h"
+#include "formats/header_fields.h"
 
 #include <tiff.h>
 
@@ -23,10 +23,15 @@ public:
     void add_shorts(uint16_t tag, int64_t value, int64_t count = 1) {
         add(tag, TIFF_SHORT, count, encoded(Shape(count, value), 2));
     }
+    void add_shorts(uint16_t tag, const Shape& values) {
+        add(tag, TIFF_SHORT, std::ssize(values), encoded(values, 2));
+    }
     void add_long(uint16_t tag, int64_t value) { add(tag, TIFF_LONG, 1, encoded({value}, 4)); }
     void add_text(uint16_t tag, const std::string& text) {
         add(tag, TIFF_ASCII, std::ssize(text) + 1, text + '\0');
     }
+
+    void remove(uint16_t tag) { entries_.erase(tag); }
 
     void add_fraction(uint16_t tag, double value) {
         const double denominator = std::clamp(std::floor(UINT32_MAX / value), 1.0, 1e9);
@@ -107,6 +112,39 @@ private:
     int64_t next_pointer_ = 0;
 };
 
+// A source's palette, inversion, inks or alpha hold for as long as its samples are the same.
+void add_source_colours(DirectoryWriter& out, const TiledImage& image) {
+    const auto tag = [&](int code) {
+        const Json& values = member(image.colour_tags, std::to_string(code).c_str());
+        return values.is_array() && std::ranges::all_of(values, &Json::is_number_unsigned)
+                   ? values.get<Shape>()
+                   : Shape{};
+    };
+    const Shape photometric = tag(TIFFTAG_PHOTOMETRIC);
+    const Shape extra = tag(TIFFTAG_EXTRASAMPLES);
+    const int64_t kind = photometric.empty() ? -1 : photometric[0];
+    const ElementType& type = image.info.type;
+    const bool has_palette = kind == PHOTOMETRIC_PALETTE && type.kind == Kind::unsigned_integer &&
+                             type.bytes <= 2 &&
+                             std::ssize(tag(TIFFTAG_COLORMAP)) == 3 << 8 * type.bytes;
+    const int64_t colours =
+        has_palette || kind == PHOTOMETRIC_MINISWHITE || kind == PHOTOMETRIC_MINISBLACK ? 1
+        : kind == PHOTOMETRIC_RGB || kind == PHOTOMETRIC_CIELAB                         ? 3
+        : kind == PHOTOMETRIC_SEPARATED                                                 ? 4
+                                                                                        : 0;
+    if (colours == 0 || colours + std::ssize(extra) != image.samples()) {
+        return;
+    }
+    out.add_shorts(TIFFTAG_PHOTOMETRIC, kind);
+    out.remove(TIFFTAG_EXTRASAMPLES);
+    if (!extra.empty()) {
+        out.add_shorts(TIFFTAG_EXTRASAMPLES, extra);
+    }
+    if (has_palette) {
+        out.add_shorts(TIFFTAG_COLORMAP, tag(TIFFTAG_COLORMAP));
+    }
+}
+
 void add_sample_tags(DirectoryWriter& out, const TiledImage& image) {
     const ElementType& type = image.info.type;
     const Codec& codec = image.target.codec;
@@ -156,6 +194,7 @@ void add_plane_tags(DirectoryWriter& out, const TiffWriter& writer, const TiledI
     out.add_long(TIFFTAG_TILELENGTH, tile[y]);
     out.add_long(TIFFTAG_TILEWIDTH, tile[y + 1]);
     add_sample_tags(out, image);
+    add_source_colours(out, image);
     add_resolution(out, info.axes[y], info.axes[y + 1]);
     const int64_t per_page = element_count(image.tile_grid(level)) / image.pages();
     for (const auto field : {&TileExtent::offset, &TileExtent::size}) {
@@ -175,7 +214,10 @@ int64_t directory_bound(const TiledImage& image) {
     int64_t bytes = 0;
     for (size_t level = 0; level < image.target.levels.size(); ++level) {
         bytes +=
-            image.pages() * (512 + 8 * image.samples()) + 8 * element_count(image.tile_grid(level));
+            image.pages() * (512 + 8 * image.samples() +
+                             2 * std::ssize(member(image.colour_tags,
+                                                   std::to_string(TIFFTAG_COLORMAP).c_str()))) +
+            8 * element_count(image.tile_grid(level));
     }
     return bytes;
 }

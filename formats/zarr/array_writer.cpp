@@ -148,8 +148,9 @@ int64_t ArrayWriter::count_chunks() {
         if (place_.store->open(key)) {
             ++count;
         } else if (!place_.grid.shard.empty()) {
-            throw SystemError(fmt::format("the shard {} is missing; --resume writes it",
-                                          place_.store->name(key)));
+            fail("the shard {} is missing; run its --part again, or the conversion with --resume "
+                 "in place of --finish",
+                 place_.store->name(key));
         }
     }
     return count;

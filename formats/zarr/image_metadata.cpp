@@ -135,6 +135,10 @@ ZarrImage read_zarr_image(const StorePtr& store, const OpenOptions& options) {
         keep_metadata(description, "ome_xml",
                       store->text("OME/METADATA.ome.xml", max_metadata_bytes).value_or(""));
     }
+    if (const Json& above = member(root, "attributes");
+        !path.empty() && !above.empty() && !above.contains("dicer") && options.lists_others) {
+        keep_metadata(description, "group_attributes", {{"/", above}});
+    }
     if (array.is_unfinished) {
         description.not_covered.emplace_back("what a --live run has yet to write");
         description.notices.push_back(store->name("") +

@@ -40,6 +40,7 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
         transformation(image.at("datasets").at(level), "translation", info.rank(), 0);
     const auto overall_shift = transformation(image, "translation", info.rank(), 0);
     info.is_labels = ome.contains("image-label");
+    info.name = member(image, "name").is_string() ? image.at("name").get<std::string>() : "";
     for (size_t d = 0; d < info.rank(); ++d) {
         info.axes[d].translation = shift[d] * overall[d] + overall_shift[d];
         const Json& unit = member(axes.at(d), "unit");

@@ -2,7 +2,7 @@
 
 #include "core/codec/checksum.h"
 #include "core/system/buffer.h"
-#include "formats/little_endian.h"
+#include "formats/header_fields.h"
 
 #include <algorithm>
 #include <vector>
@@ -22,7 +22,7 @@ struct ZipEntry {
     uint32_t crc = 0;
 };
 
-std::vector<ZipEntry> entries_in(const Path& folder) {
+std::vector<ZipEntry> files_to_pack(const Path& folder) {
     std::vector<ZipEntry> entries;
     for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
         if (file.is_regular_file()) {
@@ -82,7 +82,7 @@ void pack_ozx(const Path& folder, const Path& archive) {
         out.write_at(static_cast<int64_t>(end), bytes);
         end += bytes.size();
     };
-    std::vector<ZipEntry> entries = entries_in(folder);
+    std::vector<ZipEntry> entries = files_to_pack(folder);
     Buffer buffer;
     for (ZipEntry& entry : entries) {
         const File file = File::open(folder / entry.name);

@@ -205,4 +205,19 @@ void write_node(const Store& store, const std::string& path, Json node) {
     put(is_array ? ".zarray" : ".zgroup", node);
 }
 
+void pass_on_label_colours(const Metadata& source, Json& group) {
+    Json& ome = group.at("zarr_format") == 2 ? group["attributes"] : group["attributes"]["ome"];
+    if (!source || !ome.contains("image-label")) {
+        return;
+    }
+    const Json& attributes = member(*source, "attributes");
+    const Json& label =
+        member(attributes.contains("ome") ? attributes.at("ome") : attributes, "image-label");
+    for (const char* key : {"colors", "properties"}) {
+        if (member(label, key).is_array()) {
+            ome["image-label"][key] = label.at(key);
+        }
+    }
+}
+
 } // namespace dicer

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pipeline/target.h"
-#include "formats/json.h"
+#include "formats/description.h"
 #include "formats/store/store.h"
 #include "formats/zarr/contrast.h"
 
@@ -18,6 +18,9 @@ Json ome_group_json(int version, Json ome);
 // `contrasts` has one entry for each channel, or none.
 Json image_json(int version, const std::string& name, const ArrayInfo& info, const Pyramid& pyramid,
                 const std::vector<Contrast>& contrasts);
+
+// Gives a label image the colours and properties that its source had.
+void pass_on_label_colours(const Metadata& source, Json& group);
 
 // It follows everything that was written before it.
 void write_node(const Store& store, const std::string& path, Json node);

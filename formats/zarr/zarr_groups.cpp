@@ -55,7 +55,8 @@ std::vector<ZarrNode> image_nodes(const std::vector<OutputRequest>& requests) {
         } else {
             by_source[request.array] = nodes.size();
             series.push_back(path);
-            images.push_back({.name = request.array, .info = request.info});
+            images.push_back({.name = request.info.name.empty() ? request.array : request.info.name,
+                              .info = request.info});
         }
         nodes.push_back(concerning("array " + request.array, [&] { return image_node(request); }));
         nodes.back().path = path;

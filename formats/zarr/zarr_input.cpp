@@ -1,4 +1,5 @@
 #include "formats/derived.h"
+#include "formats/store/files.h"
 #include "formats/zarr/zarr_format.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_source.h"
@@ -26,17 +27,18 @@ Dataset image_dataset(const ZarrImage& image) {
 // The groups above an array that is named need no metadata.
 bool is_zarr(const Probe& probe) {
     const auto has_node = [](const Path& folder) {
-        return exists(folder / "zarr.json") || exists(folder / ".zarray") ||
-               exists(folder / ".zgroup");
+        return is_file(folder / "zarr.json") || is_file(folder / ".zarray") ||
+               is_file(folder / ".zgroup");
     };
     return probe.head.empty()
-               ? has_node(probe.path) || has_node(probe.path / Path(probe.array).relative_path())
+               ? has_node(probe.path) || (!probe.array.empty() &&
+                                          has_node(probe.path / Path(probe.array).relative_path()))
                : probe.head.starts_with("PK\3\4");
 }
 
 Dataset open_zarr(const Path& path, const OpenOptions& options) {
     const ZarrImage image = read_zarr_image(
-        is_directory(path) ? directory_store(path) : zip_store(path, options.spill_folder),
+        presence(path) == Presence::folder ? store_at(path) : zip_store(path, options.spill_folder),
         options);
     if (image.union_members.empty()) {
         return image_dataset(image);

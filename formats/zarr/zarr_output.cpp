@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/array/union_type.h"
 #include "formats/record.h"
+#include "formats/store/files.h"
 #include "formats/zarr/ozx.h"
 #include "formats/zarr/zarr_format.h"
 #include "formats/zarr/zarr_json.h"
@@ -31,7 +32,7 @@ bool names_a_member(const std::string& name) {
 // The arrays that one of dicer's groups records that it holds.
 std::vector<std::string> recorded_arrays(const Path& path) {
     try {
-        const Json root = read_node(*directory_store(path), "");
+        const Json root = read_node(*store_at(path), "");
         return reading_json("", [&] {
             return dicer_record(member(root, "attributes"))
                 .at("arrays")
@@ -80,26 +81,27 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
 } // namespace
 
 bool is_zarr_output(const Path& path, bool finished) {
-    if (!finished && exists(path / progress_folder)) {
+    const std::vector<FolderEntry> entries = entries_in(path);
+    if (!finished && std::ranges::count(entries, progress_folder, &FolderEntry::name) > 0) {
         return true;
     }
     // Anything that dicer would not have put there may be the only copy of someone's work.
-    constexpr std::array<std::string_view, 9> usual{
-        "zarr.json", ".zarray", ".zgroup",           ".zattrs",  "c",
-        "tags",      "OME",     "zarr.json.partial", ".DS_Store"};
+    constexpr std::array<std::string_view, 10> usual{
+        progress_folder, "zarr.json", ".zarray",           ".zgroup",  ".zattrs", "c",
+        "tags",          "OME",       "zarr.json.partial", ".DS_Store"};
     const std::vector<std::string> arrays = recorded_arrays(path);
-    for (const auto& entry : std::filesystem::directory_iterator(path)) {
-        const std::string name = entry.path().filename();
+    for (const FolderEntry& entry : entries) {
+        const std::string& name = entry.name;
         const bool is_numbered = name.find_first_not_of("0123456789.") == std::string::npos &&
-                                 (entry.is_directory() || exists(path / ".zarray"));
+                                 (entry.is_folder || is_file(path / ".zarray"));
         if (std::ranges::count(usual, name) == 0 && !is_numbered &&
-            !(entry.is_directory() && names_a_member(name)) &&
+            !(entry.is_folder && names_a_member(name)) &&
             std::ranges::none_of(arrays,
                                  [&](const auto& key) { return split(key, '/')[0] == name; })) {
             return false;
         }
     }
-    return !finished || std::filesystem::is_empty(path) || is_zarr({path});
+    return !finished || entries.empty() || is_zarr({path});
 }
 
 bool is_ozx_output(const Path& path, bool finished) {
@@ -147,7 +149,7 @@ ZarrNode image_node(const OutputRequest& request) {
              type_name(request.info.type));
     }
     ZarrNode node = node_for(request, chunking, ZarrNode::Kind::image);
-    node.name = request.array;
+    node.name = request.info.name.empty() ? request.array : request.info.name;
     return node;
 }
 

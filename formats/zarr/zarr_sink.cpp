@@ -55,7 +55,7 @@ public:
         }
     }
 
-    bool is_selective() const override { return site_.resumes || site_.share; }
+    bool is_selective() const override { return site_.resumes || site_.owns; }
 
     bool wants(size_t level, const Box& box) override {
         return std::ranges::any_of(arrays_, [&](WrittenArray& array) {
@@ -78,7 +78,7 @@ public:
             }
             array.writer.finish();
             array.node = node_of(array, info);
-            const int64_t chunks = site_.share ? 0 : array.writer.count_chunks();
+            const int64_t chunks = site_.owns ? 0 : array.writer.count_chunks();
             if (node_.target.levels[level].shard.empty()) {
                 array.node["attributes"]["dicer"]["stored_chunks"] = chunks;
             }
@@ -94,12 +94,15 @@ public:
         record.update(origin_json(is_image() ? nullptr : node_.metadata, digest));
         if (!is_image()) {
             record.update(calibration_json(info));
+            record["encoding"] = encoding_text(node_.target);
         }
         Json group;
         if (is_image()) {
             group =
                 image_json(node_.version, node_.name, info, node_.target.pyramid, contrasts(info));
             group["attributes"]["dicer"].update(origin_json(node_.metadata, std::nullopt));
+            group["attributes"]["dicer"]["encoding"] = encoding_text(node_.target);
+            pass_on_label_colours(node_.metadata, group);
         } else if (node_.kind == ZarrNode::Kind::union_group) {
             group =
                 group_json(node_.version, {{"union_members", split(type_name(info.type), '|')}});
@@ -132,11 +135,8 @@ private:
                          .shape = level_shape(target.pyramid, node_.info.shape, level),
                          .is_tuple = member.count > 0,
                          .keeps_files = site_.resumes};
-        if (site_.share) {
-            place.owns = [this, level, share = *site_.share](const Shape& corner) {
-                return owner_of(node_.target, node_.info.shape, share.count, level, corner) ==
-                       share.number;
-            };
+        if (site_.owns) {
+            place.owns = [this, level](const Shape& corner) { return site_.owns(level, corner); };
         }
         if (site_.is_live && level == 0) {
             place.on_file = [this](const Shape& corner) { live_->note_file(corner); };

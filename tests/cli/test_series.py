@@ -102,3 +102,23 @@ def test_the_files_of_one_ome_tiff_are_not_stacked_again():
         xml = f'<OME UUID="u{z}"><Image>{pixels}</Image></OME>'
         tifffile.imwrite(f"s{z}.ome.tif", DATA[z], description=xml, metadata=None)
     assert run_json("info", ".")["shape"] == [3, 9, 13]
+
+
+def test_a_pattern_takes_signs_and_decimals():
+    write([*(f"tilt{(n - 4) * 1.5}.tif" for n in range(12)), "tilt_average.tif"])
+    check_source("tilt{z}.tif", DATA)
+    assert run_json("verify", "tilt{z}.tif", "checked.zarr")["not_covered"] == ["tilt_average.tif"]
+
+
+def test_an_output_in_the_folder_is_no_member():
+    write(f"scan/{n}.tif" for n in range(12))
+    run("convert", "scan", "scan/out.zarr")
+    run("verify", "scan", "scan/out.zarr")
+
+
+def test_all_arrays_of_each_member():
+    for n in range(3):
+        with h5py.File(f"v{n}.h5", "w") as file:
+            file["a"], file["b"] = DATA[n], DATA[n].T
+    run("convert", "v?.h5", "out.zarr", "--array", "all")
+    run("verify", "v?.h5", "out.zarr", "--array", "all", "--whole")

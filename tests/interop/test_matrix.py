@@ -184,7 +184,7 @@ def test_the_sources_own_metadata_survives_a_chain_of_outputs():
         run("convert", source, name, "--verify")
         source = name
     record = json.loads(Path("f.ome.zarr/zarr.json").read_bytes())["attributes"]["dicer"]
-    assert record["source"] == {"ome_xml": xml}
+    assert record["source"]["ome_xml"] == xml
 
 
 def test_attributes_and_descriptions_are_kept():
@@ -204,4 +204,4 @@ def test_attributes_and_descriptions_are_kept():
     }
     for source, kept in expected.items():
         run("convert", source, "out.zarr", "--overwrite")
-        assert zarr.open_array("out.zarr").attrs["dicer"]["source"] == kept
+        assert zarr.open_array("out.zarr").attrs["dicer"]["source"].items() >= kept.items()

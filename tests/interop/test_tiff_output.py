@@ -85,3 +85,23 @@ def test_bigtiff_past_four_gibibytes():
 )
 def test_refusals(name, data, options, cause):
     assert cause in refusal("convert", saved(data), name, *options)
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ((20, 30), {"photometric": "palette", "colormap": noise((3, 256))}),
+        ((20, 30), {"photometric": "miniswhite"}),
+        ((20, 30, 4), {"photometric": "separated"}),
+        ((20, 30, 4), {"photometric": "rgb", "extrasamples": ["unassalpha"]}),
+    ],
+)
+def test_the_meaning_of_samples_travels(shape, settings):
+    tags = [(33550, "d", 3, (0.5, 0.5, 0), True)]
+    tifffile.imwrite("in.tif", noise(shape, "uint8"), byteorder=">", extratags=tags, **settings)
+    run("convert", "in.tif", "between.zarr")
+    run("convert", "between.zarr", "out.tif")
+    with tifffile.TiffFile("in.tif") as before, tifffile.TiffFile("out.tif") as after:
+        for name in ("photometric", "extrasamples", "colormap"):
+            assert np.array_equal(getattr(before.pages[0], name), getattr(after.pages[0], name))
+        assert after.shaped_metadata[0]["dicer"]["source"]["tiff_tags"]["33550"] == [0.5, 0.5, 0]

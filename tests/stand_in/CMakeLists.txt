@@ -3,4 +3,4 @@ target_link_libraries(dicer_stand_in PUBLIC dicer_gpu)
 
 # dicer with the stand-in in place of CUDA, for the command-line tests alone.
 add_executable(dicer_on_stand_in)
-target_link_libraries(dicer_on_stand_in PRIVATE dicer_cli dicer_stand_in)
+target_link_libraries(dicer_on_stand_in PRIVATE dicer_main dicer_stand_in)

@@ -1,0 +1,167 @@
+#include "cli/program.h"
+
+#include "cli/terminal.h"
+#include "cli/version.h"
+#include "core/array/text.h"
+#include "core/system/interrupt.h"
+#include "formats/teamwork.h"
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+#include <thread>
+#include <unistd.h>
+
+namespace dicer {
+namespace {
+
+constexpr int most_threads = 4096;
+
+struct CommonOptions {
+    std::string memory;
+    std::string threads;
+    bool quiet = false;
+};
+
+void add_option(CLI::App& app, const Option& option) {
+    CLI::Option* added = nullptr;
+    if (bool* const* flag = std::get_if<bool*>(&option.value)) {
+        added = app.add_flag(option.names, **flag, option.help);
+    } else if (std::string* const* text = std::get_if<std::string*>(&option.value)) {
+        added = app.add_option(option.names, **text, option.help);
+    } else {
+        added = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.value),
+                               option.help)
+                    ->allow_extra_args(!option.names.starts_with('-'));
+    }
+    // An unset shell variable must not turn into a default.
+    added->check(
+        [](const std::string& value) { return value.empty() ? "its value is empty" : ""; });
+    added->type_name(option.placeholder)->group(option.group)->required(option.required);
+    if (!option.placeholder.empty()) {
+        added->option_text(option.placeholder);
+    }
+}
+
+void add_common_options(CLI::App& app, CommonOptions& common) {
+    add_option(app, {"--memory", &common.memory, "SIZE",
+                     "Cap on resident memory (default 1G, or 64M a thread)"});
+    add_option(app,
+               {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"});
+    add_option(app, {"-q,--quiet", &common.quiet, "", "Print only errors"});
+}
+
+Resources resources_from(const CommonOptions& common, Team* team) {
+    // Ranks that the launcher has not bound to cores of their own share the machine.
+    const int neighbours = team == nullptr ? 1 : team->local_size;
+    const int cpus = allowed_cpus();
+    Resources resources{.threads = cpus < static_cast<int>(std::thread::hardware_concurrency())
+                                       ? cpus
+                                       : std::max(1, cpus / neighbours),
+                        .team = team};
+    if (!common.threads.empty()) {
+        resources.threads = to_number<int>(common.threads).value_or(0);
+        if (resources.threads < 1 || resources.threads > most_threads) {
+            fail("--threads: '{}' is not a number from 1 to {}", common.threads, most_threads);
+        }
+    }
+    resources.memory = common.memory.empty()
+                           ? default_memory(resources.threads, neighbours)
+                           : concerning("--memory", [&] { return parse_size(common.memory); });
+    std::error_code unusable; // which shows if a temporary file is ever needed
+    resources.spill_folder = std::filesystem::temp_directory_path(unusable);
+    return resources;
+}
+
+std::string mistyped_option(const CLI::App& command) {
+    std::vector<std::string> names;
+    for (const CLI::Option* option : command.get_options()) {
+        names.push_back(option->get_name());
+    }
+    const std::vector<std::string> unknown = command.remaining();
+    const auto typed = std::ranges::find_if(
+        unknown, [](const std::string& word) { return word.starts_with("--"); });
+    return typed == unknown.end() ? "" : suggestion(typed->substr(0, typed->find('=')), names);
+}
+
+std::string examples_text(const std::vector<std::string>& examples) {
+    return "Examples:\n  " + join(examples, "\n  ") + "\n";
+}
+
+// Empty after --help or --version.
+std::optional<Command> parse_command(int count, char** arguments, CommonOptions& common,
+                                     bool is_silent) {
+    const std::vector commands = all_commands();
+    CLI::App app(
+        "Repacks images and volumes of any size into chunked layouts, and proves the result.",
+        "dicer");
+    app.set_version_flag("--version", version_text);
+    app.require_subcommand(0, 1)->get_formatter()->column_width(26);
+    add_common_options(app, common);
+    std::vector<std::string> names;
+    for (const Command& command : commands) {
+        CLI::App& parser = *app.add_subcommand(command.name, command.summary);
+        add_common_options(parser, common);
+        for (const Option& option : command.options) {
+            add_option(parser, option);
+        }
+        parser.footer(examples_text(command.examples));
+        names.push_back(command.name);
+    }
+    app.footer(
+        examples_text({commands[0].examples[0], commands[1].examples[0], "dicer convert --help"}) +
+        "\nExit codes: 0 done or equal; 1 verify found a difference; 2 anything else.");
+    try {
+        app.parse(count, arguments);
+    } catch (const CLI::Success& request) {
+        if (!is_silent) {
+            app.exit(request);
+        }
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        const auto chosen = app.get_subcommands();
+        if (!chosen.empty()) {
+            fail("{}{}; see `dicer {} --help`", error.what(), mistyped_option(*chosen[0]),
+                 chosen[0]->get_name());
+        }
+        fail("{}{}; the commands are {}", error.what(),
+             app.remaining().empty() ? "" : suggestion(app.remaining()[0], names), join(names));
+    }
+    for (const Command& command : commands) {
+        if (app.got_subcommand(command.name)) {
+            return command;
+        }
+    }
+    fail("give one of the commands {}; see `dicer --help`", join(names));
+}
+
+} // namespace
+
+void prepare_process() {
+    // A closed pipe ends the program quietly, and a file size limit is an error like a full disk.
+    static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    allowed_files();
+    watch_for_interrupts([](const std::string& message) {
+        print_error(message);
+        _exit(exit_failed);
+    });
+}
+
+int run_program(int count, char** arguments, Team* team) {
+    const bool is_silent = team != nullptr && team->rank > 0;
+    CommonOptions common;
+    std::optional<Command> command;
+    Resources resources;
+    together(team, [&] {
+        command = parse_command(count, arguments, common, is_silent);
+        resources = resources_from(common, team);
+        if (team != nullptr && command && command->name != "convert" && command->name != "verify") {
+            fail("dicer-mpi has only convert and verify; dicer has the rest");
+        }
+    });
+    set_voice(is_silent ? Voice::silent : common.quiet ? Voice::quiet : Voice::usual);
+    return command ? command->run(resources) : exit_done;
+}
+
+} // namespace dicer

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/hdf5/h5.h"
+
+namespace dicer {
+
+// Has the library read by URL, through dicer's own ranged requests.
+void use_remote_driver(const H5Id& file_access);
+
+} // namespace dicer

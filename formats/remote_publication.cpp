@@ -1,0 +1,176 @@
+#include "formats/remote_publication.h"
+
+#include "core/system/interrupt.h"
+#include "formats/progress_record.h"
+#include "formats/store/files.h"
+#include "formats/store/s3_bucket.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+constexpr std::array root_names{"zarr.json", ".zarray", ".zgroup"};
+
+bool has_root(const Store& store) {
+    return std::ranges::any_of(root_names,
+                               [&](const char* name) { return store.open(name).has_value(); });
+}
+
+class RemotePublication : public Publication {
+public:
+    RemotePublication(const std::string& url, const Policy& policy, const Json& job)
+        : policy_(policy), bucket_(locate_in_s3(url).first),
+          prefix_(locate_in_s3(url).second + "/"),
+          is_resumable_(!policy.live && !job.at("source").is_null()) {
+        site_ = {
+            .path = url, .store = store_at(url), .is_live = policy.live, .share = policy.share};
+        const Json recorded = policy.resume || policy.is_shared() ? read_job(store()) : Json();
+        if (policy.finishes) {
+            require_all_shares(store(), recorded);
+        }
+        if (!recorded.is_null()) {
+            require_same_job(store(), recorded, job, policy);
+        } else if (policy.share && has_root(store())) {
+            fail("{} exists, and shares cannot replace it, as they do not wait for each other; "
+                 "remove it first",
+                 url);
+        } else if (!policy.share) {
+            remove_below("");
+        }
+        if (!policy.share) {
+            bucket_.abort_uploads_below(prefix_); // of a run that was killed
+        }
+        if (recorded.is_null()) {
+            write_job(store(), job, policy);
+        }
+        kept_ = site_.resumes = policy.share || !recorded.is_null();
+    }
+    RemotePublication(const RemotePublication&) = delete;
+    RemotePublication& operator=(const RemotePublication&) = delete;
+
+    // An output that failed its check must not open.
+    ~RemotePublication() override {
+        try {
+            if (!kept_) {
+                remove_below("");
+            } else if (!is_published_ && !policy_.share && !policy_.live && !has_lost_contact_) {
+                remove_root();
+            }
+        } catch (const std::exception&) {
+            return; // the error that led here is the one to report
+        }
+    }
+
+    void keep() override { kept_ = true; }
+
+    std::string keep_for_later() override {
+        kept_ = has_lost_contact_ = true;
+        return advice();
+    }
+
+    void publish() override {
+        keep();
+        store().flush();
+        if (policy_.share) {
+            store().put(share_key(*policy_.share, "done"), {});
+            store().flush();
+        } else {
+            remove_below(std::string(progress_folder) + "/");
+        }
+        is_published_ = true;
+    }
+
+private:
+    const Store& store() const { return *site_.store; }
+
+    void remove_root() const {
+        for (const char* name : root_names) {
+            bucket_.remove(prefix_ + name);
+        }
+    }
+
+    void remove_below(const std::string& folder) const {
+        if (folder.empty()) {
+            remove_root();
+            bucket_.remove(fmt::format("{}{}/job.json", prefix_, progress_folder));
+        }
+        // A server's listing may skip entries if they are removed under it.
+        for (bool found = true; found;) {
+            std::vector<std::string> keys;
+            bucket_.list(prefix_ + folder, true, [&](const ListedObject& object) {
+                if (!object.key.ends_with('/')) {
+                    keys.push_back(object.key.substr(prefix_.size()));
+                }
+                return keys.size() < 1000;
+            });
+            std::ranges::for_each(keys, [&](const std::string& key) { store().remove(key); });
+            store().flush();
+            found = keys.size() == 1000;
+        }
+    }
+
+    std::string advice() const {
+        return fmt::format("{} is unfinished: run the same command {}", site_.path.string(),
+                           policy_.is_shared() ? "again to go on"
+                           : is_resumable_     ? "with --resume to go on"
+                                               : "with --overwrite to start again");
+    }
+
+    Policy policy_;
+    Bucket& bucket_;
+    std::string prefix_;
+    bool is_resumable_;
+    bool kept_ = true;
+    bool has_lost_contact_ = false;
+    bool is_published_ = false;
+    OnInterrupt on_interrupt_{[this] { return advice(); }};
+};
+
+} // namespace
+
+void check_remote_destination(const std::string& url, const OutputFormat& format,
+                              const Policy& policy, const std::vector<Description>& sources) {
+    if (!url.starts_with("s3://") || locate_in_s3(url).second.empty()) {
+        fail("{}: an output is a path, or s3://BUCKET/NAME", url);
+    }
+    for (const Description& source : sources) {
+        for_each_file(source, [&](const Path& file) {
+            const std::string folder = file / "";
+            if (folder.starts_with(url + "/") || (url + "/").starts_with(folder)) {
+                fail("{} is, holds or is part of the source {}; choose another name", url,
+                     file.string());
+            }
+        });
+    }
+    const auto [bucket, key] = locate_in_s3(url);
+    bool is_empty = true;
+    bucket.list(key + "/", true,
+                [&](const ListedObject& object) { return is_empty = object.key.ends_with('/'); });
+    if (is_empty) {
+        return;
+    }
+    const bool finished = is_finished_remotely(url);
+    if (!format.is_replaceable(url, finished)) {
+        fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
+             "yourself or choose another name",
+             url, format.name);
+    }
+    if (!policy.overwrite && !policy.resume && (finished || !policy.is_shared())) {
+        fail("{} already exists{}--overwrite to replace it", url,
+             finished ? "; add "
+                      : ", from a run that has not finished; add --resume to go on, or ");
+    }
+}
+
+bool is_finished_remotely(const std::string& url) {
+    const auto store = store_at(url);
+    return has_root(*store) && read_job(*store).is_null();
+}
+
+std::unique_ptr<Publication> remote_publication(const std::string& url, const Policy& policy,
+                                                const Json& job) {
+    return std::make_unique<RemotePublication>(url, policy, job);
+}
+
+} // namespace dicer

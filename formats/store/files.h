@@ -1,0 +1,26 @@
+// Files and folders by name, whether that is a path, s3://... or https://...
+#pragma once
+
+#include "formats/store/store.h"
+
+namespace dicer {
+
+enum class Presence { absent, file, folder, pipe };
+
+Presence presence(const Path& path);
+// Cheaper than that for a URL.
+bool is_file(const Path& path);
+File open_input_file(const Path& path);
+
+struct FolderEntry {
+    std::string name;
+    bool is_folder = false;
+};
+
+std::vector<FolderEntry> entries_in(const Path& folder);
+std::shared_ptr<const Store> store_at(const Path& folder);
+
+// Changes when what is at the URL does, as far as its server tells.
+std::string remote_stamp(const std::string& url);
+
+} // namespace dicer

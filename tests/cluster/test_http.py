@@ -1,0 +1,45 @@
+from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+import tifffile
+from proxy import serving
+from RangeHTTPServer import RangeRequestHandler
+
+from support import noise, refusal, run, saved
+
+DATA = noise((9, 120, 130))
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.mark.parametrize("handler", [RangeRequestHandler, SimpleHTTPRequestHandler])
+def test_sources_with_ranges_or_without(handler):
+    tifffile.imwrite("in.tif", DATA, compression="zlib")
+    run("convert", "in.tif", "in.ome.zarr", "--chunk", "4,64,64")
+    run("convert", "in.tif", "old.ome.zarr", "--chunk", "4,64,64", "--ngff", "0.4")
+    with serving(handler) as server:
+        for name in ("in.tif", "in.ome.zarr", "old.ome.zarr/0"):
+            assert run("cat", f"{server.url}/{name}").stdout == DATA.tobytes()
+        assert "does not exist" in refusal("cat", f"{server.url}/absent.tif")
+
+
+def test_the_secrets_of_a_url_are_not_printed():
+    saved(DATA)
+    Path("notes.txt").write_text("no image")
+    with serving(RangeRequestHandler) as server:
+        url = server.url.replace("//", "//user:hunter2@") + "/{}?Signature=hunter2"
+        report = run("convert", url.format("in.npy"), "out.zarr", "--json").stdout.decode()
+        assert "in.npy" in report and "hunter2" not in report
+        assert "hunter2" not in refusal("cat", url.format("notes.txt"))
+
+
+def test_anonymous_s3():
+    Path("bucket").mkdir()
+    saved(DATA, "bucket/in.npy")
+    with serving(RangeRequestHandler) as server:
+        settings = {"AWS_ENDPOINT_URL": server.url, "no_proxy": "127.0.0.1", "HOME": "."}
+        assert run("cat", "s3://bucket/in.npy", env=settings).stdout == DATA.tobytes()

@@ -1,0 +1,181 @@
+import itertools
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import botocore.session
+import h5py
+import pytest
+import tifffile
+import zarr
+from bench.s3_server import s3_server
+from proxy import proxy
+
+from support import assert_same, chunks_in, noise, refusal, run, saved
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("weed"), reason="SeaweedFS is not on the PATH"),
+    pytest.mark.xdist_group("s3"),
+]
+
+DATA = noise((13, 50, 70))
+SHARDS = ["--chunk", "4,16,16", "--shard", "8,32,32", "--levels", "3"]
+LARGE = (20, 1000, 1000)  # one shard of three parts
+
+
+@pytest.fixture(scope="module")
+def server():
+    with s3_server() as running:
+        yield running
+
+
+class Place:
+    """A prefix of its own, which dicer reaches through the proxy."""
+
+    def __init__(self, server, between):
+        self.bucket, self.prefix, self.proxy = server.bucket, f"{uuid.uuid4()} ä+&=", between
+        self.url = f"s3://{self.bucket}/{self.prefix}"
+        self.client = botocore.session.Session().create_client("s3", endpoint_url=server.endpoint)
+
+    def upload(self, name):
+        for path in [Path(name), *Path(name).rglob("*")]:
+            if path.is_file():
+                key = f"{self.prefix}/{path}"
+                self.client.put_object(Bucket=self.bucket, Key=key, Body=path.read_bytes())
+        return f"{self.url}/{name}"
+
+    def download(self, name):
+        pages = self.client.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=self.bucket, Prefix=f"{self.prefix}/{name}/"):
+            for entry in page.get("Contents", []):
+                path = Path("copy", entry["Key"].removeprefix(f"{self.prefix}/"))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                body = self.client.get_object(Bucket=self.bucket, Key=entry["Key"])["Body"]
+                path.write_bytes(body.read())
+        return f"copy/{name}"
+
+    def open_uploads(self):
+        uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
+        return [upload for upload in uploads if self.prefix in upload["Key"]]
+
+
+@pytest.fixture
+def s3(server, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    with proxy(server.endpoint) as between:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", between.url)
+        yield Place(server, between)
+
+
+def test_the_output_is_the_same_as_in_a_folder(s3, server):
+    url = f"{s3.url}/out.ome.zarr"
+    run("convert", saved(DATA), url, *SHARDS, "--verify")
+    run("convert", "in.npy", "out.ome.zarr", *SHARDS)
+    assert chunks_in(s3.download("out.ome.zarr")) == chunks_in("out.ome.zarr")
+    options = {"endpoint_url": server.endpoint}
+    assert_same(zarr.open_array(f"{url}/0", mode="r", storage_options=options)[...], DATA)
+    assert run("cat", url).stdout == DATA.tobytes()
+
+
+def test_errors_and_cut_connections_are_tried_again(s3):
+    fates = itertools.cycle([None, 500, None, "cut", None, 503, None])
+    s3.proxy.decide = lambda method, path: next(fates)
+    data = noise(LARGE)
+    run("convert", saved(data), f"{s3.url}/out.zarr", "--codec", "none", "--chunk", "20,500,500")
+    run("verify", "in.npy", f"{s3.url}/out.zarr")
+    assert sum("partNumber" in path for _, path, _ in s3.proxy.log) >= 3
+    assert_same(zarr.open_array(s3.download("out.zarr"))[...], data)
+
+
+@pytest.mark.parametrize(("step", "fate"), [("partNumber=2", 500), ("POST ?uploadId", 200)])
+def test_a_failed_upload_is_aborted(s3, monkeypatch, step, fate):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
+    s3.proxy.decide = lambda *request: (
+        fate if all(word in " ".join(request) for word in step.split()) else None
+    )
+    assert "out.zarr/c/0/0/0" in refusal("convert", saved(noise(LARGE)), f"{s3.url}/out.zarr")
+    assert s3.open_uploads() == []
+    run("verify", f"{s3.url}/out.zarr", status=1)
+
+
+def test_resume_sends_only_what_is_missing(s3):
+    args = ["convert", saved(DATA), f"{s3.url}/out.ome.zarr", *SHARDS]
+    s3.proxy.decide = lambda method, path: 403 if method == "PUT" and "/2/c/" in path else None
+    assert "--resume" in refusal(*args)
+    s3.proxy.decide, s3.proxy.log = lambda method, path: None, []
+    assert "has not finished" in refusal(*args)
+    run(*args, "--resume", "--verify")
+    assert not [path for method, path, _ in s3.proxy.log if method == "PUT" and "/0/c/" in path]
+    assert "already done" in run(*args, "--resume").stderr
+
+
+def test_overwrite_removes_the_root_first_and_follows_pages(s3):
+    url = f"{s3.url}/out.zarr"
+    run("convert", saved(DATA[:1, :33, :33]), url, "--chunk", "1,1,1", "--shard", "none")
+    assert "--overwrite" in refusal("convert", "in.npy", url)
+    run("convert", url, f"{s3.url}/copy.zarr")  # its 1089 objects are listed for the record
+    assert any("continuation-token" in path for _, path, _ in s3.proxy.log)
+    s3.proxy.log = []
+    run("convert", saved(DATA), url, "--overwrite", "--verify")
+    assert next(path for method, path, _ in s3.proxy.log if method != "GET").endswith("zarr.json")
+    assert len(list(Path(s3.download("out.zarr")).rglob("*"))) == 5
+    assert "source" in refusal("convert", url, url, "--overwrite")
+    Path("thesis.zarr").mkdir()
+    Path("thesis.zarr/draft.txt").write_text("the only copy")
+    assert "leaves it alone" in refusal(
+        "convert", "in.npy", s3.upload("thesis.zarr"), "--overwrite"
+    )
+
+
+def test_shares(s3):
+    args = ["convert", saved(DATA), f"{s3.url}/out.ome.zarr", *SHARDS]
+    run(*args, "--part", "0/2")
+    assert "1/2" in refusal(*args, "--finish")
+    run(*args, "--part", "1/2")
+    run(*args, "--finish", "--verify")
+
+
+@pytest.mark.parametrize("name", ["in.npy", "in.tif", "in.h5", "in.ozx"])
+def test_a_source_is_read_by_ranges(s3, name):
+    data = noise((40, 256, 256))
+    if name == "in.tif":
+        tifffile.imwrite(name, data[:6], compression="zlib", bigtiff=True, photometric="minisblack")
+    elif name == "in.h5":
+        with h5py.File(name, "w") as file:
+            file.create_dataset("d", data=data, chunks=(1, 256, 256), compression="gzip")
+    else:
+        run("convert", saved(data, "all.npy"), name, *["--chunk=1,256,256"] * (name == "in.ozx"))
+    assert run("cat", s3.upload(name), "--select", "z=5").stdout == data[5].tobytes()
+    assert sum(size for *_, size in s3.proxy.log) < data.nbytes / 3
+
+
+def test_a_series(s3):
+    Path("scan").mkdir()
+    for z, plane in enumerate(DATA):
+        tifffile.imwrite(f"scan/s{z}.tif", plane)
+    url = s3.upload("scan")
+    for source in (url, f"{url}/s*.tif", url + "/s{z}.tif"):
+        assert run("cat", source).stdout == DATA.tobytes()
+
+
+def test_profile_files_and_secrets(s3, monkeypatch):
+    url = s3.upload(saved(DATA))
+    key, secret = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
+    message = refusal("cat", url)
+    assert "403" in message and "not-the-secret" not in message
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL_S3"):
+        monkeypatch.delenv(name)
+    assert "403" in refusal("cat", url)
+    Path("keys").write_text(
+        f"; a comment\r\n[lab]\r\nAWS_ACCESS_KEY_ID={key}\r\naws_secret_access_key = {secret}\r\n"
+    )
+    Path("config").write_text(f"[profile lab]\ns3 =\n  endpoint_url = {s3.proxy.url}\n")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "keys")
+    monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+    monkeypatch.setenv("AWS_PROFILE", "lab")
+    assert run("cat", url).stdout == DATA.tobytes()

@@ -1,0 +1,135 @@
+"""Seeds each fuzz target with valid inputs, and runs it: FUZZER SECONDS [TARGET...]
+
+The corpora, the logs and any input that fails stay in folders beside the fuzzer.
+"""
+
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import h5py
+import hdf5plugin
+import mrcfile
+import nibabel
+import numpy as np
+import tifffile
+
+DICER = Path(__file__).resolve().parents[2] / "build" / "dicer"
+DATA = np.arange(120, dtype="u2").reshape(6, 4, 5)
+Seeds = list[bytes]
+
+
+def contents(*names: str) -> Seeds:
+    return [Path(name).read_bytes() for name in names]
+
+
+def joined(*parts: bytes) -> bytes:
+    return b"\n\f\n".join(parts)
+
+
+def convert(arguments: str) -> None:
+    subprocess.run([DICER, "convert", "-q", "in.npy", *arguments.split()], check=True)
+
+
+def zarr_seeds() -> Seeds:
+    convert("a.ome.zarr --levels 1 --axes cyx --scale y=2um --no-checksum")
+    convert("b.ome.zarr --levels 1 --ngff 0.4")
+    return [
+        joined(*contents("a.ome.zarr/zarr.json", "a.ome.zarr/0/zarr.json"), b"", b"", b""),
+        joined(
+            *contents("a.ome.zarr/0/zarr.json"), b"", b"", b"", *contents("a.ome.zarr/0/c/0/0/0")
+        ),
+        joined(
+            b"", b"", *contents(*(f"b.ome.zarr/{n}" for n in (".zattrs", "0/.zarray", "0/0/0/0")))
+        ),
+    ]
+
+
+def framing_seeds() -> Seeds:
+    filters = {  # by their numbers in Filter::Kind
+        3: {"compression": "gzip"},
+        4: hdf5plugin.Zstd(),
+        5: hdf5plugin.Blosc(),
+        6: hdf5plugin.BZip2(),
+        7: {"compression": "lzf"},
+        9: hdf5plugin.LZ4(nbytes=256),
+        12: hdf5plugin.Bitshuffle(nelems=128),
+        13: hdf5plugin.Bitshuffle(cname="zstd"),
+    }
+    with h5py.File("chunks.h5", "w") as file:
+        data = np.arange(501, dtype="u2") % 7
+        return [
+            bytes([kind, 1, 0, 0])
+            + file.create_dataset(None, data=data, **settings).id.read_direct_chunk((0,))[1]
+            for kind, settings in filters.items()
+        ]
+
+
+def descriptor_seeds() -> Seeds:
+    convert("a.bin --layout col-major --scale x=2um")
+    convert("b.bin --chunk 3,4,5")
+    convert("c.bin --astype uint8 --missing 3")
+    return contents("a.bin.json", "b.bin.json", "c.bin.json")
+
+
+def tiff_seeds() -> tuple[Seeds, Seeds]:
+    planes = DATA[..., :4].astype("u1").reshape(3, 2, 4, 4)
+    tables = [np.zeros((3, 256), "u1")] * 2
+    tifffile.imwrite("a.tif", planes, imagej=True, metadata={"spacing": 2, "LUTs": tables})
+    tifffile.imwrite("a.ome.tif", planes, photometric="minisblack", compression="lzw")
+    convert("b.tif --select x=:4 --astype uint8 --levels 2")
+    convert("b.ome.tif --select x=:4 --astype uint8 --scale z=2um")
+    names = ["a.tif", "a.ome.tif", "b.tif", "b.ome.tif"]
+    return contents(*names), [str(tifffile.tiffcomment(name)).encode() for name in names]
+
+
+def all_seeds() -> dict[str, Seeds]:
+    np.save("in.npy", DATA)
+    np.save("record.npy", np.zeros(3, [("a", "u2", (2,)), ("b", ">f4")]))
+    mrcfile.new("a.mrc", DATA).close()
+    tiffs, descriptions = tiff_seeds()
+    options = "auto,4,5 >u2 1K zyx z=1:9:2,y=1 y=9 xyz float32 z=2um A nan 7 img_{z}.tif img_3.tif"
+    kinds = (nibabel.Nifti1Image, nibabel.Nifti2Image)
+    return {
+        "zarr-metadata": zarr_seeds(),
+        "shard-index": [bytes(16) + struct.pack("<8Q", 0, 4, 4, 4, 8, 4, 12, 4)],
+        "chunk-framings": framing_seeds(),
+        "descriptor": descriptor_seeds(),
+        "npy": contents("in.npy", "record.npy"),
+        "mrc": contents("a.mrc"),
+        "nifti": [kind(DATA, None).to_bytes() for kind in kinds],
+        "tiff": tiffs,
+        "tiff-description": descriptions,
+        "option-syntax": [joined(*options.encode().split())],
+    }
+
+
+def fuzz(fuzzer: Path, target: str, seeds: Seeds, seconds: str) -> bool:
+    folder = fuzzer.parent / "runs" / target
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / "corpus" / f"seed{number}").write_bytes(seed)
+    limits = [f"-max_total_time={seconds}", "-timeout=25", "-malloc_limit_mb=256", "-max_len=8192"]
+    with (folder / "log.txt").open("w") as log:
+        environment = os.environ | {"DICER_FUZZ_TARGET": target}
+        done = subprocess.run([fuzzer, "corpus", *limits], cwd=folder, env=environment, stderr=log)
+    print(f"{target}: {'no fault' if done.returncode == 0 else f'see {log.name}'}", flush=True)
+    return done.returncode == 0
+
+
+def main(fuzzer: Path, seconds: str, chosen: list[str]) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        seeds = all_seeds()
+        os.chdir(fuzzer.parent)
+    with ThreadPoolExecutor(int(os.environ.get("JOBS", os.cpu_count() or 1))) as pool:
+        runs = [pool.submit(fuzz, fuzzer, name, seeds[name], seconds) for name in chosen or seeds]
+    return 0 if all(run.result() for run in runs) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2], sys.argv[3:]))

@@ -1,0 +1,219 @@
+// One libFuzzer target for each parser of dicer's own; DICER_FUZZ_TARGET names which. An Error is
+// the right answer to bad input. Anything else that ends a run is a fault.
+#include "core/array/axis_syntax.h"
+#include "core/array/recipe.h"
+#include "core/codec/decode.h"
+#include "formats/blob/blob_plain.h"
+#include "formats/flat/volume_header.h"
+#include "formats/series/listing.h"
+#include "formats/tiff/tiff_plain.h"
+#include "formats/zarr/zarr_plain.h"
+
+#include <map>
+
+namespace dicer {
+namespace {
+
+// The parts of an input are parted by a line with a form feed.
+std::vector<std::string> parts_of(std::string_view input, size_t count) {
+    constexpr std::string_view mark = "\n\f\n";
+    std::vector<std::string> parts(count);
+    for (std::string& part : parts) {
+        const size_t end = &part == &parts.back() ? std::string_view::npos : input.find(mark);
+        part = input.substr(0, end);
+        input.remove_prefix(end == std::string_view::npos ? input.size() : end + mark.size());
+    }
+    return parts;
+}
+
+File file_with(std::string_view bytes) {
+    File file = File::in_memory();
+    file.write(bytes_of(bytes));
+    return file;
+}
+
+Path path_of(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
+
+// The first and the last element, if the planner would allow that much memory.
+void read_corners(const PlainArray& array) {
+    if (array.info.bytes() == 0 || array.reader_bytes > 64 * MiB) {
+        return;
+    }
+    const PlainRead read = array.open();
+    Value element = zero_value(array.info.type);
+    Box corner = whole(Shape(array.info.rank(), 1));
+    read(corner, element);
+    std::ranges::transform(array.info.shape, corner.origin.begin(),
+                           [](int64_t n) { return n - 1; });
+    read(corner, element);
+}
+
+// Every key that is not metadata holds the same bytes.
+class OneChunkStore : public Store {
+public:
+    OneChunkStore(std::map<std::string, std::string> metadata, std::string chunk)
+        : metadata_(std::move(metadata)), chunk_(std::move(chunk)) {}
+
+    std::optional<StoredObject> open(const std::string& key) const override {
+        const bool is_metadata = key.ends_with(".json") || key.find(".z") != std::string::npos;
+        if (is_metadata && (!metadata_.contains(key) || metadata_.at(key).empty())) {
+            return std::nullopt;
+        }
+        const auto file =
+            std::make_shared<File>(file_with(is_metadata ? metadata_.at(key) : chunk_));
+        return StoredObject{file->size(),
+                            [file](int64_t at, Bytes out) { file->read_at(at, out); }};
+    }
+    std::vector<std::string> folders(const std::string& key) const override {
+        return key.empty() ? std::vector<std::string>{"0"} : std::vector<std::string>{};
+    }
+    std::string name(const std::string& key) const override { return key; }
+
+private:
+    std::map<std::string, std::string> metadata_;
+    std::string chunk_;
+};
+
+void read_store(std::map<std::string, std::string> metadata, const std::string& chunk) {
+    const ZarrImage image =
+        read_zarr_image(std::make_shared<OneChunkStore>(std::move(metadata), chunk), {});
+    read_corners(zarr_stored(image).levels[0]);
+}
+
+void zarr_metadata(std::string_view input) {
+    const auto parts = parts_of(input, 5);
+    read_store({{"zarr.json", parts[0]},
+                {"0/zarr.json", parts[1]},
+                {".zgroup", R"({"zarr_format": 2})"},
+                {".zattrs", parts[2]},
+                {"0/.zarray", parts[3]}},
+               parts[4]);
+}
+
+// Without checksums, which would stop the fuzzer at the door.
+void shard_index(std::string_view input) {
+    read_store({{"zarr.json",
+                 R"({"zarr_format": 3, "node_type": "array", "shape": [3, 4], "data_type": "uint8",
+        "fill_value": 0, "chunk_key_encoding": "default",
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [4, 4]}},
+        "codecs": [{"name": "sharding_indexed", "configuration":
+            {"chunk_shape": [2, 2], "codecs": ["bytes"], "index_codecs": ["bytes"]}}]})"}},
+               std::string(input));
+}
+
+// Four bytes choose the filter, and the rest is the chunk.
+void chunk_framings(std::string_view input) {
+    if (input.size() < 4) {
+        return;
+    }
+    const auto setting = [&](size_t n) { return static_cast<unsigned char>(input[n]); };
+    const auto kind = static_cast<Filter::Kind>(setting(0) % (Filter::packed_bits + 1));
+    Filter filter(kind, kind == Filter::delta ? 1 << setting(1) % 4 : 1 + setting(1), setting(2));
+    filter.big_endian = setting(3) % 2 == 1;
+    const ConstBytes chunk = bytes_of(input.substr(4));
+    Value stored(chunk.begin(), chunk.end());
+    Decoder().decode({&filter, 1}, stored, 4096);
+}
+
+void descriptor(std::string_view input) {
+    static const Path storage = "fuzzed.bin";
+    write_file(storage, Value(240));
+    write_file(storage.string() + ".json", bytes_of(input));
+    const Blob blob = read_descriptor(storage);
+    for (const PlainArray& level :
+         blob_stored(blob, std::make_shared<const File>(File::open(storage))).levels) {
+        read_corners(level);
+    }
+}
+
+void read_flat(FlatHeader header, std::string_view input) {
+    const auto file = std::make_shared<const File>(file_with(input));
+    check_length(header, *file);
+    read_corners(plain_flat(header.description.info, file, header.layout, header.big_endian));
+}
+
+void npy(std::string_view input) { read_flat(read_npy_header(file_with(input)), input); }
+
+void mrc(std::string_view input) {
+    if (is_mrc_header(input.substr(0, KiB), std::ssize(input))) {
+        read_flat(parse_mrc_header(input.substr(0, KiB)), input);
+    }
+}
+
+void nifti(std::string_view input) {
+    if (is_nifti_header(input.substr(0, KiB))) {
+        read_flat(parse_nifti_header(input.substr(0, KiB)), input);
+    }
+}
+
+void tiff(std::string_view input) {
+    const File file = file_with(input);
+    read_corners(tiff_plain(std::make_shared<const TiffImage>(read_tiff_image(path_of(file), {}))));
+}
+
+// Six pages of 4 x 4, under the description.
+void tiff_description(std::string_view input) {
+    const File file = File::in_memory();
+    TIFF* out = TIFFOpen(path_of(file).c_str(), "w");
+    for (int page = 0; page < 6; ++page) {
+        for (const uint32_t tag : {TIFFTAG_IMAGEWIDTH, TIFFTAG_IMAGELENGTH}) {
+            TIFFSetField(out, tag, 4);
+        }
+        TIFFSetField(out, TIFFTAG_BITSPERSAMPLE, 8);
+        if (page == 0) {
+            TIFFSetField(out, TIFFTAG_IMAGEDESCRIPTION, std::string(input).c_str());
+        }
+        TIFFWriteEncodedStrip(out, 0, Value(16).data(), 16);
+        TIFFWriteDirectory(out);
+    }
+    TIFFClose(out);
+    tiff(file.head(file.size()));
+}
+
+void option_syntax(std::string_view input) {
+    const auto parts = parts_of(input, 14);
+    const auto attempt = [](const auto& parse) {
+        try {
+            parse();
+        } catch (const Error&) {
+            return;
+        }
+    };
+    attempt([&] {
+        const ArrayInfo info =
+            raw_header({.shape = parts[0], .dtype = parts[1], .skip = parts[2]}).description.info;
+        make_recipe({parts[3], parts[4], parts[5], parts[6], parts[7], parts[8], parts[9],
+                     parts[10], parts[11]},
+                    info);
+    });
+    attempt([&] { parse_codec(parts[12], ""); });
+    attempt([&] { parse_blob_layout(parts[12]); });
+    attempt([&] {
+        match_pattern(parse_name_pattern(parts[12].substr(0, 16)), parts[13].substr(0, 16), true);
+    });
+}
+
+} // namespace
+} // namespace dicer
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    using namespace dicer;
+    static const std::map<std::string, void (*)(std::string_view)> targets{
+        {"zarr-metadata", zarr_metadata},
+        {"shard-index", shard_index},
+        {"chunk-framings", chunk_framings},
+        {"descriptor", descriptor},
+        {"npy", npy},
+        {"mrc", mrc},
+        {"nifti", nifti},
+        {"tiff", tiff},
+        {"tiff-description", tiff_description},
+        {"option-syntax", option_syntax}};
+    static const auto target = targets.at(std::getenv("DICER_FUZZ_TARGET"));
+    try {
+        target({reinterpret_cast<const char*>(data), size});
+    } catch (const Error&) {
+        return 0;
+    }
+    return 0;
+}
