@@ -114,9 +114,17 @@ Share parse_share(const std::string& text) {
 }
 
 std::vector<Command> all_commands() {
-    return {convert_command(), verify_command(), info_command(),   cat_command(),
-            stats_command(),   union_command(),  view_command(),   gather_command(),
-            scatter_command(), tiles_command(),  devices_command()};
+    return {convert_command(),   verify_command(),  info_command(),  cat_command(),
+            stats_command(),     preview_command(), union_command(), view_command(),
+            gather_command(),    scatter_command(), tiles_command(), devices_command(),
+            completion_command()};
+}
+
+std::vector<Option> common_options(CommonOptions& common) {
+    return {{"--memory", &common.memory, "SIZE",
+             "Cap on resident memory (default 1G, or 64M a thread)"},
+            {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"},
+            {"-q,--quiet", &common.quiet, "", "Print only errors"}};
 }
 
 } // namespace dicer

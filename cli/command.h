@@ -27,6 +27,14 @@ struct Command {
     std::function<ExitCode(const Resources&)> run;
 };
 
+struct CommonOptions {
+    std::string memory;
+    std::string threads;
+    bool quiet = false;
+};
+
+std::vector<Option> common_options(CommonOptions& common);
+
 Option argument(std::string name, std::string& value, std::string help);
 
 // Appends the options that choose and reshape a source.
@@ -42,6 +50,8 @@ Share parse_share(const std::string& text);
 inline constexpr const char* layout_help =
     "row-major, col-major, strided:S0,S1,..., chunked,\nmajor-k or major-mn";
 
+inline constexpr int64_t usual_picture_side = 512;
+
 std::vector<Command> all_commands();
 Command convert_command();
 Command verify_command();
@@ -54,5 +64,7 @@ Command gather_command();
 Command scatter_command();
 Command tiles_command();
 Command devices_command();
+Command preview_command();
+Command completion_command();
 
 } // namespace dicer

@@ -17,12 +17,6 @@ namespace {
 
 constexpr int most_threads = 4096;
 
-struct CommonOptions {
-    std::string memory;
-    std::string threads;
-    bool quiet = false;
-};
-
 void add_option(CLI::App& app, const Option& option) {
     CLI::Option* added = nullptr;
     if (bool* const* flag = std::get_if<bool*>(&option.value)) {
@@ -44,11 +38,9 @@ void add_option(CLI::App& app, const Option& option) {
 }
 
 void add_common_options(CLI::App& app, CommonOptions& common) {
-    add_option(app, {"--memory", &common.memory, "SIZE",
-                     "Cap on resident memory (default 1G, or 64M a thread)"});
-    add_option(app,
-               {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"});
-    add_option(app, {"-q,--quiet", &common.quiet, "", "Print only errors"});
+    for (const Option& option : common_options(common)) {
+        add_option(app, option);
+    }
 }
 
 Resources resources_from(const CommonOptions& common, Team* team) {

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/difference_picture.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "formats/check.h"
@@ -11,6 +12,7 @@ struct VerifyCommand : VerifyRequest {
     std::string part;
     bool json = false;
     std::string junit;
+    std::string diff;
 };
 
 Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
@@ -38,7 +40,15 @@ ExitCode run_verify(VerifyCommand request, const Resources& resources) {
         request.share = team == nullptr
                             ? part
                             : Share{part.number * team->size + team->rank, part.count * team->size};
+        std::optional<DifferencePicture> picture;
+        if (!request.diff.empty()) {
+            picture.emplace(request, request.diff, resources);
+            request.mark = [&](const Box& box, bool is_damage) { picture->mark(box, is_damage); };
+        }
         verdict = run_checks(request, resources);
+        if (picture) {
+            picture->write();
+        }
     });
     verdict = team == nullptr ? verdict : joint_verdict(*team, verdict);
     if (team != nullptr && team->rank > 0) {
@@ -78,6 +88,7 @@ Command verify_command() {
          {"--split", &request->split, "AXIS", "DST holds {AXIS}, as in the conversion"},
          {"--part", &request->part, "K/N", "Make the K-th (from 0) of N shares of the checks"},
          {"--json", &request->json, "", "Print the findings as JSON"},
+         {"--diff", &request->diff, "OUT.png", "Draw where the two differ"},
          {"--junit", &request->junit, "FILE", "Write them as a JUnit report"}},
         [=](const Resources& resources) { return run_verify(*request, resources); }};
     add_source_options(command, request->source);

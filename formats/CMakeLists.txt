@@ -30,10 +30,11 @@ dicer_library(dicer_formats
           hdf5/bdv.cpp hdf5/hdf5_input.cpp hdf5/hdf5_output.cpp hdf5/hdf5_source.cpp
           hdf5/hdf5_writing.cpp hdf5/imaris.cpp hdf5/nexus.cpp hdf5/own_hdf5.cpp
           indices/index_file.cpp
+          picture/paint.cpp picture/sheet.cpp
           series/series.cpp
           tiff/ome_xml.cpp tiff/tiff_output.cpp tiff/tiff_sink.cpp tiff/tiff_source.cpp
           tiff/tiff_writer.cpp
           zarr/array_writer.cpp zarr/contrast.cpp zarr/live_extent.cpp zarr/ozx.cpp
           zarr/written_metadata.cpp zarr/zarr_groups.cpp zarr/zarr_input.cpp zarr/zarr_output.cpp
           zarr/zarr_sink.cpp zarr/zarr_source.cpp
-  LINKS dicer_plain dicer_pipeline)
+  LINKS dicer_plain dicer_pipeline PNG::PNG)

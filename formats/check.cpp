@@ -136,7 +136,8 @@ private:
     void compare(const Dataset& source, const std::string& output, const std::string& array,
                  const std::string& label) {
         OutputHints hints{.open = {.array = array, .lists_others = array.empty()},
-                          .share = request_.share};
+                          .share = request_.share,
+                          .mark = request_.mark};
         hints.to_be_deleted = request_.whole ? std::optional(source.description) : std::nullopt;
         if (output == "-" || lower_case(output).ends_with(".raw")) {
             hints.headerless = source.description.info;
@@ -194,7 +195,7 @@ Verdict verify_path(const std::optional<PlainArray>& source, const std::string& 
         return {.checks = {{"opens", {damage.what()}}}};
     }
     Verdict verdict = verify(source, opened->second, resources, progress,
-                             {hints.share.number, hints.share.count});
+                             {hints.share.number, hints.share.count}, hints.mark);
     if (hints.to_be_deleted) {
         check_own_copy(*hints.to_be_deleted, opened->first.description, verdict);
     }

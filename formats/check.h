@@ -13,6 +13,7 @@ struct OutputHints {
     std::optional<StreamDigest> digest;
     std::optional<Description> to_be_deleted; // it must not rest on any of these files
     Share share;
+    MarkBox mark;
 };
 
 // An output that is absent or does not open gives a failed verdict, not an error.
@@ -28,6 +29,7 @@ struct VerifyRequest {
     std::string split;
     bool whole = false; // all of the source, and its calibration, must be in the output
     Share share;
+    MarkBox mark;
 };
 
 Verdict run_verification(const VerifyRequest& request, const Resources& resources,

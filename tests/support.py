@@ -13,6 +13,11 @@ import zarr
 ROOT = Path(__file__).resolve().parent.parent
 DICER = os.environ.get("DICER", str(ROOT / "build" / "dicer"))
 
+COMMANDS = [
+    *("convert", "verify", "info", "cat", "stats", "preview", "union", "view"),
+    *("gather", "scatter", "tiles", "devices", "completion"),
+]
+
 NUMERIC_TYPES = [
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),

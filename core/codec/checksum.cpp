@@ -10,7 +10,7 @@
 
 namespace dicer {
 
-uint32_t crc32c(ConstBytes bytes) {
+uint32_t crc32c_of(ConstBytes bytes) {
     uint32_t crc = 0xffffffff;
     while (!bytes.empty()) {
         const size_t count = std::min<size_t>(bytes.size(), GiB); // ISA-L counts in int
@@ -23,7 +23,7 @@ uint32_t crc32c(ConstBytes bytes) {
     return ~crc;
 }
 
-uint32_t fletcher32(ConstBytes bytes) {
+uint32_t fletcher32_of(ConstBytes bytes) {
     const auto folded = [](uint64_t value) { return value == 0 ? 0 : (value - 1) % 0xffff + 1; };
     const auto word_at = [](const std::byte* at) {
         const uint32_t word = load<uint16_t>(at);
@@ -59,7 +59,7 @@ uint32_t fletcher32(ConstBytes bytes) {
     return static_cast<uint32_t>(folded(sum_of_sums) << 16U | folded(sum));
 }
 
-uint32_t zip_crc32(uint32_t so_far, ConstBytes bytes) {
+uint32_t zip_crc32_of(uint32_t so_far, ConstBytes bytes) {
     return libdeflate_crc32(so_far, bytes.data(), bytes.size());
 }
 

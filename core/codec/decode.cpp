@@ -48,7 +48,8 @@ Bytes without_checksum(const Filter& filter, Bytes in) {
     }
     const Bytes body = in.first(in.size() - 4);
     const bool is_crc = filter.kind == Filter::crc32c;
-    if (load<uint32_t>(body.data() + body.size()) != (is_crc ? crc32c(body) : fletcher32(body))) {
+    if (load<uint32_t>(body.data() + body.size()) !=
+        (is_crc ? crc32c_of(body) : fletcher32_of(body))) {
         damaged("its {} checksum does not match", is_crc ? "crc32c" : "Fletcher-32");
     }
     return body;

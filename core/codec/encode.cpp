@@ -108,7 +108,8 @@ size_t Encoder::add_checksum(size_t size, Bytes out) const {
     if (codec_.checksum == Checksum::none) {
         return size;
     }
-    store(&out[size], (codec_.checksum == Checksum::crc32c ? crc32c : fletcher32)(out.first(size)));
+    store(&out[size],
+          (codec_.checksum == Checksum::crc32c ? crc32c_of : fletcher32_of)(out.first(size)));
     return size + 4;
 }
 

@@ -16,6 +16,15 @@ struct Row {
     int64_t count;
 };
 
+// Most blocks of a label image are, and need no sorting.
+template <class T> bool is_uniform(const std::byte* block, const Taps& taps) {
+    if constexpr (std::is_integral_v<T>) {
+        return std::all_of(taps.offsets + 1, taps.offsets + taps.count,
+                           [&](int64_t at) { return load<T>(block + at) == load<T>(block); });
+    }
+    return false;
+}
+
 template <class T> void reduce_numbers(Method method, const Taps& taps, Row row, int64_t first) {
     if (method == Method::mean) {
         for (int64_t i = first; i < row.count; ++i) {
@@ -24,8 +33,9 @@ template <class T> void reduce_numbers(Method method, const Taps& taps, Row row,
         }
     } else if constexpr (!is_complex<T>) {
         for (int64_t i = first; i < row.count; ++i) {
+            const std::byte* block = row.source + i * row.source_step;
             store(row.target + i * row.target_step,
-                  block_rank<T>(method, row.source + i * row.source_step, taps));
+                  is_uniform<T>(block, taps) ? load<T>(block) : block_rank<T>(method, block, taps));
         }
     }
 }

@@ -115,8 +115,47 @@ void transpose_runs(const Scatter& scatter, Run rows, Run columns, const std::by
     }
 }
 
+// A load takes the samples after a column too, so the last column is copied on its own.
+template <class T, size_t step>
+void pick_samples(const Scatter& scatter, const std::byte* source, std::byte* target) {
+    const hn::CappedTag<T, 16> tag;
+    const size_t lanes = hn::Lanes(tag);
+    const size_t last = scatter.columns.size() - 1;
+    const OffsetTable& rows = scatter.rows;
+    constexpr size_t lookahead = 8;
+    for (size_t r = 0; r < rows.size(); ++r) {
+        const std::byte* from = source + rows.source[r] + scatter.columns.source[0];
+        std::byte* to = target + rows.target[r] + scatter.columns.target[0];
+        const std::byte* ahead =
+            from - rows.source[r] + rows.source[std::min(r + lookahead, rows.size() - 1)];
+        for (size_t next = 0; next < last; next += lanes) {
+            const size_t i = std::min(next, last - lanes);
+            hwy::Prefetch(ahead + next * step * sizeof(T));
+            const auto* pixels = reinterpret_cast<const T*>(from) + i * step;
+            std::array<hn::Vec<decltype(tag)>, 4> samples;
+            if constexpr (step == 2) {
+                hn::LoadInterleaved2(tag, pixels, samples[0], samples[1]);
+            } else if constexpr (step == 3) {
+                hn::LoadInterleaved3(tag, pixels, samples[0], samples[1], samples[2]);
+            } else {
+                hn::LoadInterleaved4(tag, pixels, samples[0], samples[1], samples[2], samples[3]);
+            }
+            hn::StoreU(samples[0], tag, reinterpret_cast<T*>(to) + i);
+        }
+        std::memcpy(to + last * sizeof(T), from + last * step * sizeof(T), sizeof(T));
+    }
+}
+
 template <class T>
 void scatter_typed(const Scatter& scatter, const std::byte* source, std::byte* target) {
+    if constexpr (sizeof(T) < 8) {
+        if (scatter.strategy == Scatter::Strategy::samples) {
+            const auto pick = scatter.sample_step == 2   ? pick_samples<T, 2>
+                              : scatter.sample_step == 3 ? pick_samples<T, 3>
+                                                         : pick_samples<T, 4>;
+            return pick(scatter, source, target);
+        }
+    }
     if (scatter.strategy == Scatter::Strategy::elements) {
         copy_elements(scatter, {0, scatter.rows.size()}, {0, scatter.columns.size()}, sizeof(T),
                       source, target);

@@ -79,6 +79,25 @@ bool try_spans(Scatter& scatter) {
     return true;
 }
 
+bool try_samples(Scatter& scatter) {
+    const OffsetTable& columns = scatter.columns;
+    const int64_t bytes = scatter.element_bytes;
+    const int64_t step =
+        columns.size() < least_columns ? 0 : (columns.source[1] - columns.source[0]) / bytes;
+    if (step < 2 || step > 4 || (bytes != 1 && bytes != 2 && bytes != 4)) {
+        return false;
+    }
+    for (size_t i = 1; i < columns.size(); ++i) {
+        if (columns.source[i] - columns.source[i - 1] != step * bytes ||
+            columns.target[i] - columns.target[i - 1] != bytes) {
+            return false;
+        }
+    }
+    scatter.strategy = Scatter::Strategy::samples;
+    scatter.sample_step = step;
+    return true;
+}
+
 void try_transpose(Scatter& scatter) {
     std::vector<Run> rows = runs_of(scatter.rows.source, scatter.element_bytes);
     std::vector<Run> columns = runs_of(scatter.columns.target, scatter.element_bytes);
@@ -122,7 +141,7 @@ Scatter compile_scatter(std::vector<OffsetTable> axes, int64_t element_bytes) {
     }
     std::ranges::sort(axes, std::greater{}, [](const auto& t) { return first_step(t.source); });
     scatter.rows = fold_all(axes);
-    if (!try_spans(scatter)) {
+    if (!try_spans(scatter) && !try_samples(scatter)) {
         try_transpose(scatter);
     }
     return scatter;

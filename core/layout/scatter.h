@@ -35,6 +35,8 @@ struct Scatter {
         joined,    // the spans cover all rows, because each row is one span and rows may join
         elements,  // the columns are too scattered for spans
         transpose, // rows are adjacent in the source, and columns in the target
+        samples,   // the columns are every second, third or fourth element, and adjacent in the
+                   // target
     };
 
     int64_t element_bytes = 0;
@@ -42,6 +44,7 @@ struct Scatter {
     OffsetTable columns;
     Strategy strategy = Strategy::elements;
     std::vector<Span> spans;
+    int64_t sample_step = 0; // in elements
     std::vector<Run> row_runs;
     std::vector<Run> column_runs;
 };

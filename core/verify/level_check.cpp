@@ -87,8 +87,15 @@ public:
             if (level && read_source_) {
                 const Bytes expected = source_.reserve(std::ssize(level->elements));
                 read_source_(level->box, expected);
-                findings_.add(&LevelFindings::from_source,
-                              compare(check_.level, {level->box, expected}, *level, true));
+                const Differences differences =
+                    compare(check_.level, {level->box, expected}, *level, true);
+                findings_.add(&LevelFindings::from_source, differences);
+                if (differences.count > 0 && check_.mark) {
+                    mark_differences(expected, *level);
+                }
+            }
+            if (!level && check_.mark) {
+                check_.mark(nth_tile(outer, inner, n), true);
             }
             if (level && next) {
                 check_reduction(*level, *next);
@@ -109,6 +116,26 @@ private:
         } catch (const Damage& damage) {
             findings_.add(damage);
             return std::nullopt;
+        }
+    }
+
+    // In runs along the rows.
+    void mark_differences(ConstBytes expected, const Held& found) const {
+        const auto differs = [&](int64_t n) {
+            return memcmp(&expected[n * bytes_], &found.elements[n * bytes_],
+                          static_cast<size_t>(bytes_)) != 0;
+        };
+        const Shape& shape = found.box.shape;
+        for (int64_t first = 0, count = element_count(shape); first < count; ++first) {
+            if (!differs(first)) {
+                continue;
+            }
+            Box run{unravel(first, shape), Shape(shape.size(), 1)};
+            std::ranges::transform(run.origin, found.box.origin, run.origin.begin(), std::plus{});
+            for (; (first + 1) % shape.back() != 0 && differs(first + 1); ++first) {
+                ++run.shape.back();
+            }
+            check_.mark(run, false);
         }
     }
 

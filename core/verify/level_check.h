@@ -26,6 +26,9 @@ struct Portion {
     int64_t count = 1;
 };
 
+// Hears, on any thread, of elements that differ from the source or cannot be read.
+using MarkBox = std::function<void(const Box& box, bool is_damage)>;
+
 // One read of a stored level, with all that can be checked on the way.
 struct LevelCheck {
     PlainArray level;
@@ -34,6 +37,7 @@ struct LevelCheck {
     Method method = Method::mean;
     Shape factors;
     Portion portion;
+    MarkBox mark;
 };
 
 struct LevelFindings {

@@ -70,6 +70,9 @@ template <class T> T ranked(Method method, std::vector<T>& values) {
         nan != values.end()) {
         return *nan;
     }
+    if (std::ranges::count(values, size(values[0]), size) == std::ssize(values)) {
+        return values[0];
+    }
     std::ranges::sort(values, {}, size);
     const size_t count = values.size();
     switch (method) {

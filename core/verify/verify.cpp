@@ -94,7 +94,7 @@ bool Verdict::passed() const {
 }
 
 Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Resources resources,
-               Progress& progress, const Portion& portion) {
+               Progress& progress, const Portion& portion, const MarkBox& mark) {
     resources.held += stored.levels.at(0).shared_bytes + (source ? source->shared_bytes : 0);
     const bool is_first = portion.number == 0; // it checks what cannot be shared out
     Verdict verdict{.unchecked = stored.unchecked};
@@ -117,6 +117,7 @@ Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Re
     for (size_t n = 0; n < stored.levels.size(); ++n) {
         LevelCheck check{stored.levels[n], n == 0 ? reference : std::nullopt};
         check.portion = portion;
+        check.mark = check.source ? mark : nullptr;
         if (follows_rule && n + 1 < stored.levels.size()) {
             check.next = stored.levels[n + 1];
             check.method = stored.rule->method;

@@ -32,6 +32,6 @@ struct Verdict {
 
 // Without a source, checks the output against itself.
 Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Resources resources,
-               Progress& progress, const Portion& portion = {});
+               Progress& progress, const Portion& portion = {}, const MarkBox& mark = nullptr);
 
 } // namespace dicer

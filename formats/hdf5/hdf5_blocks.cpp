@@ -65,6 +65,8 @@ Bytes Hdf5Blocks::read(const Shape& corner) {
         const Bytes raw = array_->filters ? read_raw(at) : Bytes{};
         was_stored_ = !raw.empty();
         return was_stored_ ? raw : read_by_library(at);
+    } catch (const SystemError& error) {
+        throw SystemError(fmt::format("{}: {}", array_->name, error.what()));
     } catch (const Damage& damage) {
         damaged("{}, the chunk at [{}]: {}", array_->name, to_text(corner), damage.what());
     }

@@ -79,26 +79,7 @@ Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal,
     return hdf5_dataset(std::move(array));
 }
 
-} // namespace
-
-// The signature may follow a block of the user's own, whose size is a power of two.
-bool is_hdf5(const Probe& probe) {
-    if (probe.head.empty()) {
-        return false;
-    }
-    const File file = open_input_file(probe.path);
-    std::string found(8, '\0');
-    for (int64_t at = 0, size = file.size(); at + 8 <= size; at = std::max<int64_t>(512, 2 * at)) {
-        file.read_at(at, std::as_writable_bytes(std::span(found)));
-        if (found == "\x89HDF\r\n\x1a\n") {
-            return true;
-        }
-    }
-    return false;
-}
-
-Dataset open_hdf5(const Path& path, const OpenOptions& options) {
-    const auto lock = lock_hdf5();
+Dataset find_dataset(const Path& path, const OpenOptions& options) {
     const std::string name = path;
     const H5Id file = concerning(name, [&] { return open_hdf5_file(path); });
     if (options.array.empty() && is_imaris(file)) {
@@ -120,6 +101,35 @@ Dataset open_hdf5(const Path& path, const OpenOptions& options) {
     Dataset dataset = own ? std::move(*own) : open_foreign(file, chosen, chosen == signal, options);
     note_other_contents(dataset.description, file, contents, chosen);
     return dataset;
+}
+
+} // namespace
+
+// The signature may follow a block of the user's own, whose size is a power of two.
+bool is_hdf5(const Probe& probe) {
+    if (probe.head.empty()) {
+        return false;
+    }
+    const File file = open_input_file(probe.path);
+    std::string found(8, '\0');
+    for (int64_t at = 0, size = file.size(); at + 8 <= size; at = std::max<int64_t>(512, 2 * at)) {
+        file.read_at(at, std::as_writable_bytes(std::span(found)));
+        if (found == "\x89HDF\r\n\x1a\n") {
+            return true;
+        }
+    }
+    return false;
+}
+
+Dataset open_hdf5(const Path& path, const OpenOptions& options) {
+    const auto lock = lock_hdf5();
+    try {
+        return find_dataset(path, options);
+    } catch (const SystemError& error) {
+        const std::string message = error.what();
+        throw SystemError(message.starts_with(path.string()) ? message
+                                                             : path.string() + ": " + message);
+    }
 }
 
 } // namespace dicer

@@ -27,7 +27,7 @@ Stored stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels
                      const std::vector<Json>& records) {
     Stored stored;
     for (const auto& level : levels) {
-        stored.levels.push_back(hdf5_plain(level, true));
+        stored.levels.push_back(concerning(level->name, [&] { return hdf5_plain(level, true); }));
     }
     reading_json(levels[0]->name, [&] {
         stored.digest = recorded_digest(records[0], stored.levels[0].info.rank());
@@ -42,9 +42,11 @@ Stored stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels
         std::vector<std::string> faults;
         for (size_t n = 0; n < levels.size(); ++n) {
             try {
-                std::ranges::copy(audit_chunks(*levels[n], records[n]), std::back_inserter(faults));
+                std::ranges::copy(concerning(levels[n]->name,
+                                             [&] { return audit_chunks(*levels[n], records[n]); }),
+                                  std::back_inserter(faults));
             } catch (const Damage& damage) {
-                faults.push_back(fmt::format("{}: {}", levels[n]->name, damage.what()));
+                faults.emplace_back(damage.what());
             }
         }
         return faults;

@@ -53,7 +53,9 @@ void list_below(const std::string& url, bool is_recursive,
 Presence remote_presence(const std::string& url) {
     const bool is_named_folder = url.ends_with('/') || lower_case(url).ends_with(".zarr");
     const auto object = is_named_folder ? std::nullopt : recent_object(url);
-    if (object && object->size > 0) {
+    // A web server may answer for a folder with a page that lists it.
+    const bool has_bytes = object && object->size > 0;
+    if (has_bytes && (is_s3(url) || Path(url).has_extension())) {
         return Presence::file;
     }
     bool is_folder = !is_s3(url) && is_named_folder;

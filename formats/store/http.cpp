@@ -45,8 +45,10 @@ public:
         set(CURLOPT_HEADERDATA, this);
         set(CURLOPT_WRITEFUNCTION, on_body);
         set(CURLOPT_WRITEDATA, this);
-        if (!request_.ca_bundle.empty()) {
-            set(CURLOPT_CAINFO, request_.ca_bundle.c_str());
+        // Each kind of Linux keeps its certificates in another place.
+        if (const char* bundle = request_.ca_bundle.empty() ? std::getenv("SSL_CERT_FILE")
+                                                            : request_.ca_bundle.c_str()) {
+            set(CURLOPT_CAINFO, bundle);
         }
         set_method();
         sign();

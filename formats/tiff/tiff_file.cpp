@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 
 namespace dicer {
 namespace {
@@ -68,6 +69,26 @@ TiffFile::TiffFile(const Path& path, Mode mode) : name_(path), input_(open_input
     if (mode == mapped) {
         mapping_.emplace(input_.file());
     }
+    open("its first page");
+    is_big_ = TIFFIsBigTIFF(handle_) != 0;
+    big_endian_ = TIFFIsBigEndian(handle_) != 0;
+}
+
+int64_t TiffFile::read(Bytes out) noexcept {
+    const int64_t start = input_.seek(0, SEEK_CUR);
+    const int64_t count = input_.read(out);
+    // The header's pointer is as long as what comes before it.
+    const int64_t word = std::ssize(first_page_);
+    for (int64_t at = std::max(start, word); at < std::min(start + count, 2 * word); ++at) {
+        out[at - start] = first_page_[at - word];
+    }
+    return count;
+}
+
+void TiffFile::open(std::string_view what) {
+    owner_.reset();
+    message_.clear();
+    input_.seek(0, SEEK_SET);
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
         TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &message_);
@@ -75,10 +96,9 @@ TiffFile::TiffFile(const Path& path, Mode mode) : name_(path), input_(open_input
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), max_chunk_bytes);
     static constexpr auto self = [](thandle_t file) { return static_cast<TiffFile*>(file); };
     handle_ = TIFFClientOpenExt(
-        path.c_str(), mode == mapped ? "r" : "rm", this,
+        name_.c_str(), mapping_ ? "r" : "rm", this,
         [](thandle_t file, void* data, tmsize_t size) -> tmsize_t {
-            return self(file)->input_.read(
-                {static_cast<std::byte*>(data), static_cast<size_t>(size)});
+            return self(file)->read({static_cast<std::byte*>(data), static_cast<size_t>(size)});
         },
         [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; },
         [](thandle_t file, toff_t offset, int whence) -> toff_t {
@@ -94,7 +114,7 @@ TiffFile::TiffFile(const Path& path, Mode mode) : name_(path), input_(open_input
         [](thandle_t, void*, toff_t) {}, options.get());
     owner_.reset(handle_);
     if (handle_ == nullptr) {
-        fail_with_message("its first page");
+        fail_with_message(what);
     }
     prepare_page();
 }
@@ -126,16 +146,20 @@ bool TiffFile::next_page() {
     return true;
 }
 
+// TIFFSetSubDirectory walks the whole chain of pages for each SubIFD, so the file is opened afresh
+// with a header that points at the directory.
 void TiffFile::go_to(uint64_t directory) {
-    if (TIFFCurrentDirOffset(handle_) == directory && message_.empty()) {
+    if (handle_ != nullptr && TIFFCurrentDirOffset(handle_) == directory && message_.empty()) {
         return;
     }
-    message_.clear();
-    if (TIFFSetSubDirectory(handle_, directory) == 0) {
-        fail_with_message(fmt::format("the page at byte {}", directory));
+
+    first_page_.resize(is_big_ ? 8 : 4);
+    std::memcpy(first_page_.data(), &directory, first_page_.size());
+    if (big_endian_) {
+        std::ranges::reverse(first_page_);
     }
+    open(fmt::format("the page at byte {}", directory));
     message_.clear();
-    prepare_page();
 }
 
 PixelFormat TiffFile::format() const {

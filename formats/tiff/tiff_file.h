@@ -80,11 +80,16 @@ public:
 
 private:
     [[noreturn]] void fail_with_message(std::string_view what) const;
+    int64_t read(Bytes out) noexcept;
+    void open(std::string_view what);
     void prepare_page();
     ConstBytes read_as_rgb(uint32_t y, uint32_t x);
 
     std::string name_;
     FileCursor input_;
+    bool is_big_ = false;
+    bool big_endian_ = false;
+    std::vector<std::byte> first_page_; // if not empty, what the header seems to point at
     std::optional<Mapping> mapping_;
     std::string message_; // libtiff's first complaint since the last call
     TIFF* handle_ = nullptr;

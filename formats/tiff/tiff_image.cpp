@@ -187,9 +187,9 @@ int64_t libtiff_bytes(const TiffImage& image) {
     for (const TiffPage& page : image.pages) {
         most = std::max(most, page.stored_strile_bytes + 16 * page.strile_count);
     }
-    // The decoded strile, its widened copy, a decoder's window and state, and the visited pages.
+    // The decoded strile, its widened copy, and a decoder's window and state.
     const int64_t strile = element_count(strile_block(image)) * image.description.info.type.bytes;
-    return most + 3 * strile + 2 * MiB + 128 * std::ssize(image.pages);
+    return most + 3 * strile + 2 * MiB;
 }
 
 TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {

@@ -156,6 +156,32 @@ void parse_dicer_record(ZarrArray& array, const Json& record) {
     array.digest = recorded_digest(record, array.info.rank());
 }
 
+// Other readers refuse a word that they do not know, where dicer's passes over it.
+void find_odd_words(const Json& value, std::vector<std::string>& odd) {
+    static const std::vector<std::string> words =
+        split("name configuration chunk_shape codecs index_codecs index_location end endian little "
+              "bytes crc32c sharding_indexed blosc cname clevel shuffle noshuffle bitshuffle "
+              "typesize blocksize lz4 zstd gzip level checksum regular default separator /",
+              ' ');
+    const auto check = [&](const std::string& word) {
+        if (std::ranges::count(words, word) == 0) {
+            odd.push_back(word);
+        }
+    };
+    if (value.is_string()) {
+        check(value);
+    }
+    if (!value.is_structured()) {
+        return;
+    }
+    for (const auto& [key, inner] : value.items()) {
+        if (value.is_object()) {
+            check(key);
+        }
+        find_odd_words(inner, odd);
+    }
+}
+
 void check_storage(const ZarrArray& array) {
     const bool whole_shards = array.sharding && !array.sharding->filters.empty();
     if (element_count(whole_shards ? array.sharding->shape : array.chunk) >
@@ -208,6 +234,9 @@ ZarrArray parse_zarr_array(const std::shared_ptr<const Store>& store, const std:
         check_storage(array);
         if (const Json& record = dicer_record(attributes); !record.is_null()) {
             parse_dicer_record(array, record);
+            for (const char* key : {"codecs", "chunk_grid", "chunk_key_encoding"}) {
+                find_odd_words(member(node, key), array.odd_words);
+            }
         }
         return array;
     });

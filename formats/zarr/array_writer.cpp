@@ -41,7 +41,7 @@ public:
 
     void complete() {
         const ConstBytes index = std::as_bytes(std::span(index_));
-        const std::array checksum{crc32c(index)};
+        const std::array checksum{crc32c_of(index)};
         upload_->write_at(end_, index);
         upload_->write_at(end_ + std::ssize(index), std::as_bytes(std::span(checksum)));
         upload_->finish();

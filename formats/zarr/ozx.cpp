@@ -93,7 +93,7 @@ void pack_ozx(const Path& folder, const Path& archive) {
         for (int64_t at = 0; at < size; at += MiB) {
             const Bytes part = buffer.reserve(MiB).first(std::min(MiB, size - at));
             file.read_at(at, part);
-            entry.crc = zip_crc32(entry.crc, part);
+            entry.crc = zip_crc32_of(entry.crc, part);
             append(part);
         }
         out.write_at(static_cast<int64_t>(entry.offset), bytes_of(zip_header(entry, false)));

@@ -36,7 +36,8 @@ struct ZarrArray {
     bool is_scalar = false; // rank 0, presented as one element
 
     bool is_dicers = false;
-    bool is_unfinished = false; // it is, or was, being written with --live
+    bool is_unfinished = false;         // it is, or was, being written with --live
+    std::vector<std::string> odd_words; // in its own settings, that dicer does not write
     std::optional<int64_t> stored_chunks;
     std::optional<StreamDigest> digest;
 

@@ -144,6 +144,10 @@ Stored zarr_stored(const ZarrImage& image) {
                 "it is unfinished: the --live run that writes it has not ended, or was killed");
         }
         for (const ZarrArray& level : image.levels) {
+            for (const std::string& word : level.odd_words) {
+                faults.push_back(fmt::format("{}: its metadata has '{}', which dicer did not write",
+                                             level.store->name(level.path), word));
+            }
             std::ranges::copy(audit_files(level), std::back_inserter(faults));
         }
         return faults;

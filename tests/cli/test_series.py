@@ -105,7 +105,8 @@ def test_the_files_of_one_ome_tiff_are_not_stacked_again():
 
 
 def test_a_pattern_takes_signs_and_decimals():
-    write([*(f"tilt{(n - 4) * 1.5}.tif" for n in range(12)), "tilt_average.tif"])
+    write(f"tilt{(n - 4) * 1.5}.tif" for n in range(12))
+    write(["tilt_average.tif"])
     check_source("tilt{z}.tif", DATA)
     assert run_json("verify", "tilt{z}.tif", "checked.zarr")["not_covered"] == ["tilt_average.tif"]
 

@@ -6,22 +6,7 @@ import time
 
 import pytest
 
-from support import DICER, ROOT, files_in, noise, run, run_json, saved
-
-COMMANDS = [
-    "convert",
-    "verify",
-    "info",
-    "cat",
-    "stats",
-    "union",
-    "view",
-    "gather",
-    "scatter",
-    "tiles",
-    "devices",
-]
-
+from support import COMMANDS, DICER, ROOT, files_in, noise, refusal, run, run_json, saved
 
 def test_a_dry_run_counts_what_a_real_run_writes():
     command = [
@@ -65,8 +50,34 @@ def test_help_has_examples(command):
     assert "Examples:\n  dicer " in run(*command, "--help").stdout.decode()
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("samples/*.sh")), ids=lambda path: path.name)
+SAMPLES = [path for path in sorted(ROOT.glob("samples/*.sh")) if "slurm" not in path.name]
+
+
+@pytest.mark.parametrize("script", SAMPLES, ids=lambda path: path.name)
 def test_the_samples_run(script):
     path = os.pathsep.join([os.path.dirname(DICER), os.environ["PATH"]])
     subprocess.run([script, "results"], check=True, env=os.environ | {"PATH": path})
     assert os.listdir("results")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("covnert a b", "convert"),
+        ("convert in.npy out.zarr --codec ztsd", "zstd"),
+        ("convert in.npy out.zarr --codec lz4", "blosc-lz4"),
+        ("convert in.npy out --to omezarr", "ome-zarr"),
+        ("verify in.npy in.npy --hole", "--whole"),
+        ("convert in.npy out.zarr --overwite", "--overwrite"),
+    ],
+)
+def test_a_mistyped_word_gets_a_suggestion(typed, meant):
+    saved(noise((4, 4)))
+    assert f"did you mean {meant}?" in refusal(*typed.split())
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_colour_obeys_no_color(no_color):
+    screen, terminal = pty.openpty()
+    subprocess.run([DICER, "info", "absent"], stderr=terminal, env={"NO_COLOR": no_color})
+    assert (b"\x1b[" in os.read(screen, 4096)) == (no_color == "")

@@ -146,7 +146,7 @@ void nifti(std::string_view input) {
     }
 }
 
-void tiff(std::string_view input) {
+void tiff_file(std::string_view input) {
     const File file = file_with(input);
     read_corners(tiff_plain(std::make_shared<const TiffImage>(read_tiff_image(path_of(file), {}))));
 }
@@ -167,7 +167,7 @@ void tiff_description(std::string_view input) {
         TIFFWriteDirectory(out);
     }
     TIFFClose(out);
-    tiff(file.head(file.size()));
+    tiff_file(file.head(file.size()));
 }
 
 void option_syntax(std::string_view input) {
@@ -206,7 +206,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"npy", npy},
         {"mrc", mrc},
         {"nifti", nifti},
-        {"tiff", tiff},
+        {"tiff", tiff_file},
         {"tiff-description", tiff_description},
         {"option-syntax", option_syntax}};
     static const auto target = targets.at(std::getenv("DICER_FUZZ_TARGET"));

@@ -63,7 +63,7 @@ TEST_CASE("a chunk of several Blosc blocks, with a short last one") {
 }
 
 TEST_CASE("checksums have their published check values") {
-    CHECK(crc32c(bytes_of("123456789")) == 0xe3069283);
+    CHECK(crc32c_of(bytes_of("123456789")) == 0xe3069283);
     CHECK(Xxh3().text() == "99aa06d3014798d86001c324468d497f");
 }
 

@@ -1,0 +1,42 @@
+#include "cli/difference_picture.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "formats/picture/paint.h"
+#include "formats/store/files.h"
+
+namespace dicer {
+
+DifferencePicture::DifferencePicture(const VerifyRequest& request, Path path,
+                                     const Resources& resources)
+    : path_(std::move(path)) {
+    check_picture_name(path_);
+    if (request.output.empty() || request.output == "-" ||
+        presence(request.output) == Presence::pipe || !request.split.empty() ||
+        takes_all_arrays(request.source) || resources.team != nullptr) {
+        fail("--diff compares one SRC with one stored DST, in one process");
+    }
+    try {
+        const Dataset output = open_source({request.output}, resources).dataset;
+        sheet_ = make_sheet(output.description.info, usual_picture_side);
+        paint(*sheet_, output.source(), {.projects = true, .is_grey = true}, resources);
+    } catch (const Error& error) {
+        print_notes({fmt::format("{} gets no {}: {}", path_.string(),
+                                 sheet_ ? "background" : "picture", error.what())});
+    }
+}
+
+void DifferencePicture::mark(const Box& box, bool is_damage) {
+    const std::scoped_lock lock(mutex_);
+    if (sheet_) {
+        draw_box(*sheet_, box, is_damage ? Rgb{40, 110, 255} : Rgb{255, 30, 30});
+    }
+}
+
+void DifferencePicture::write() const {
+    if (sheet_) {
+        write_png(*sheet_, path_);
+    }
+}
+
+} // namespace dicer

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "formats/check.h"
+#include "formats/picture/sheet.h"
+
+#include <mutex>
+
+namespace dicer {
+
+// verify --diff: projections of the output in grey, with red where it differs from the source and
+// blue where it cannot be read.
+class DifferencePicture {
+public:
+    DifferencePicture(const VerifyRequest& request, Path path, const Resources& resources);
+
+    // On any thread.
+    void mark(const Box& box, bool is_damage);
+    void write() const;
+
+private:
+    Path path_;
+    std::mutex mutex_;
+    std::optional<Sheet> sheet_; // none if the output does not open
+};
+
+} // namespace dicer
