@@ -131,7 +131,7 @@ Json result_json(const Conversion& job, const ConvertResult& result, double seco
                  {"source_bytes", result.source_bytes},
                  {"stored_bytes", result.run.stored_bytes},
                  {"outputs", result.outputs},
-                 {"serial_seconds", result.run.serial_seconds},
+                 {"serial_seconds", job.planning_seconds + result.run.serial_seconds},
                  {"verify", result.verdict ? verdict_json(*result.verdict) : Json()}});
     for (size_t stage = 0; stage < stage_names.size(); ++stage) {
         json["stages"][std::string(stage_names.at(stage))] = result.run.stage_seconds.at(stage);

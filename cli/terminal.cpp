@@ -70,11 +70,11 @@ std::string without_secrets(std::string text) {
     for (size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
         const bool has_query = at < 2 || text.compare(at - 2, 2, "s3") != 0; // in S3, ? is a glob's
         at += 3;
-        const size_t end = std::min(text.find_first_of(" \"\n", at), text.size());
+        const size_t end = std::min(text.find_first_of(" \"\n\\<", at), text.size());
         if (const size_t query = text.find('?', at); has_query && query < end) {
             text.erase(query, end - query - (text[end - 1] == ':' ? 1 : 0));
         }
-        if (const size_t user = text.find_first_of("@/ ", at);
+        if (const size_t user = text.find_first_of("@/ \"\n<", at);
             user != std::string::npos && text[user] == '@') {
             text.erase(at, user + 1 - at);
         }

@@ -152,6 +152,7 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
     while (request.destination.size() > 1 && request.destination.ends_with('/')) {
         request.destination.pop_back();
     }
+    const auto start = std::chrono::steady_clock::now();
     Conversion job{std::move(request), std::move(resources)};
     const std::string& destination = job.request.destination;
     job.format = &output_format(destination, job.request.to);
@@ -181,6 +182,7 @@ Conversion plan_conversion(ConvertRequest request, Resources resources) {
     if (job.request.verify) { // it holds a tile of both arrays in each thread
         job.peak_memory = std::min(job.resources.memory, 2 * job.peak_memory);
     }
+    job.planning_seconds = seconds_since(start);
     return job;
 }
 

@@ -37,6 +37,7 @@ struct Conversion {
     std::vector<Step> steps; // several for --array all
     int64_t peak_memory = 0; // with the check that --verify adds
     std::vector<std::string> notices;
+    double planning_seconds = 0;
 };
 
 Conversion plan_conversion(ConvertRequest request, Resources resources);

@@ -39,9 +39,11 @@ Written write_step(const Conversion& job, const Step& step, Site site, const Obs
         result.stream_problem = stream_problem(step, run.info.shape[*growing]);
         written.digest = digests()[0];
     }
+    const auto start = std::chrono::steady_clock::now();
     if (!site.share) {
         sink->finish(written.info, written.digest);
     }
+    result.run.serial_seconds += seconds_since(start);
     return written;
 }
 
@@ -124,7 +126,9 @@ void publish_if_sound(Publication& publication, const std::string& name, Convert
         result.stream_problem += fmt::format(" as {}, and left the older {} alone",
                                              publication.site().path.string(), name);
     } else if (!result.verdict || result.verdict->passed()) {
+        const auto start = std::chrono::steady_clock::now();
         publication.publish();
+        result.run.serial_seconds += seconds_since(start);
     }
 }
 

@@ -1,4 +1,5 @@
 #include "core/pipeline/schedule.h"
+#include <algorithm>
 
 namespace dicer {
 
@@ -103,27 +104,56 @@ std::optional<Job> Schedule::next_read() {
     return Job{Job::Kind::read, filling_, reducing_, pieces_.take()};
 }
 
+void Schedule::list_chunks(const Slot& slot) {
+    // Only now is it known how much of the slot a stream has filled.
+    Shape shape = current_shape(source_);
+    if (slot.level != sweep_.goal.level) {
+        shape = reduced_shape(shape, target_.pyramid.factors[sweep_.goal.level],
+                              target_.pyramid.round_down);
+    }
+    const Box filled = intersection(slot.box, whole(shape));
+    const Grid& grid = target_.levels[slot.level];
+    // Few chunks to a shard are not worth a list of their own.
+    if (grid.shard.empty() || element_count(grid_shape(clamp_to(grid.shard, filled.shape),
+                                                       grid.chunk)) < 2 * sweep_.batch_chunks) {
+        chunks_.push_back({blocks_in(filled, grid.chunk)});
+        return;
+    }
+    for (const Box& part : blocks_in(filled, grid.shard)) {
+        chunks_.push_back({blocks_in(part, grid.chunk)});
+    }
+}
+
+// The kernel lets one thread at a time write to a file, so successive batches take the first few
+// shards in turn.
+std::vector<Box> Schedule::take_chunks(size_t level) {
+    std::vector<Box> boxes;
+    if (chunks_.empty()) {
+        return boxes;
+    }
+    Cursor& cursor = chunks_.front();
+    while (!cursor.done() && std::ssize(boxes) < sweep_.batch_chunks) {
+        if (Box box = cursor.take(); !sink_.is_selective() || sink_.wants(level, box)) {
+            boxes.push_back(std::move(box));
+        }
+    }
+    if (cursor.done()) {
+        chunks_.pop_front();
+    } else {
+        std::rotate(chunks_.begin(), chunks_.begin() + 1,
+                    chunks_.begin() + std::min<int64_t>(std::ssize(chunks_), 2 * sweep_.threads));
+    }
+    return boxes;
+}
+
 std::optional<Job> Schedule::next_encode() {
     while (!to_drain_.empty() && to_drain_.front()->fills_left == 0 && batches_.has_free()) {
         Slot* slot = to_drain_.front();
-        if (!chunks_) {
-            // Only now is it known how much of the slot a stream has filled.
-            Shape shape = current_shape(source_);
-            if (slot->level != sweep_.goal.level) {
-                shape = reduced_shape(shape, target_.pyramid.factors[sweep_.goal.level],
-                                      target_.pyramid.round_down);
-            }
-            chunks_ = {blocks_in(intersection(slot->box, whole(shape)),
-                                 target_.levels[slot->level].chunk)};
-        }
-        std::vector<Box> boxes;
-        while (!chunks_->done() && std::ssize(boxes) < sweep_.batch_chunks) {
-            if (Box box = chunks_->take(); !sink_.is_selective() || sink_.wants(slot->level, box)) {
-                boxes.push_back(std::move(box));
-            }
+        if (chunks_.empty()) {
+            list_chunks(*slot);
         }
         Batch* batch = nullptr;
-        if (!boxes.empty()) {
+        if (std::vector<Box> boxes = take_chunks(slot->level); !boxes.empty()) {
             batch = batches_.take();
             batch->slot = slot;
             batch->encoded = false;
@@ -131,8 +161,7 @@ std::optional<Job> Schedule::next_encode() {
             ++slot->users;
             to_place_.push_back(batch);
         }
-        if (chunks_->done()) {
-            chunks_.reset();
+        if (chunks_.empty()) {
             to_drain_.pop_front();
             release(slot);
         }

@@ -54,6 +54,8 @@ private:
     bool find_group();
     bool open_block();
     std::optional<Job> next_read();
+    void list_chunks(const Slot& slot);
+    std::vector<Box> take_chunks(size_t level);
     std::optional<Job> next_encode();
 
     const Sweep& sweep_;
@@ -75,7 +77,7 @@ private:
     bool reading_ = false;
 
     std::deque<Slot*> to_drain_;
-    std::optional<Cursor> chunks_; // of the first of those
+    std::deque<Cursor> chunks_; // of the first of those, shard by shard
     std::deque<Batch*> to_place_;
     bool placing_ = false;
     std::deque<Batch*> to_write_;

@@ -11,7 +11,7 @@ from pathlib import Path
 from model import Contender, Job, Result, Runs
 from s3_server import s3_server
 
-HOPELESS = 2  # a peer this many times slower than the fastest runs only once
+HOPELESS = 1.5  # a peer this many times slower than the fastest runs only once
 
 
 def remove(path: Path) -> None:

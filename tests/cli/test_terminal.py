@@ -8,6 +8,7 @@ import pytest
 
 from support import COMMANDS, DICER, ROOT, files_in, noise, refusal, run, run_json, saved
 
+
 def test_a_dry_run_counts_what_a_real_run_writes():
     command = [
         "convert",

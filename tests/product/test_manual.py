@@ -51,7 +51,8 @@ def test_every_option_is_in_the_manual(command):
     text = (MANUAL / f"dicer-{command}.md").read_text()
     shared = ["dicer.md", *["dicer-convert.md"] * ("options of [convert]" in text)]
     text += "".join((MANUAL / name).read_text() for name in shared)
-    options = set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", run(command, "--help").stdout.decode(), re.M))
+    usage = run(command, "--help").stdout.decode()
+    options = set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", usage, re.M))
     assert "--memory" in options
     assert options - set(re.findall(r"--[a-z-]+", text)) == set()
     assert f"(dicer-{command}.md)" in (MANUAL / "dicer.md").read_text()

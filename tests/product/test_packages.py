@@ -31,7 +31,11 @@ def test_cmake_install():
     output_of("cmake", "--install", ROOT / "build", "--prefix", "prefix")
     check_the_main_job("prefix/bin/dicer")
     manual = os.environ | {"MANPATH": str(Path("prefix/share/man").resolve())}
-    for page, words in (("dicer", "EXIT STATUS"), ("dicer-convert", "resume"), ("dicer-formats", "MRC")):
+    for page, words in (
+        ("dicer", "EXIT STATUS"),
+        ("dicer-convert", "resume"),
+        ("dicer-formats", "MRC"),
+    ):
         assert words in output_of("man", page, env=manual)
 
 
@@ -49,7 +53,7 @@ def test_the_tarball_runs_anywhere_on_its_own_libraries(packages):
     output_of("tar", "-xf", *packages.glob("*.tar.gz"), "-C", "a folder", "--strip-components=1")
     check_the_main_job("a folder/bin/dicer")
     traced = os.environ | {"LD_DEBUG": "libs"}
-    log = subprocess.run(["a folder/bin/dicer", "--version"], env=traced, capture_output=True).stderr
+    log = subprocess.run("a folder/bin/dicer", env=traced, capture_output=True).stderr
     started = log[log.index(b"calling init: " + bytes(Path("a folder").resolve())) :].splitlines()
     assert all(b"a folder/" in line for line in started if b"calling init" in line)
 
@@ -81,5 +85,6 @@ def test_completions(typed, offered):
     assert output_of("fish", "--no-config", "-c", fish).split()[0] == offered
     zsh = f"""zmodload zsh/zpty; mkdir f; cp zsh f/_dicer; zpty shell zsh -fi
         zpty -w shell 'fpath=(f $fpath); autoload compinit; compinit -uD; dicer() print "<$*>"'
-        zpty -w shell $'dicer {typed}\\t'; zpty -r shell shown '*<{typed[:3]}*>*'; print -r $shown"""
+        zpty -w shell $'dicer {typed}\\t'; zpty -r shell shown '*<{typed[:3]}*>*'
+        print -r $shown"""
     assert f"{offered}" in output_of("zsh", "-fc", zsh, timeout=60).rsplit("<")[-1]

@@ -55,7 +55,7 @@ def test_resume_keeps_the_finished_shards_of_every_level():
     saved(DATA)
     renames = [path for _, path in calls_of(ZARR, "rename")]
     remove("out.*")
-    kill_at(ZARR, 1 + [n for n, path in enumerate(renames) if "/2/c/" in path][0], "rename")
+    kill_at(ZARR, 1 + next(n for n, path in enumerate(renames) if "/2/c/" in path), "rename")
     shards = [p for p in Path("out.ome.zarr.partial").glob("?/c/*/*/*") if p.suffix == ""]
     assert {path.parts[1] for path in shards} == {"0", "1", "2"}
     calls = calls_of([*ZARR, "--resume"], "read write")
