@@ -72,7 +72,7 @@ void for_each_file(const Description& description, const std::function<void(cons
 void keep_metadata(Description& description, const std::string& key, Json value) {
     // Escaping makes text longer, and the output's own metadata must stay within its limit.
     constexpr int64_t most_bytes = max_metadata_bytes / 4;
-    if (value.empty() || value == "") {
+    if (value.empty() || (value.is_string() && value.get_ref<const std::string&>().empty())) {
         return;
     }
     if (std::ssize(json_text(value)) > most_bytes) {

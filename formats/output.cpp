@@ -15,7 +15,7 @@ std::string leaf_path(const std::string& array, bool holds_others) {
     for (const std::string& name : split(array, '/')) {
         // A name from the source must not lead out of the output, or stand for its metadata.
         const bool is_reserved = name.starts_with('.') || name.starts_with("zarr.json");
-        path = join_keys(path, is_reserved ? "_" + name : name);
+        path = join_keys(path, fmt::format("{}{}", is_reserved ? "_" : "", name));
     }
     return path.empty() || holds_others ? join_keys(path, "data") : path;
 }

@@ -128,6 +128,7 @@ Dataset open_bdv(const H5Id& file, const OpenOptions& options) {
     Stack stack = make_stack(outer, axes, cells(0).description.info);
     read_voxel_size(setup_node(xml, setups[0]), std::span(factors).subspan(3 * level), stack.info);
     std::vector<std::string> names;
+    names.reserve(setups.size());
     for (const std::string& setup : setups) {
         names.emplace_back(setups.size() > 1 ? setup_node(xml, setup).child_value("name") : "");
     }

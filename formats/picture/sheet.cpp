@@ -73,6 +73,7 @@ Sheet make_sheet(const ArrayInfo& info, int64_t size) {
     };
     const double zoom = static_cast<double>(size) / length(std::ranges::max(axes, {}, length));
     std::vector<Ruler> rulers;
+    rulers.reserve(axes.size());
     for (const size_t d : axes) {
         rulers.push_back({d, info.shape[d],
                           std::max<int64_t>(least_panel_side, std::llround(zoom * length(d)))});

@@ -118,6 +118,7 @@ Arrangement arrange_in_grid(const std::vector<NameField>& fields, std::vector<st
              paths[(at_start ? places.front() : places.back()).second]);
     }
     std::vector<std::string> sorted;
+    sorted.reserve(paths.size());
     for (const auto& [place, n] : places) {
         sorted.push_back(std::move(paths[n]));
     }

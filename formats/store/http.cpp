@@ -126,13 +126,12 @@ private:
     static size_t on_body(char* data, size_t /*one*/, size_t size, void* self) {
         auto& attempt = *static_cast<Attempt*>(self);
         return attempt.guarded(0, [&] {
-            HttpResponse& response = attempt.response;
-            curl_easy_getinfo(attempt.handle_, CURLINFO_RESPONSE_CODE, &response.status);
-            if (attempt.request_.receive && response.status / 100 == 2) {
-                attempt.request_.receive(response.status, attempt.received_,
-                                         bytes_of({data, size}));
+            HttpResponse& answer = attempt.response;
+            curl_easy_getinfo(attempt.handle_, CURLINFO_RESPONSE_CODE, &answer.status);
+            if (attempt.request_.receive && answer.status / 100 == 2) {
+                attempt.request_.receive(answer.status, attempt.received_, bytes_of({data, size}));
                 attempt.received_ += static_cast<int64_t>(size);
-            } else if (response.body.append(data, size).size() > most_answer_bytes) {
+            } else if (answer.body.append(data, size).size() > most_answer_bytes) {
                 fail("{}: the server's answer is past the limit of {}", attempt.request_.name,
                      size_text(most_answer_bytes));
             }

@@ -118,8 +118,7 @@ TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
     image.target.codec = tiff_codec(options, image, tile);
     image.target.fill = request.fill;
     check_levels(image);
-    image.colour_tags =
-        is_ome || !request.metadata ? Json() : member(*request.metadata, "tiff_tags");
+    image.colour_source = is_ome ? nullptr : request.metadata;
     return {image, info.name.empty() ? request.array : info.name, request.metadata};
 }
 

@@ -112,14 +112,20 @@ private:
     int64_t next_pointer_ = 0;
 };
 
+Shape source_tag(const TiledImage& image, int code) {
+    if (!image.colour_source) {
+        return {};
+    }
+    const Json& values =
+        member(member(*image.colour_source, "tiff_tags"), std::to_string(code).c_str());
+    return values.is_array() && std::ranges::all_of(values, &Json::is_number_unsigned)
+               ? values.get<Shape>()
+               : Shape{};
+}
+
 // A source's palette, inversion, inks or alpha hold for as long as its samples are the same.
 void add_source_colours(DirectoryWriter& out, const TiledImage& image) {
-    const auto tag = [&](int code) {
-        const Json& values = member(image.colour_tags, std::to_string(code).c_str());
-        return values.is_array() && std::ranges::all_of(values, &Json::is_number_unsigned)
-                   ? values.get<Shape>()
-                   : Shape{};
-    };
+    const auto tag = [&](int code) { return source_tag(image, code); };
     const Shape photometric = tag(TIFFTAG_PHOTOMETRIC);
     const Shape extra = tag(TIFFTAG_EXTRASAMPLES);
     const int64_t kind = photometric.empty() ? -1 : photometric[0];
@@ -213,11 +219,9 @@ void add_plane_tags(DirectoryWriter& out, const TiffWriter& writer, const TiledI
 int64_t directory_bound(const TiledImage& image) {
     int64_t bytes = 0;
     for (size_t level = 0; level < image.target.levels.size(); ++level) {
-        bytes +=
-            image.pages() * (512 + 8 * image.samples() +
-                             2 * std::ssize(member(image.colour_tags,
-                                                   std::to_string(TIFFTAG_COLORMAP).c_str()))) +
-            8 * element_count(image.tile_grid(level));
+        bytes += image.pages() * (512 + 8 * image.samples() +
+                                  2 * std::ssize(source_tag(image, TIFFTAG_COLORMAP))) +
+                 8 * element_count(image.tile_grid(level));
     }
     return bytes;
 }

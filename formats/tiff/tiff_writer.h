@@ -5,7 +5,7 @@
 #include "core/array/array_info.h"
 #include "core/pipeline/target.h"
 #include "core/system/file.h"
-#include "formats/json.h"
+#include "formats/description.h"
 
 namespace dicer {
 
@@ -14,8 +14,8 @@ struct TiledImage {
     ArrayInfo info;
     size_t y_axis = 0;
     Target target;
-    Json colour_tags;  // of a TIFF that it was made from
-    Shape first_tiles; // for each level, where its entries start in that level's table
+    Metadata colour_source; // may hold the tags of a TIFF that it was made from
+    Shape first_tiles;      // for each level, where its entries start in that level's table
 
     int64_t samples() const { return y_axis + 2 < info.rank() ? info.shape.back() : 1; }
     int64_t pages() const {

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import h5py
 import hdf5plugin
@@ -50,7 +51,7 @@ def zarr_seeds() -> Seeds:
 
 
 def framing_seeds() -> Seeds:
-    filters = {  # by their numbers in Filter::Kind
+    filters: dict[int, Any] = {  # by their numbers in Filter::Kind
         3: {"compression": "gzip"},
         4: hdf5plugin.Zstd(),
         5: hdf5plugin.Blosc(),
@@ -93,7 +94,7 @@ def all_seeds() -> dict[str, Seeds]:
     mrcfile.new("a.mrc", DATA).close()
     tiffs, descriptions = tiff_seeds()
     options = "auto,4,5 >u2 1K zyx z=1:9:2,y=1 y=9 xyz float32 z=2um A nan 7 img_{z}.tif img_3.tif"
-    kinds = (nibabel.Nifti1Image, nibabel.Nifti2Image)
+    kinds: tuple[Any, ...] = (nibabel.Nifti1Image, nibabel.Nifti2Image)
     return {
         "zarr-metadata": zarr_seeds(),
         "shard-index": [bytes(16) + struct.pack("<8Q", 0, 4, 4, 4, 8, 4, 12, 4)],
