@@ -2,12 +2,14 @@
 
 #include "core/array/error.h"
 
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #define ZSTD_STATIC_LINKING_ONLY // for the size of a context
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <array>
 #include <memory>
 
 namespace dicer {
@@ -41,6 +43,30 @@ Compress zstd_compressor(int level) {
     };
 }
 
+// For level 1, where ISA-L is several times as fast as libdeflate.
+Compress quick_deflate_compressor(const Codec& codec) {
+    struct Context {
+        isal_zstream stream;
+        std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> scratch;
+    };
+    return [context = std::make_shared<Context>(),
+            is_gzip = codec.compression == Compression::gzip](ConstBytes in, Bytes out) {
+        isal_zstream& stream = context->stream;
+        isal_deflate_stateless_init(&stream);
+        stream.level = 1;
+        stream.level_buf = context->scratch.data();
+        stream.level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+        stream.gzip_flag = is_gzip ? IGZIP_GZIP : IGZIP_ZLIB;
+        stream.end_of_stream = 1;
+        // It only reads its input, though its signature does not say so.
+        stream.next_in = const_cast<uint8_t*>(reinterpret_cast<const uint8_t*>(in.data()));
+        stream.avail_in = static_cast<uint32_t>(in.size());
+        stream.next_out = reinterpret_cast<uint8_t*>(out.data());
+        stream.avail_out = static_cast<uint32_t>(out.size());
+        return isal_deflate_stateless(&stream) == COMP_OK ? size_t{stream.total_out} : 0;
+    };
+}
+
 Compress deflate_compressor(const Codec& codec) {
     return [context = owned(libdeflate_alloc_compressor(codec.level), libdeflate_free_compressor),
             call = codec.compression == Compression::gzip
@@ -67,7 +93,7 @@ Compress make_compressor(const Codec& codec) {
         return zstd_compressor(zstd_level(codec));
     case Compression::gzip:
     case Compression::zlib:
-        return deflate_compressor(codec);
+        return codec.level == 1 ? quick_deflate_compressor(codec) : deflate_compressor(codec);
     case Compression::blosc_lz4:
         return lz4_compressor(codec.level);
     default:

@@ -37,8 +37,13 @@ uint64_t transposed_bits(uint64_t square) {
 
 template <class Word> void add_up(const Filter& filter, Bytes row) {
     const auto distance = static_cast<size_t>(filter.distance) * sizeof(Word);
-    for (size_t at = distance; at + sizeof(Word) <= row.size(); at += sizeof(Word)) {
-        store(&row[at], static_cast<Word>(load<Word>(&row[at]) + load<Word>(&row[at - distance])));
+    // One sample of the pixels at a time, so that its sum stays in a register.
+    for (size_t first = 0; first < distance; first += sizeof(Word)) {
+        Word sum = 0;
+        for (size_t at = first; at + sizeof(Word) <= row.size(); at += distance) {
+            sum = static_cast<Word>(sum + load<Word>(&row[at]));
+            store(&row[at], sum);
+        }
     }
 }
 

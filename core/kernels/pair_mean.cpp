@@ -48,6 +48,33 @@ size_t mean_rows(const std::byte* source, std::span<const int64_t> rows, int shi
     return count;
 }
 
+// Sums in the taps' order, as `float_mean` does. A load takes the element after a tap's too, so the
+// last output is left; so is all from a sum that is not finite, for its one NaN.
+size_t mean_floats(const std::byte* source, const Taps& taps, size_t count, std::byte* target) {
+    const hn::ScalableTag<double> wide;
+    const hn::Repartition<uint8_t, decltype(wide)> bytes;
+    const hn::RebindToUnsigned<decltype(wide)> pairs;
+    const hn::Rebind<uint32_t, decltype(wide)> firsts;
+    const hn::Rebind<float, decltype(wide)> floats;
+    const size_t lanes = hn::Lanes(wide);
+    size_t i = 0;
+    for (; i + lanes < count; i += lanes) {
+        const auto* block = reinterpret_cast<const uint8_t*>(source) + i * sizeof(double);
+        auto sum = hn::Set(wide, -0.0);
+        for (int tap = 0; tap < taps.count; ++tap) {
+            const auto both = hn::BitCast(pairs, hn::LoadU(bytes, block + taps.offsets[tap]));
+            sum = hn::Add(sum,
+                          hn::PromoteTo(wide, hn::BitCast(floats, hn::TruncateTo(firsts, both))));
+        }
+        if (!hn::AllTrue(wide, hn::IsFinite(sum))) {
+            break;
+        }
+        const auto mean = hn::Mul(sum, hn::Set(wide, 1.0 / taps.count));
+        hn::StoreU(hn::DemoteTo(floats, mean), floats, reinterpret_cast<float*>(target) + i);
+    }
+    return i;
+}
+
 size_t mean_any(const ElementType& type, const std::byte* source, std::span<const int64_t> rows,
                 int shift, size_t count, std::byte* target) {
     const bool is_signed = type.kind == Kind::signed_integer;
@@ -62,9 +89,14 @@ HWY_AFTER_NAMESPACE();
 namespace dicer {
 
 HWY_EXPORT(mean_any);
+HWY_EXPORT(mean_floats);
 
 int64_t mean_of_pairs(const ElementType& type, const std::byte* source, const Taps& taps,
                       int64_t count, std::byte* target) {
+    if (type.kind == Kind::real && type.bytes == 4) {
+        return static_cast<int64_t>(
+            HWY_DYNAMIC_DISPATCH(mean_floats)(source, taps, static_cast<size_t>(count), target));
+    }
     if (!is_integer(type) || type.bytes > 2 || taps.count < 2) {
         return 0;
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace dicer {
 namespace {
@@ -36,12 +37,52 @@ template <class T> T divided(Huge sum, int64_t count) {
     return static_cast<T>(up ? floor + 1 : floor);
 }
 
+template <class T> T halved(int32_t sum, int times) {
+    const int32_t floor = sum >> times;
+    const int32_t twice_rest = 2 * (sum - floor * (1 << times));
+    return static_cast<T>(floor + (twice_rest + (floor & 1) > 1 << times ? 1 : 0));
+}
+
+// The usual case, in runs of a fixed length, which the compiler turns into vector code. Returns the
+// outputs done.
+template <class T> int64_t mean_of_runs(const Rows& rows, std::byte* __restrict out) {
+    using Sum = std::conditional_t<std::is_integral_v<T>, int32_t, double>;
+    constexpr int64_t run = 16;
+    constexpr int64_t bytes = sizeof(T);
+    const auto times = static_cast<int>(std::bit_width(rows.starts.size()));
+    int64_t first = 0;
+    for (; rows.factor == 2 && 2 * (first + run) <= rows.length; first += run) {
+        std::array<Sum, run> sums{};
+        for (const std::byte* start : rows.starts) {
+            std::array<T, 2 * run> pairs;
+            std::memcpy(pairs.data(), start + 2 * first * bytes, sizeof pairs);
+            for (size_t x = 0; x < run; ++x) {
+                sums[x] = sums[x] + pairs[2 * x] + pairs[2 * x + 1];
+            }
+        }
+        std::array<T, run> means;
+        for (size_t x = 0; x < run; ++x) {
+            if constexpr (std::is_integral_v<T>) {
+                means[x] = halved<T>(sums[x], times);
+            } else {
+                means[x] = static_cast<T>(sums[x] / (1 << times));
+            }
+        }
+        std::memcpy(out + first * bytes, means.data(), sizeof means);
+    }
+    return first;
+}
+
 // Elements of T lie `step` bytes apart, in the rows and in `out`, after `skip` bytes.
 template <class T>
 void mean_row(const Rows& rows, int64_t count, int64_t step, int64_t skip, std::byte* out) {
     using Sum = std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, Huge, double>;
     constexpr int64_t batch = 32;
-    for (int64_t first = 0; first < count; first += batch) {
+    int64_t first = 0;
+    if constexpr (std::is_floating_point_v<T> || (std::is_integral_v<T> && sizeof(T) <= 2)) {
+        first = step == sizeof(T) ? mean_of_runs<T>(rows, out) : 0;
+    }
+    for (; first < count; first += batch) {
         const int64_t size = std::min(batch, count - first);
         const int64_t pairs = rows.factor == 2 ? std::min(size, rows.length / 2 - first) : 0;
         std::array<Sum, batch> sums{};

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "core/codec/unfilter.h"
 #include "formats/store/files.h"
 
 #include <algorithm>
@@ -126,6 +127,7 @@ void TiffFile::fail_with_message(std::string_view what) const {
 }
 
 void TiffFile::prepare_page() {
+    delta_.reset();
     input_.rethrow_failure(); // libtiff only warns of a tag that it cannot read
     if (tag<uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
         tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR) {
@@ -219,7 +221,21 @@ ConstBytes TiffFile::read_as_rgb(uint32_t y, uint32_t x) {
     return rgb;
 }
 
-ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample) {
+// Before the page's first strip is decoded, which is when libtiff looks at the tag.
+void TiffFile::take_over_predictor() {
+    const auto compression = tag<uint16_t>(TIFFTAG_COMPRESSION, 0);
+    const PixelFormat page = format();
+    if ((compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_LZW ||
+         compression == COMPRESSION_ZSTD) &&
+        (page.bits == 8 || page.bits == 16 || page.bits == 32) &&
+        tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE) == PREDICTOR_HORIZONTAL &&
+        TIFFSetField(handle_, TIFFTAG_PREDICTOR, PREDICTOR_NONE) != 0) {
+        delta_.emplace(Filter::delta, page.bits / 8, strile().row_bytes / (page.bits / 8));
+        delta_->distance = page.planar ? 1 : page.samples;
+    }
+}
+
+ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor) {
     const Strile size = strile();
     const auto row = static_cast<uint32_t>(y - y % size.height);
     const auto column = static_cast<uint32_t>(x - x % size.width);
@@ -234,6 +250,9 @@ ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample) {
     if (is_subsampled()) {
         return read_as_rgb(row, column);
     }
+    if (predictor == Predictor::by_dicer && !delta_) {
+        take_over_predictor();
+    }
     const Bytes out = decoded_.reserve(size.height * size.row_bytes);
     const int64_t rows = is_tiled ? size.height : std::min(size.height, format().height - row);
     const int64_t wanted = rows * size.row_bytes;
@@ -242,6 +261,9 @@ ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample) {
     if (got != wanted || !message_.empty()) {
         fail_with_message(fmt::format("{} {} of the page at byte {}", is_tiled ? "tile" : "strip",
                                       number, TIFFCurrentDirOffset(handle_)));
+    }
+    if (delta_) {
+        undo_delta(*delta_, out.first(wanted));
     }
     return out;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/array/element_type.h"
+#include "core/codec/filter.h"
 #include "core/system/buffer.h"
 #include "core/system/file.h"
 #include "core/system/file_cursor.h"
@@ -38,6 +39,8 @@ class TiffFile {
 public:
     // Only from a mapped file does libtiff decode a strip without loading all of it.
     enum Mode { unmapped, mapped };
+    // dicer undoes the predictor of integers several times as fast; `verify` leaves it to libtiff.
+    enum class Predictor { by_libtiff, by_dicer };
 
     explicit TiffFile(const Path& path, Mode mode = unmapped);
     TiffFile(const TiffFile&) = delete;
@@ -73,7 +76,7 @@ public:
 
     // Decodes the strip or tile that holds this pixel; empty if the writer left it out. Whole
     // samples are in native byte order. Valid until the next call.
-    ConstBytes read_strile(int64_t y, int64_t x, int64_t sample);
+    ConstBytes read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor);
 
     // Decodes the page, whose strips may be of any size, one sample's plane after another.
     void copy_rows(const File& out);
@@ -83,6 +86,7 @@ private:
     int64_t read(Bytes out) noexcept;
     void open(std::string_view what);
     void prepare_page();
+    void take_over_predictor();
     ConstBytes read_as_rgb(uint32_t y, uint32_t x);
 
     std::string name_;
@@ -94,6 +98,7 @@ private:
     std::string message_; // libtiff's first complaint since the last call
     TIFF* handle_ = nullptr;
     std::unique_ptr<TIFF, decltype(&TIFFClose)> owner_{nullptr, TIFFClose};
+    std::optional<Filter> delta_; // this page's predictor, once taken from libtiff
     Buffer decoded_;
     Buffer raster_;
 };

@@ -261,7 +261,7 @@ ConstBytes StrileReader::read(const TiffImage& image, const TiffPage& page, int6
         file_ = std::make_unique<TiffFile>(path);
     }
     file_->go_to(page.directory);
-    return file_->read_strile(y, x, sample);
+    return file_->read_strile(y, x, sample, predictor_);
 }
 
 } // namespace dicer

@@ -51,11 +51,14 @@ int64_t libtiff_bytes(const TiffImage& image);
 // Reads any page's strips or tiles, keeping its last file open. For one thread.
 class StrileReader {
 public:
+    explicit StrileReader(TiffFile::Predictor predictor) : predictor_(predictor) {}
+
     // As `TiffFile::read_strile`.
     ConstBytes read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x,
                     int64_t sample);
 
 private:
+    TiffFile::Predictor predictor_;
     std::unique_ptr<TiffFile> file_;
     Buffer band_;
 };

@@ -53,7 +53,6 @@ private:
     }
 
     void read_striles(const TiffPage& page, const Box& page_box, const Box& box, Bytes out) {
-
         const size_t y = image_->y_axis();
         const Box part = overlap(page_box, box);
         Box strile = page_box;
@@ -95,7 +94,7 @@ private:
 
     std::shared_ptr<const TiffImage> image_;
     const ArrayInfo& info_;
-    StrileReader striles_;
+    StrileReader striles_{TiffFile::Predictor::by_libtiff};
     Buffer wide_;
 };
 

@@ -91,7 +91,6 @@ private:
     }
 
     ConstBytes decode(const TiffPage& page, const Shape& corner, int64_t row_bytes) {
-
         const size_t y = image_->y_axis();
         const ConstBytes stored = striles_.read(*image_, page, corner[y], corner[y + 1],
                                                 page.format.planar ? corner[y - 1] : 0);
@@ -114,7 +113,7 @@ private:
     ReadAt raw_;
     uint32_t raw_number_ = 0;
     BoxCopier copier_;
-    StrileReader striles_;
+    StrileReader striles_{TiffFile::Predictor::by_dicer};
     const TiffPage* held_page_ = nullptr;
     Shape held_corner_;
     ConstBytes held_;

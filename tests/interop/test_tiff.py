@@ -43,6 +43,25 @@ def test_every_lossless_compression(compression, layout):
     check_source(write(data, compression=compression, predictor=predictor, **layout), data)
 
 
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint32", "float32"])
+def test_predictors(dtype, byteorder):
+    data = noise((2, 37, 41, 3), dtype)
+    options = {"predictor": True, "byteorder": byteorder, "photometric": "rgb"}
+    check_source(write(data, compression="zlib", rowsperstrip=5, **options), data)
+    planar = data.transpose(0, 3, 1, 2)
+    name = write(planar, compression="zstd", tile=(16, 32), planarconfig="separate", **options)
+    check_source(name, planar)
+
+
+def test_only_some_pages_have_a_predictor():
+    data = noise((4, 19, 23))
+    with tifffile.TiffWriter("in.tif") as tiff:
+        for number, plane in enumerate(data):
+            tiff.write(plane, compression="lzw", predictor=number % 2 == 0, metadata=None)
+    check_source("in.tif", data)
+
+
 def test_jpeg_and_webp():
     data = np.broadcast_to(np.arange(48, dtype="uint8")[:, None] * np.uint8([1, 3, 5]), (32, 48, 3))
     check_source(write(data, photometric="rgb", compression="webp"), data)

@@ -62,6 +62,21 @@ TEST_CASE("a chunk of several Blosc blocks, with a short last one") {
     check_with_c_blosc(parse_codec("blosc-zstd", "bit"), 3, data);
 }
 
+TEST_CASE("deflate keeps within the bound on noise, and inflates to its input") {
+    Random random(4);
+    Decoder decoder;
+    for (const char* name : {"gzip:1", "gzip:6"}) {
+        for (const int64_t count : {1, 33, 65535, 65536, 700001}) {
+            for (const bool all_noise : {false, true}) {
+                const Data data = textured(random, count, 2, all_noise);
+                Data stored = encoded(parse_codec(name, "none"), 2, data);
+                const std::vector<Filter> filters{Filter::gzip};
+                CHECK(std::ranges::equal(decoder.decode_exactly(filters, stored, 2 * count), data));
+            }
+        }
+    }
+}
+
 TEST_CASE("checksums have their published check values") {
     CHECK(crc32c_of(bytes_of("123456789")) == 0xe3069283);
     CHECK(Xxh3().text() == "99aa06d3014798d86001c324468d497f");
