@@ -2,6 +2,7 @@
 #include "cli/convert.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
+#include "core/system/buffer.h"
 #include "core/verify/window.h"
 #include "formats/table.h"
 
@@ -81,6 +82,7 @@ ExitCode run_batch(const ConvertCommand& command, const std::vector<std::string>
     };
     const int workers =
         static_cast<int>(std::clamp<int64_t>(resources.memory / (128 * MiB), 1, resources.threads));
+    std::optional<ReusingMemory> reusing(std::in_place);
     share_out(workers > 1 && !command.dry_run ? std::ssize(requests) : 0, workers, [&] {
         return [&](int64_t n) {
             std::optional<Conversion> alone;
@@ -95,13 +97,17 @@ ExitCode run_batch(const ConvertCommand& command, const std::vector<std::string>
             }
         };
     });
+    reusing.reset();
+    Resources rest = resources;
+    if (std::ranges::any_of(outcomes, &std::optional<Outcome>::has_value)) {
+        rest.memory -= workers * ReusingMemory::bytes_per_thread;
+    }
     ExitCode code = exit_done;
     Json reports = Json::array();
     for (size_t n = 0; n < requests.size(); ++n) {
         if (!outcomes[n]) {
-            attempt(n, [&] {
-                return carry_out(command, plan_conversion(requests[n], resources), true);
-            });
+            attempt(n,
+                    [&] { return carry_out(command, plan_conversion(requests[n], rest), true); });
         }
         code = std::max(code, outcomes[n]->code);
         reports.push_back(std::move(outcomes[n]->json));

@@ -1,8 +1,7 @@
 dicer_library(dicer_array
-  SOURCES array/array_info.cpp array/axis_syntax.cpp array/element_type.cpp array/indexing.cpp array/layout.cpp
-          array/pyramid.cpp array/recipe.cpp array/shape.cpp array/stack.cpp array/text.cpp array/union_type.cpp
-          array/units.cpp
-          array/value.cpp
+  SOURCES array/array_info.cpp array/axis_syntax.cpp array/element_type.cpp array/indexing.cpp
+          array/layout.cpp array/pyramid.cpp array/recipe.cpp array/shape.cpp array/stack.cpp
+          array/text.cpp array/union_type.cpp array/units.cpp array/value.cpp
   LINKS fmt::fmt)
 
 dicer_library(dicer_system
@@ -13,8 +12,8 @@ dicer_library(dicer_system
 dicer_library(dicer_decode
   SOURCES codec/checksum.cpp codec/codec.cpp codec/decode.cpp codec/gzip_file.cpp codec/hash.cpp
           codec/unfilter.cpp
-  LINKS dicer_system BZip2::BZip2 PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc PkgConfig::libdeflate PkgConfig::libisal
-        PkgConfig::libxxhash PkgConfig::libzstd)
+  LINKS dicer_system BZip2::BZip2 PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc
+        PkgConfig::libdeflate PkgConfig::libisal PkgConfig::libxxhash PkgConfig::libzstd)
 
 # A second opinion: it must link none of the targets below it.
 dicer_library(dicer_verify
@@ -30,8 +29,8 @@ dicer_library(dicer_layout
 
 dicer_library(dicer_kernels
   SOURCES kernels/box_copier.cpp kernels/cast.cpp kernels/indexed.cpp kernels/pair_mean.cpp
-          kernels/record_split.cpp kernels/reduce.cpp
-          kernels/scatter_kernel.cpp kernels/shuffle.cpp kernels/unions.cpp
+          kernels/record_split.cpp kernels/reduce.cpp kernels/scatter_kernel.cpp
+          kernels/shuffle.cpp kernels/unions.cpp
   LINKS dicer_layout PkgConfig::libhwy)
 # These include themselves once for each instruction set.
 set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
@@ -44,9 +43,10 @@ dicer_library(dicer_encode
   LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
 
 dicer_library(dicer_pipeline
-  SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp pipeline/cpu_stages.cpp
-          pipeline/device.cpp pipeline/digest.cpp
-          pipeline/flat_io.cpp pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
-          pipeline/share.cpp pipeline/source.cpp pipeline/stack_source.cpp pipeline/staging.cpp pipeline/statistics.cpp pipeline/sweep_plan.cpp
-          pipeline/union_sources.cpp  pipeline/zip.cpp
+  SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp
+          pipeline/cpu_stages.cpp pipeline/device.cpp pipeline/digest.cpp pipeline/flat_io.cpp
+          pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
+          pipeline/share.cpp pipeline/source.cpp pipeline/stack_source.cpp pipeline/staging.cpp
+          pipeline/statistics.cpp pipeline/sweep_plan.cpp pipeline/union_sources.cpp
+          pipeline/zip.cpp
   LINKS dicer_encode)

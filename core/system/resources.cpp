@@ -2,8 +2,8 @@
 
 #include "core/array/error.h"
 #include "core/array/text.h"
+#include "core/system/buffer.h"
 
-#include <malloc.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -69,7 +69,7 @@ void fail_for_memory(int64_t cap, int64_t needed) {
 }
 
 void run_on_threads(int count, const std::function<void()>& work) {
-    malloc_trim(0); // what earlier steps freed would count against this one's budget
+    return_freed_memory();
     std::mutex mutex;
     std::exception_ptr first_error;
     const auto guarded = [&] {
