@@ -39,14 +39,20 @@ void add_findings(Verdict& sum, const Json& more) {
 }
 
 // What one process takes at a time, as a box of the level that the pass reads. Whole files of the
-// next level come along with the first pass, if that leaves enough turns to even the work out.
-Shape turn_shape(const Target& target, const SweepGoal& goal, int processes) {
+// next level come along with the first pass, and the plan's blocks are read whole, if that leaves
+// enough turns to even the work out.
+Shape turn_shape(const Target& target, const Sweep& sweep, int processes) {
+    const SweepGoal& goal = sweep.goal;
     const Shape& shape = goal.info.shape;
     Shape turn = goal.stores ? share_unit(target, shape)
                              : scaled(file_shape(target.levels[goal.level + 1]),
                                       target.pyramid.factors[goal.level]);
     if (goal.stores && element_count(grid_shape(shape, turn)) < 2 * int64_t{processes}) {
         turn = file_shape(target.levels[0]);
+    }
+    if (const Shape wider = common_multiple(turn, sweep.block, shape);
+        element_count(grid_shape(shape, wider)) >= 4 * int64_t{processes}) {
+        turn = wider;
     }
     return grown(turn, shape, c_order(shape.size()),
                  element_count(shape) / (most_turns_per_process * processes));
@@ -57,7 +63,9 @@ void share_pass(Team& team, const Conversion& job, const Step& step, Plan plan, 
     const SweepGoal& goal = plan.passes[0].sweep.goal;
     const Target& target = plan.target;
     const Box all = whole(goal.info.shape);
-    const Tiling turns(all, turn_shape(target, goal, team.size));
+    // Plans follow each machine's threads and memory, so the first process decides.
+    const Json turn = gather_json(team, turn_shape(target, plan.passes[0].sweep, team.size))[0];
+    const Tiling turns(all, turn.get<Shape>());
     site.owns = [&](size_t level, const Shape& corner) {
         Box file{corner, file_shape(target.levels[level])};
         if (level > goal.level) {

@@ -176,7 +176,7 @@ def vips_job() -> Job:
 
 def mpi_job() -> Job:
     launch = f"mpirun -n {THREADS} --oversubscribe --bind-to none --allow-run-as-root"
-    launch += " --mca btl self,vader --mca oob_tcp_if_include lo"
+    launch += " --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
     arguments = f"convert camera.tif ours.zarr {USUAL} --threads 1 -q"
     command = [*launch.split(), str(DICER.with_name("dicer-mpi")), *arguments.split()]
     return Job(
