@@ -65,7 +65,8 @@ std::string bash_completion(const std::vector<Command>& commands) {
     return fmt::format(R"(_dicer() {{
   local words='' typed=${{COMP_WORDS[COMP_CWORD]}}
   case "${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD - 1]##*[[:space:]]}} ${{typed:0:1}}" in
-{}  esac
+{}  "completion completion "*) words='bash zsh fish' ;;
+  esac
   ((COMP_CWORD > 1)) || words='{}--help --version'
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
 }}
@@ -90,6 +91,7 @@ std::string zsh_completion(const std::vector<Command>& commands) {
         cases += " \\\n  '*:file:_files' ;;\n";
     }
     return fmt::format(R"(#compdef dicer dicer-mpi
+_dicer() {{
 if ((CURRENT == 2)); then
   local -a subcommands=(
 {}  )
@@ -99,13 +101,17 @@ fi
 shift words
 ((CURRENT--))
 case $words[1] in
+completion) _arguments '1:shell:(bash zsh fish)' ;;
 {}esac
+}}
+if [[ $funcstack[1] == _dicer ]]; then _dicer "$@"; else compdef _dicer dicer dicer-mpi; fi
 )",
                        names, cases);
 }
 
 std::string fish_completion(const std::vector<Command>& commands) {
-    std::string text;
+    std::string text =
+        "complete -c dicer -n '__fish_seen_subcommand_from completion' -f -a 'bash zsh fish'\n";
     for (const Command& command : commands) {
         text += fmt::format("complete -c dicer -n __fish_use_subcommand -f -a {} -d '{}'\n",
                             command.name, plain_words(command.summary));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/convert.h"
+#include "formats/job/convert.h"
 
 namespace dicer {
 

@@ -5,7 +5,7 @@
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/kernels/shuffle.h"
-#include "formats/teamwork.h"
+#include "formats/job/teamwork.h"
 #include "gpu/choice.h"
 #include "gpu/tiles.h"
 

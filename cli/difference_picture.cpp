@@ -28,13 +28,17 @@ DifferencePicture::DifferencePicture(const VerifyRequest& request, Path path,
 
 void DifferencePicture::mark(const Box& box, bool is_damage) {
     const std::scoped_lock lock(mutex_);
+    is_marked_ = true;
     if (sheet_) {
         draw_box(*sheet_, box, is_damage ? Rgb{40, 110, 255} : Rgb{255, 30, 30});
     }
 }
 
-void DifferencePicture::write() const {
-    if (sheet_) {
+void DifferencePicture::write(const Verdict& verdict) const {
+    if (sheet_ && !is_marked_ && verdict.compared == 0 && !verdict.passed()) {
+        print_notes(
+            {path_.string() + " gets no picture: the two cannot be compared element by element"});
+    } else if (sheet_) {
         write_png(*sheet_, path_);
     }
 }

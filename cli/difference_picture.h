@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/check.h"
+#include "formats/job/check.h"
 #include "formats/picture/sheet.h"
 
 #include <mutex>
@@ -15,11 +15,12 @@ public:
 
     // On any thread.
     void mark(const Box& box, bool is_damage);
-    void write() const;
+    void write(const Verdict& verdict) const;
 
 private:
     Path path_;
     std::mutex mutex_;
+    bool is_marked_ = false;
     std::optional<Sheet> sheet_; // none if the output does not open
 };
 

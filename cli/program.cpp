@@ -4,7 +4,7 @@
 #include "cli/version.h"
 #include "core/array/text.h"
 #include "core/system/interrupt.h"
-#include "formats/teamwork.h"
+#include "formats/job/teamwork.h"
 
 #include <CLI/CLI.hpp>
 
@@ -103,8 +103,15 @@ std::optional<Command> parse_command(int count, char** arguments, CommonOptions&
     app.footer(
         examples_text({commands[0].examples[0], commands[1].examples[0], "dicer convert --help"}) +
         "\nExit codes: 0 done or equal; 1 verify found a difference; 2 anything else.");
+    // The parser takes the words from the back.
+    std::vector<std::string> words(std::reverse_iterator(arguments + count),
+                                   std::reverse_iterator(arguments + std::min(count, 1)));
+    if (!words.empty() && words.back() == "help") {
+        words.pop_back();
+        words.insert(words.begin(), "--help");
+    }
     try {
-        app.parse(count, arguments);
+        app.parse(words);
     } catch (const CLI::Success& request) {
         if (!is_silent) {
             app.exit(request);
@@ -116,8 +123,12 @@ std::optional<Command> parse_command(int count, char** arguments, CommonOptions&
             fail("{}{}; see `dicer {} --help`", error.what(), mistyped_option(*chosen[0]),
                  chosen[0]->get_name());
         }
-        fail("{}{}; the commands are {}", error.what(),
-             app.remaining().empty() ? "" : suggestion(app.remaining()[0], names), join(names));
+        if (app.remaining().empty()) {
+            fail("{}; see `dicer --help`", error.what());
+        }
+        const std::string word = app.remaining()[0];
+        fail("'{}' is not a command{}; the commands are {}", word, suggestion(word, names),
+             join(names));
     }
     for (const Command& command : commands) {
         if (app.got_subcommand(command.name)) {

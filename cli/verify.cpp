@@ -2,8 +2,10 @@
 #include "cli/difference_picture.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
-#include "formats/check.h"
-#include "formats/teamwork.h"
+#include "core/array/text.h"
+#include "formats/job/check.h"
+#include "formats/job/teamwork.h"
+#include "formats/table.h"
 
 namespace dicer {
 namespace {
@@ -14,6 +16,17 @@ struct VerifyCommand : VerifyRequest {
     std::string junit;
     std::string diff;
 };
+
+// With its value forgotten, --junit takes the source's name.
+void check_report_name(const Path& path) {
+    if (!is_regular_file(path) || file_size(path) == 0) {
+        return;
+    }
+    const bool is_report = File::open(path).head(KiB).find("<testsuite") != std::string::npos;
+    if (!is_report && (lower_case(path.extension().string()) != ".xml" || is_known_format(path))) {
+        fail("--junit: {} exists and is not a report; choose another name", path.string());
+    }
+}
 
 Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
     const SourceRequest& source = request.source;
@@ -36,6 +49,7 @@ ExitCode run_verify(VerifyCommand request, const Resources& resources) {
     const std::string& output = has_source ? request.output : request.source.name;
     Verdict verdict;
     together(team, [&] {
+        check_report_name(request.junit);
         const Share part = request.part.empty() ? Share{} : parse_share(request.part);
         request.share = team == nullptr
                             ? part
@@ -47,7 +61,7 @@ ExitCode run_verify(VerifyCommand request, const Resources& resources) {
         }
         verdict = run_checks(request, resources);
         if (picture) {
-            picture->write();
+            picture->write(verdict);
         }
     });
     verdict = team == nullptr ? verdict : joint_verdict(*team, verdict);

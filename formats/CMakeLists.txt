@@ -19,15 +19,16 @@ dicer_library(dicer_plain
   LINKS dicer_headers dicer_verify)
 
 dicer_library(dicer_formats
-  SOURCES check.cpp convert.cpp derived.cpp destination.cpp open_source.cpp output.cpp
-          progress_record.cpp publication.cpp remote_publication.cpp resume.cpp split.cpp
-          stacked.cpp table.cpp teamwork.cpp writing.cpp blob/blob_input.cpp blob/blob_output.cpp
-          blob/view.cpp flat/flat_input.cpp flat/flat_output.cpp flat/stream.cpp
-          flat/volume_input.cpp hdf5/bdv.cpp hdf5/hdf5_input.cpp hdf5/hdf5_output.cpp
-          hdf5/hdf5_source.cpp hdf5/hdf5_writing.cpp hdf5/imaris.cpp hdf5/nexus.cpp
-          hdf5/own_hdf5.cpp indices/index_file.cpp picture/paint.cpp picture/sheet.cpp
-          series/series.cpp tiff/ome_xml.cpp tiff/tiff_output.cpp tiff/tiff_sink.cpp
-          tiff/tiff_source.cpp tiff/tiff_writer.cpp zarr/array_writer.cpp zarr/contrast.cpp
-          zarr/live_extent.cpp zarr/ozx.cpp zarr/written_metadata.cpp zarr/zarr_groups.cpp
-          zarr/zarr_input.cpp zarr/zarr_output.cpp zarr/zarr_sink.cpp zarr/zarr_source.cpp
+  SOURCES derived.cpp open_source.cpp output.cpp stacked.cpp table.cpp blob/blob_input.cpp
+          blob/blob_output.cpp blob/view.cpp flat/flat_input.cpp flat/flat_output.cpp
+          flat/stream.cpp flat/volume_input.cpp hdf5/bdv.cpp hdf5/hdf5_input.cpp
+          hdf5/hdf5_output.cpp hdf5/hdf5_source.cpp hdf5/hdf5_writing.cpp hdf5/imaris.cpp
+          hdf5/nexus.cpp hdf5/own_hdf5.cpp indices/index_file.cpp job/check.cpp job/convert.cpp
+          job/destination.cpp job/progress_record.cpp job/publication.cpp
+          job/remote_publication.cpp job/resume.cpp job/split.cpp job/teamwork.cpp job/writing.cpp
+          picture/paint.cpp picture/sheet.cpp series/series.cpp tiff/ome_xml.cpp
+          tiff/tiff_output.cpp tiff/tiff_sink.cpp tiff/tiff_source.cpp tiff/tiff_writer.cpp
+          zarr/array_writer.cpp zarr/contrast.cpp zarr/live_extent.cpp zarr/ozx.cpp
+          zarr/replaceable.cpp zarr/written_metadata.cpp zarr/zarr_groups.cpp zarr/zarr_input.cpp
+          zarr/zarr_output.cpp zarr/zarr_sink.cpp zarr/zarr_source.cpp
   LINKS dicer_plain dicer_pipeline PNG::PNG)

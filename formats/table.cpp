@@ -116,6 +116,7 @@ Dataset open_input(const std::string& name, const OpenOptions& options) {
     const Path& spill_folder = options.spill_folder;
     const Presence kind = name == "-" ? Presence::pipe : presence(name);
     if (kind == Presence::absent) {
+        refuse_unknown_scheme(name);
         damaged("{} does not exist", name);
     }
     if (kind != Presence::pipe) {
@@ -174,8 +175,12 @@ bool is_second_of_pair(const std::string& path) {
 Dataset seekable(Dataset dataset) { return dataset.spool ? dataset.spool() : std::move(dataset); }
 
 Dataset open_extra(const std::string& name, const Resources& resources) {
+    // A URL has colons of its own before its path.
+    const size_t start = is_url(name) ? name.find('/', name.find("//") + 2) : 0;
     const size_t colon =
-        is_url(name) || presence(name) != Presence::absent ? std::string::npos : name.rfind(':');
+        name.find(':', start) == std::string::npos || presence(name) != Presence::absent
+            ? std::string::npos
+            : name.rfind(':');
     try {
         return open_dataset(name.substr(0, colon),
                             {.array = colon == std::string::npos ? "" : name.substr(colon + 1)},

@@ -95,7 +95,7 @@ public:
                 }
             }
             if (!level && check_.mark) {
-                check_.mark(nth_tile(outer, inner, n), true);
+                mark_around_damage(nth_tile(outer, inner, n));
             }
             if (level && next) {
                 check_reduction(*level, *next);
@@ -116,6 +116,20 @@ private:
         } catch (const Damage& damage) {
             findings_.add(damage);
             return std::nullopt;
+        }
+    }
+
+    void mark_around_damage(const Box& tile) {
+        const Shape& block = check_.level.block;
+        for (int64_t n = 0, count = tile_count(tile, block); n < count; ++n) {
+            const Box box = nth_tile(tile, block, n);
+            if (const auto found = read_stored(read_level_, box, level_)) {
+                const Bytes expected = source_.reserve(std::ssize(found->elements));
+                read_source_(box, expected);
+                mark_differences(expected, *found);
+            } else {
+                check_.mark(box, true);
+            }
         }
     }
 

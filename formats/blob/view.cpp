@@ -5,7 +5,7 @@
 #include "formats/flat/flat_formats.h"
 #include "formats/flat/flat_header.h"
 
-#include "formats/publication.h"
+#include "formats/job/publication.h"
 
 namespace dicer {
 namespace {

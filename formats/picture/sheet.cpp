@@ -130,6 +130,9 @@ void draw_box(Sheet& sheet, const Box& box, Rgb colour) {
 }
 
 void check_picture_name(const Path& path) {
+    if (is_url(path)) {
+        fail("{}: a picture is written to a local file", path.string());
+    }
     if (lower_case(path.extension().string()) != ".png") {
         fail("{}: the picture is a PNG, so its name must end in .png", path.string());
     }

@@ -136,8 +136,8 @@ bool are_numbered(const std::vector<std::string>& paths) {
         std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
     for (const std::string& path : paths) {
         if (usual->second > 1 && name_template(path) != usual->first) {
-            fail("{} is not named like the other files ({}); {}", path, usual->first,
-                 selection_advice);
+            fail("{} is not named like the other files ({}); {}", path,
+                 Path(usual->first).filename().string(), selection_advice);
         }
     }
     return usual->second > 1;

@@ -39,6 +39,7 @@ std::map<std::string, IniSection> read_ini(const char* path_variable, const char
             section = trimmed(line.substr(1, line.find(']') - 1));
             section =
                 section.starts_with("profile ") ? std::string(trimmed(section.substr(8))) : section;
+            std::erase(section, '"'); // around a name with spaces
             sections[section];
             parent.clear();
         } else if (equals != std::string_view::npos && line.find_first_of("#;") != 0) {

@@ -51,16 +51,17 @@ void list_below(const std::string& url, bool is_recursive,
 
 // Listing may be forbidden or impossible where reading is not, so it comes last.
 Presence remote_presence(const std::string& url) {
-    const bool is_named_folder = url.ends_with('/') || lower_case(url).ends_with(".zarr");
+    const std::string base = split_query(url).first;
+    const bool is_named_folder = base.ends_with('/') || lower_case(base).ends_with(".zarr");
     const auto object = is_named_folder ? std::nullopt : recent_object(url);
     // A web server may answer for a folder with a page that lists it.
     const bool has_bytes = object && object->size > 0;
-    if (has_bytes && (is_s3(url) || Path(url).has_extension())) {
+    if (has_bytes && (is_s3(url) || Path(base).has_extension())) {
         return Presence::file;
     }
     bool is_folder = !is_s3(url) && is_named_folder;
     for (const char* name : {"zarr.json", ".zarray", ".zgroup"}) {
-        is_folder = is_folder || (url.find('?') == std::string::npos && is_file(Path(url) / name));
+        is_folder = is_folder || (base == url && is_file(Path(url) / name));
     }
     if (!is_folder && is_s3(url)) {
         list_below(url, true, [&](const ListedObject&) { return !(is_folder = true); });
@@ -106,6 +107,14 @@ File open_input_file(const Path& path) {
     return File::remote(path, *object);
 }
 
+void refuse_unknown_scheme(const std::string& name) {
+    if (const size_t end = name.find("://"); end < name.find('/') && !is_url(name)) {
+        fail("{}: dicer knows no {}:// URLs; it has s3:// (with AWS_ENDPOINT_URL for other stores) "
+             "and https://",
+             name, name.substr(0, end));
+    }
+}
+
 std::vector<FolderEntry> entries_in(const Path& folder) {
     std::vector<FolderEntry> entries;
     if (is_s3(folder)) {
@@ -121,6 +130,27 @@ std::vector<FolderEntry> entries_in(const Path& folder) {
         }
     }
     return entries;
+}
+
+bool all_files_in(const Path& folder, const std::function<bool(const Path&)>& holds) {
+    if (!is_s3(folder)) {
+        return std::all_of(std::filesystem::recursive_directory_iterator(folder), {},
+                           [&](const std::filesystem::directory_entry& entry) {
+                               std::error_code broken_link;
+                               return entry.is_directory(broken_link) ||
+                                      holds(entry.path().lexically_relative(folder));
+                           });
+    }
+    bool all = true;
+    list_below(folder, true, [&](const ListedObject& object) {
+        return all = object.key.ends_with('/') || holds(object.key);
+    });
+    return all;
+}
+
+Path entry_of(const Path& folder, const std::string& name) {
+    const auto [base, query] = split_query(folder);
+    return (Path(base) / name).string() + query;
 }
 
 std::shared_ptr<const Store> store_at(const Path& folder) {

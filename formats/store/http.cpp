@@ -183,10 +183,12 @@ void back_off(int attempt) {
 class HttpStore : public Store {
 public:
     explicit HttpStore(const std::string& url)
-        : url_(url.substr(0, url.find_last_not_of('/') + 1)) {}
+        : url_(split_query(url).first), query_(split_query(url).second) {
+        url_.erase(url_.find_last_not_of('/') + 1);
+    }
 
     std::optional<StoredObject> open(const std::string& key) const override {
-        return open_http(name(key));
+        return open_http(name(key) + query_);
     }
     std::vector<std::string> folders(const std::string& /*key*/) const override { return {}; }
     std::string name(const std::string& key) const override {
@@ -195,6 +197,7 @@ public:
 
 private:
     std::string url_;
+    std::string query_;
 };
 
 } // namespace
@@ -220,13 +223,14 @@ void fail_on_response(const HttpRequest& request, const HttpResponse& response) 
     body.load_string(response.body.c_str());
     const std::string code = body.child("Error").child_value("Code");
     const bool is_refusal = response.status == 401 || response.status == 403;
-    throw SystemError(
-        fmt::format("{}: cannot {}: the server answers {}{}{}", request.name,
-                    request.method == "GET" ? "read" : "write", response.status,
-                    code.empty() ? "" : " " + code.substr(0, 60),
-                    is_refusal && request.name.starts_with("s3:")
-                        ? "; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
-                        : ""));
+    throw SystemError(fmt::format(
+        "{}: cannot {}: the server answers {}{}{}", request.name,
+        request.method == "GET" ? "read" : "write", response.status,
+        code.empty() ? "" : " " + code.substr(0, 60),
+        !is_refusal || !request.name.starts_with("s3:") ? ""
+        : request.signer ? "; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+                         : "; no access key was found: export AWS_ACCESS_KEY_ID and "
+                           "AWS_SECRET_ACCESS_KEY, also for a role or single sign-on"));
 }
 
 std::string url_encoded(std::string_view text, bool keeps_slashes) {
@@ -239,9 +243,20 @@ std::string url_encoded(std::string_view text, bool keeps_slashes) {
     return result;
 }
 
+std::pair<std::string, std::string> split_query(const std::string& name) {
+    const size_t end = is_url(name) && name.starts_with("http")
+                           ? std::min(name.find('?'), name.size())
+                           : name.size();
+    return {name.substr(0, end), name.substr(end)};
+}
+
 std::optional<StoredObject> open_http(const std::string& url) {
     return open_remote_object([url](HttpRequest& request) {
-        request.url = request.name = url;
+        request.name = url;
+        request.url = url;
+        for (size_t at = 0; (at = request.url.find(' ', at)) != std::string::npos;) {
+            request.url.replace(at, 1, "%20");
+        }
         return perform(request);
     });
 }

@@ -47,6 +47,9 @@ HttpResponse perform(const HttpRequest& request);
 // As Signature V4 wants it: all but letters, digits and -._~ is escaped.
 std::string url_encoded(std::string_view text, bool keeps_slashes);
 
+// An http URL, and its query from the question mark on. Any other name has none.
+std::pair<std::string, std::string> split_query(const std::string& name);
+
 // Sends a request for one object, whose URL it adds.
 using SendRequest = std::function<HttpResponse(HttpRequest& request)>;
 // Reads by ranges. Empty if there is no such object.

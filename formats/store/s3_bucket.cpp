@@ -31,6 +31,19 @@ pugi::xml_node parse_answer(pugi::xml_document& document, const HttpResponse& re
 
 Bucket::Bucket(std::string name) : name_(std::move(name)), settings_(read_aws_settings()) {}
 
+std::string Bucket::http_url_of(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    const std::string& region = settings_.signer.region;
+    const std::string amazon =
+        fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
+    // Amazon's certificates do not cover a bucket with a dot in its name.
+    const std::string root = !settings_.endpoint.empty() ? settings_.endpoint + "/" + name_
+                             : name_.find('.') != std::string::npos
+                                 ? fmt::format("https://{}/{}", amazon, name_)
+                                 : fmt::format("https://{}.{}", name_, amazon);
+    return root + "/" + url_encoded(key, true);
+}
+
 HttpResponse Bucket::send(HttpRequest& request, const std::string& key, const Query& query) {
     std::vector<std::string> parameters;
     for (const auto& [name, value] : query) {
@@ -40,16 +53,8 @@ HttpResponse Bucket::send(HttpRequest& request, const std::string& key, const Qu
         std::unique_lock lock(mutex_);
         const AwsSettings settings = settings_;
         lock.unlock();
-        const std::string& region = settings.signer.region;
-        const std::string amazon =
-            fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
-        // Amazon's certificates do not cover a bucket with a dot in its name.
-        const std::string root = !settings.endpoint.empty() ? settings.endpoint + "/" + name_
-                                 : name_.find('.') != std::string::npos
-                                     ? fmt::format("https://{}/{}", amazon, name_)
-                                     : fmt::format("https://{}.{}", name_, amazon);
-        request.url = fmt::format("{}/{}{}{}", root, url_encoded(key, true),
-                                  query.empty() ? "" : "?", join(parameters, "&"));
+        request.url = fmt::format("{}{}{}", http_url_of(key), query.empty() ? "" : "?",
+                                  join(parameters, "&"));
         request.name = request.name.empty() ? url_of(key) : request.name;
         request.signer =
             settings.signer.key.empty() ? std::nullopt : std::optional(settings.signer);
@@ -57,7 +62,7 @@ HttpResponse Bucket::send(HttpRequest& request, const std::string& key, const Qu
         request.attempts = request.seconds > 0 ? 1 : settings.attempts;
         HttpResponse response = perform(request);
         const std::string& own = response.headers["x-amz-bucket-region"];
-        if (response.succeeded() || has_moved || own.empty() || own == region ||
+        if (response.succeeded() || has_moved || own.empty() || own == settings.signer.region ||
             own.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
             return response;
         }
@@ -101,20 +106,32 @@ void Bucket::list(const std::string& prefix, bool is_recursive,
         const pugi::xml_node page =
             parse_answer(document, require({.name = url_of(prefix)}, "", query), "ListBucketResult",
                          url_of(prefix));
-        for (const pugi::xml_node entry : page.children()) {
-            const std::string_view kind = entry.name();
-            if ((kind == "Contents" &&
-                 !visit({entry.child_value("Key"), fmt::format("{} {}", entry.child_value("Size"),
-                                                               entry.child_value("ETag"))})) ||
-                (kind == "CommonPrefixes" && !visit({entry.child_value("Prefix")}))) {
+        const std::string after = query.contains("start-after") ? query["start-after"] : "";
+        std::string last_key;
+        std::string last_folder;
+        for (const pugi::xml_node entry : page.children("Contents")) {
+            last_key = entry.child_value("Key");
+            if (!visit({last_key, fmt::format("{} {}", entry.child_value("Size"),
+                                              entry.child_value("ETag"))})) {
+                return;
+            }
+        }
+        for (const pugi::xml_node entry : page.children("CommonPrefixes")) {
+            last_folder = entry.child_value("Prefix");
+            if (last_folder != after && !visit({last_folder})) {
                 return;
             }
         }
         if (!page.child("IsTruncated").text().as_bool()) {
             return;
         }
-        const std::string next = page.child_value("NextContinuationToken");
-        if (next.empty() || std::exchange(query["continuation-token"], next) == next) {
+        // Not by the continuation token: below a folder, SeaweedFS 4.09's ends the listing early.
+        const std::string& last = std::max(last_key, last_folder);
+        const std::string token = page.child_value("NextContinuationToken");
+        if (!last.empty() && last != after) {
+            query["start-after"] = last;
+            query.erase("continuation-token");
+        } else if (token.empty() || std::exchange(query["continuation-token"], token) == token) {
             throw SystemError(url_of(prefix) + ": the server's listing breaks off");
         }
     }
@@ -200,7 +217,8 @@ std::pair<Bucket&, std::string> locate_in_s3(const std::string& url) {
     if (name.empty() || url_encoded(name, false) != name) {
         fail("{} is not s3://BUCKET/KEY", url);
     }
-    std::string key = path.substr(name.size() + 1);
+    // Servers differ on whether a//b and a/./b are a/b, so each place has one name, as on a disk.
+    std::string key = Path(path.substr(name.size())).lexically_normal().relative_path();
     key.erase(key.find_last_not_of('/') + 1);
     const std::scoped_lock lock(mutex);
     return {buckets->try_emplace(name, name).first->second, key};

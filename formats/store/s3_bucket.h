@@ -17,6 +17,7 @@ public:
     explicit Bucket(std::string name);
 
     std::string url_of(const std::string& key) const { return "s3://" + join_keys(name_, key); }
+    std::string http_url_of(const std::string& key);
 
     std::optional<StoredObject> open(const std::string& key);
     void put(const std::string& key, const StoredObject& body);

@@ -1,8 +1,8 @@
 #include "formats/tiff/tiff_writer.h"
 
 #include "core/array/units.h"
-#include "formats/destination.h"
 #include "formats/header_fields.h"
+#include "formats/job/destination.h"
 
 #include <tiff.h>
 

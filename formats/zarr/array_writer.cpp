@@ -1,9 +1,11 @@
 #include "formats/zarr/array_writer.h"
 
+#include "core/array/scalars.h"
 #include "core/codec/checksum.h"
 #include "core/layout/tiling.h"
 #include "core/layout/view.h"
 #include "core/pipeline/share.h"
+#include "core/system/buffer.h"
 
 #include <atomic>
 
@@ -59,6 +61,22 @@ std::string ArrayWriter::key_of(const Shape& index) const {
     return join_keys(place_.key, to_text(index, "/") + (place_.is_tuple ? "/0" : ""));
 }
 
+// A crash under --no-sync, or a broken copy, can leave a file short.
+bool ArrayWriter::is_stored(const Shape& index) const {
+    const auto file = place_.store->open(key_of(index));
+    if (!file || place_.grid.shard.empty()) {
+        return file && file->size > 0;
+    }
+    const int64_t table = 16 * element_count(grid_shape(place_.grid.shard, place_.grid.chunk));
+    if (file->size < table + 4) {
+        return false;
+    }
+    Buffer buffer;
+    const Bytes end = buffer.reserve(table + 4);
+    file->read_at(file->size - table - 4, end);
+    return crc32c_of(end.first(table)) == load<uint32_t>(&end[table]);
+}
+
 bool ArrayWriter::wants_file(const Shape& index) {
     constexpr size_t most_answers = 4096;
     const std::scoped_lock lock(mutex_);
@@ -69,7 +87,7 @@ bool ArrayWriter::wants_file(const Shape& index) {
         wanted_.clear();
     }
     const bool is_own = !place_.owns || place_.owns(scaled(index, file_shape(place_.grid)));
-    const bool is_wanted = is_own && !(place_.keeps_files && place_.store->open(key_of(index)));
+    const bool is_wanted = is_own && !(place_.keeps_files && is_stored(index));
     return wanted_[index] = is_wanted;
 }
 
@@ -144,13 +162,17 @@ int64_t ArrayWriter::count_chunks() {
     const Shape& file = file_shape(place_.grid);
     int64_t count = 0;
     for (const Box& box : blocks_in(whole(place_.shape), file)) {
-        const std::string key = key_of(block_index(box.origin, file));
-        if (place_.store->open(key)) {
+        const Shape index = block_index(box.origin, file);
+        if (place_.owns && !place_.owns(box.origin)) {
+            continue;
+        }
+        if (is_stored(index)) {
             ++count;
         } else if (!place_.grid.shard.empty()) {
-            fail("the shard {} is missing; run its --part again, or the conversion with --resume "
+            fail("the shard {} is missing or cut short; run its --part again, or the conversion "
+                 "with --resume "
                  "in place of --finish",
-                 place_.store->name(key));
+                 place_.store->name(key_of(index)));
         }
     }
     return count;

@@ -33,13 +33,14 @@ public:
     // Completes the shards that a stream left open.
     void finish();
 
-    // The number of chunk files. Fails if a shard is missing.
+    // The number of chunk files that are this process's own. Fails if a shard is missing.
     int64_t count_chunks();
 
 private:
     class Shard;
 
     std::string key_of(const Shape& index) const;
+    bool is_stored(const Shape& index) const;
     bool wants_file(const Shape& index);
     Sink::Write place_in_shard(const Box& box, int64_t size);
 

@@ -76,9 +76,14 @@ std::vector<std::string> list_arrays(const Store& store, const Json& root) {
     reading_json(store.name(""), [&] {
         find_arrays(store, "", root, 0, arrays);
         for (const Json& path : member(dicer_record(member(root, "attributes")), "arrays")) {
-            if (std::ranges::count(arrays, path.get<std::string>()) == 0) {
-                damaged("its array {} is missing", path.get<std::string>());
+            const std::string key = path;
+            if (std::ranges::count(arrays, key) > 0) {
+                continue;
             }
+            if (!is_readable(read_node(store, checked_key(key)))) {
+                damaged("its array {} is missing", key);
+            }
+            arrays.push_back(key); // of a store that cannot be listed
         }
     });
     return arrays;

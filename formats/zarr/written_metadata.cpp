@@ -104,7 +104,6 @@ Json omero(const ArrayInfo& info, const std::vector<Contrast>& contrasts) {
     Json channels = Json::array();
     for (size_t c = 0; c < contrasts.size(); ++c) {
         const auto [low, high] = contrasts[c];
-
         channels.push_back({{"color", channel_colour(info, c)},
                             {"active", true},
                             {"window",
@@ -118,6 +117,10 @@ Json omero(const ArrayInfo& info, const std::vector<Contrast>& contrasts) {
     }
     return {{"channels", channels},
             {"rdefs", {{"model", contrasts.size() > 1 ? "color" : "greyscale"}}}};
+}
+
+Json& ome_part(Json& group) {
+    return group.at("zarr_format") == 2 ? group["attributes"] : group["attributes"]["ome"];
 }
 
 } // namespace
@@ -205,8 +208,24 @@ void write_node(const Store& store, const std::string& path, Json node) {
     put(is_array ? ".zarray" : ".zgroup", node);
 }
 
+void leave_alpha_unlit(const Metadata& source, const ArrayInfo& info, Json& group) {
+    constexpr std::array colours{"FF0000", "00FF00", "0000FF", "000000"};
+    if (!source || !info.colours.empty() || channel_count(info) != std::ssize(colours)) {
+        return;
+    }
+    const Json& tags = member(*source, "tiff_tags");
+    const Json& extra_samples = member(tags, "338");
+    const bool is_rgb = member(tags, "262") == Json::array({2});
+    if (is_rgb && (extra_samples == Json::array({1}) || extra_samples == Json::array({2}))) {
+        Json& channels = ome_part(group)["omero"]["channels"];
+        for (size_t c = 0; c < colours.size(); ++c) {
+            channels[c].update({{"color", colours.at(c)}, {"active", c < 3}});
+        }
+    }
+}
+
 void pass_on_label_colours(const Metadata& source, Json& group) {
-    Json& ome = group.at("zarr_format") == 2 ? group["attributes"] : group["attributes"]["ome"];
+    Json& ome = ome_part(group);
     if (!source || !ome.contains("image-label")) {
         return;
     }

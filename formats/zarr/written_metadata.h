@@ -19,6 +19,8 @@ Json ome_group_json(int version, Json ome);
 Json image_json(int version, const std::string& name, const ArrayInfo& info, const Pyramid& pyramid,
                 const std::vector<Contrast>& contrasts);
 
+// Shows an RGBA TIFF in its own colours.
+void leave_alpha_unlit(const Metadata& source, const ArrayInfo& info, Json& group);
 // Gives a label image the colours and properties that its source had.
 void pass_on_label_colours(const Metadata& source, Json& group);
 

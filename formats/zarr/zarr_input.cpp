@@ -27,12 +27,13 @@ Dataset image_dataset(const ZarrImage& image) {
 // The groups above an array that is named need no metadata.
 bool is_zarr(const Probe& probe) {
     const auto has_node = [](const Path& folder) {
-        return is_file(folder / "zarr.json") || is_file(folder / ".zarray") ||
-               is_file(folder / ".zgroup");
+        return is_file(entry_of(folder, "zarr.json")) || is_file(entry_of(folder, ".zarray")) ||
+               is_file(entry_of(folder, ".zgroup"));
     };
     return probe.head.empty()
-               ? has_node(probe.path) || (!probe.array.empty() &&
-                                          has_node(probe.path / Path(probe.array).relative_path()))
+               ? has_node(probe.path) ||
+                     (!probe.array.empty() &&
+                      has_node(entry_of(probe.path, Path(probe.array).relative_path())))
                : probe.head.starts_with("PK\3\4");
 }
 

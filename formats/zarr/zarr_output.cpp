@@ -2,11 +2,8 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
-#include "formats/record.h"
-#include "formats/store/files.h"
 #include "formats/zarr/ozx.h"
 #include "formats/zarr/zarr_format.h"
-#include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 
@@ -19,28 +16,6 @@ bool readers_take_shards(const ArrayInfo& info) {
         return (member.kind == Kind::opaque && member.bytes() > 0) ||
                info.rank() + (member.count > 0 ? 1 : 0) >= max_rank;
     });
-}
-
-bool names_a_member(const std::string& name) {
-    try {
-        return parse_member(name).name == name;
-    } catch (const Error&) {
-        return false;
-    }
-}
-
-// The arrays that one of dicer's groups records that it holds.
-std::vector<std::string> recorded_arrays(const Path& path) {
-    try {
-        const Json root = read_node(*store_at(path), "");
-        return reading_json("", [&] {
-            return dicer_record(member(root, "attributes"))
-                .at("arrays")
-                .get<std::vector<std::string>>();
-        });
-    } catch (const Error&) {
-        return {};
-    }
 }
 
 int zarr_version(const OutputOptions& options) {
@@ -79,38 +54,6 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
 }
 
 } // namespace
-
-bool is_zarr_output(const Path& path, bool finished) {
-    const std::vector<FolderEntry> entries = entries_in(path);
-    if (!finished && std::ranges::count(entries, progress_folder, &FolderEntry::name) > 0) {
-        return true;
-    }
-    // Anything that dicer would not have put there may be the only copy of someone's work.
-    constexpr std::array<std::string_view, 10> usual{
-        progress_folder, "zarr.json", ".zarray",           ".zgroup",  ".zattrs", "c",
-        "tags",          "OME",       "zarr.json.partial", ".DS_Store"};
-    const std::vector<std::string> arrays = recorded_arrays(path);
-    for (const FolderEntry& entry : entries) {
-        const std::string& name = entry.name;
-        const bool is_numbered = name.find_first_not_of("0123456789.") == std::string::npos &&
-                                 (entry.is_folder || is_file(path / ".zarray"));
-        if (std::ranges::count(usual, name) == 0 && !is_numbered &&
-            !(entry.is_folder && names_a_member(name)) &&
-            std::ranges::none_of(arrays,
-                                 [&](const auto& key) { return split(key, '/')[0] == name; })) {
-            return false;
-        }
-    }
-    return !finished || entries.empty() || is_zarr({path});
-}
-
-bool is_ozx_output(const Path& path, bool finished) {
-    try {
-        return !finished || !read_node(*zip_store(path, {}), "").is_null();
-    } catch (const Error&) {
-        return false;
-    }
-}
 
 AxisOrder ome_axis_order(const ArrayInfo& info) {
     // An axis of the user's own may stand where the channel would.

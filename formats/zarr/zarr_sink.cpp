@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "formats/job/progress_record.h"
 #include "formats/record.h"
 #include "formats/zarr/array_writer.h"
 #include "formats/zarr/live_extent.h"
@@ -78,9 +79,18 @@ public:
             }
             array.writer.finish();
             array.node = node_of(array, info);
-            const int64_t chunks = site_.owns ? 0 : array.writer.count_chunks();
-            if (node_.target.levels[level].shard.empty()) {
+            const bool is_loose = node_.target.levels[level].shard.empty();
+            // A lost file looks like a chunk of fill, and only level 0 is not made again.
+            const bool is_tallied = is_loose && level == 0 && site_.resumes;
+            const int64_t chunks =
+                !site_.owns || (site_.share && is_tallied) ? array.writer.count_chunks() : 0;
+            if (is_loose) {
                 array.node["attributes"]["dicer"]["stored_chunks"] = chunks;
+            }
+            if (is_tallied && site_.share) {
+                record_chunks(*site_.store, *site_.share, array.path, chunks);
+            } else if (is_tallied && !site_.owns) {
+                require_chunks(*site_.store, array.path, chunks);
             }
         }
     }
@@ -103,6 +113,7 @@ public:
             group["attributes"]["dicer"].update(origin_json(node_.metadata, std::nullopt));
             group["attributes"]["dicer"]["encoding"] = encoding_text(node_.target);
             pass_on_label_colours(node_.metadata, group);
+            leave_alpha_unlit(node_.metadata, info, group);
         } else if (node_.kind == ZarrNode::Kind::union_group) {
             group =
                 group_json(node_.version, {{"union_members", split(type_name(info.type), '|')}});

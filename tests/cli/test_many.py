@@ -134,3 +134,14 @@ def test_names_that_collide_are_refused_first():
     tifffile.imwrite("a.tif", noise((4, 4)))
     assert "collide" in refusal("convert", "a.npy", "a.tif", "--out-dir", "out", "--to", "hdf5")
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("chunk", ["2,4,4", "z=2,y=4,x=4"])
+def test_arrays_of_other_ranks_keep_the_default_chunks(chunk):
+    with h5py.File("in.h5", "w") as file:
+        file["volume"], file["times"] = noise((3, 20, 30)), np.arange(5.0)
+    said = run("convert", "in.h5", "out.h5", "--array", "all", "--chunk", chunk, "--verify").stderr
+    assert "times has other axes" in said
+    with h5py.File("out.h5") as file:
+        assert (file["volume"].chunks, file["times"].chunks) == ((2, 4, 4), (5,))
+    assert "--chunk" in refusal("convert", "in.h5", "x.h5", "--array", "all", "--chunk", "2,2")

@@ -161,3 +161,9 @@ def test_an_unfinished_output_never_opens_as_valid():
     assert "not finished" in refusal("convert", "in.npy", "out.zarr")
     run("convert", "in.npy", "out.zarr", "--overwrite")
     assert_same(read_zarr("out.zarr"), DATA)
+
+
+def test_overwrite_spares_a_file_deep_in_a_store():
+    run("convert", saved(DATA), "out.zarr")
+    Path("out.zarr/c/0/notes.txt").write_text("the only copy")
+    assert "leaves it alone" in refusal("convert", "in.npy", "out.zarr", "--overwrite")

@@ -82,3 +82,13 @@ def test_colour_obeys_no_color(no_color):
     screen, terminal = pty.openpty()
     subprocess.run([DICER, "info", "absent"], stderr=terminal, env={"NO_COLOR": no_color})
     assert (b"\x1b[" in os.read(screen, 4096)) == (no_color == "")
+
+
+def test_help_is_a_command_too():
+    assert run("help", "convert").stdout == run("convert", "--help").stdout
+    assert run("help").stdout == run("--help").stdout
+
+
+def test_another_kind_of_url_is_named():
+    assert "no gs:// URLs" in refusal("info", "gs://bucket/in.zarr")
+    assert "no gs:// URLs" in refusal("convert", saved(noise((4, 4))), "gs://bucket/out.zarr")

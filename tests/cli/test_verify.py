@@ -181,3 +181,10 @@ def test_ome_metadata_that_is_not_as_written(before, after):
     path = Path("out.ome.zarr/zarr.json")
     path.write_text(path.read_text().replace(before, after))
     assert all("version" in said or "type" in said for said in findings())
+
+
+@pytest.mark.parametrize("name", ["in.npy", "out.ome.zarr/zarr.json"])
+def test_a_report_replaces_no_data(name):
+    before = Path(name).read_bytes()
+    assert "not a report" in refusal("verify", "--junit", name, "out.ome.zarr")
+    assert Path(name).read_bytes() == before

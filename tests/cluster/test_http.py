@@ -1,12 +1,13 @@
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
+import h5py
 import pytest
 import tifffile
 from proxy import serving
 from RangeHTTPServer import RangeRequestHandler
 
-from support import noise, refusal, run, saved
+from support import noise, refusal, run, run_json, saved
 
 DATA = noise((9, 120, 130))
 
@@ -25,6 +26,19 @@ def test_sources_with_ranges_or_without(handler):
         for name in ("in.tif", "in.ome.zarr", "old.ome.zarr/0"):
             assert run("cat", f"{server.url}/{name}").stdout == DATA.tobytes()
         assert "does not exist" in refusal("cat", f"{server.url}/absent.tif")
+
+
+@pytest.mark.parametrize("query", ["", "?token=a:b"])
+def test_a_store_of_several_arrays(query):
+    with h5py.File("in.h5", "w") as file:
+        file["a"], file["b"] = DATA, DATA % 2 == 0
+    run("convert", "in.h5", "my arrays.zarr", "--array", "all")
+    with serving(RangeRequestHandler) as server:
+        url = f"{server.url}/my arrays.zarr{query}"
+        assert run("cat", url, "--array", "a").stdout == DATA.tobytes()
+        run("verify", "in.h5", url, "--array", "all")
+        report = run_json("stats", saved(DATA), "--mask", f"{server.url}/in.h5:b")
+        assert report == run_json("stats", "in.npy", "--mask", "in.h5:b")
 
 
 def test_the_secrets_of_a_url_are_not_printed():

@@ -113,12 +113,10 @@ def test_resume_sends_only_what_is_missing(s3):
     assert "already done" in run(*args, "--resume").stderr
 
 
-def test_overwrite_removes_the_root_first_and_follows_pages(s3):
+def test_overwrite_removes_the_root_first_and_then_all_the_rest(s3):
     url = f"{s3.url}/out.zarr"
     run("convert", saved(DATA[:1, :33, :33]), url, "--chunk", "1,1,1", "--shard", "none")
     assert "--overwrite" in refusal("convert", "in.npy", url)
-    run("convert", url, f"{s3.url}/copy.zarr")  # its 1089 objects are listed for the record
-    assert any("continuation-token" in path for _, path, _ in s3.proxy.log)
     s3.proxy.log = []
     run("convert", saved(DATA), url, "--overwrite", "--verify")
     assert next(path for method, path, _ in s3.proxy.log if method != "GET").endswith("zarr.json")
@@ -129,6 +127,34 @@ def test_overwrite_removes_the_root_first_and_follows_pages(s3):
     assert "leaves it alone" in refusal(
         "convert", "in.npy", s3.upload("thesis.zarr"), "--overwrite"
     )
+
+
+@pytest.mark.parametrize("key", ["raw.zarr/2024/scan.tif", "raw.zarr/2024/0001", "raw.zarr"])
+@pytest.mark.parametrize("option", ["--overwrite", "--resume"])
+def test_other_objects_are_left_alone(s3, key, option):
+    Path(key).parent.mkdir(parents=True, exist_ok=True)
+    Path(key).write_text("the only copy")
+    assert "yourself" in refusal("convert", saved(DATA), s3.upload("raw.zarr"), option)
+    assert s3.client.head_object(Bucket=s3.bucket, Key=f"{s3.prefix}/{key}")["ContentLength"] == 13
+
+
+def test_an_overwrite_that_broke_off_can_be_repeated(s3):
+    args = ["convert", saved(DATA), f"{s3.url}/out.ome.zarr", *SHARDS, "--overwrite"]
+    run(*args)
+    s3.proxy.decide = lambda method, path: 403 if method == "DELETE" and "/1/c/" in path else None
+    refusal(*args)
+    s3.proxy.decide = lambda method, path: None
+    run(*args, "--verify")
+
+
+@pytest.mark.parametrize("between", ["//", "/./", "/a/../"])
+def test_other_spellings_are_the_same_place(s3, between):
+    url, other = f"{s3.url}/out.zarr", f"{s3.url}{between}out.zarr"
+    run("convert", saved(DATA), url)
+    assert "source" in refusal("convert", other, url, "--overwrite")
+    assert "source" in refusal("convert", url, other, "--overwrite")
+    assert "already exists" in refusal("convert", "in.npy", other)
+    assert run("cat", other).stdout == DATA.tobytes()
 
 
 def test_shares(s3):
@@ -162,6 +188,16 @@ def test_a_series(s3):
         assert run("cat", source).stdout == DATA.tobytes()
 
 
+@pytest.mark.parametrize("ending", [".npy", pytest.param(".zarr", marks=pytest.mark.stress)])
+def test_a_series_of_more_than_one_page(s3, ending):
+    data = noise((1003, 2, 2))
+    Path("scan").mkdir()
+    for z, plane in enumerate(data):
+        name = f"scan/{z:04}{ending}"
+        saved(plane, name) if ending == ".npy" else zarr.create_array(name, data=plane)
+    assert run("cat", s3.upload("scan")).stdout == data.tobytes()
+
+
 def test_profile_files_and_secrets(s3, monkeypatch):
     url = s3.upload(saved(DATA))
     key, secret = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]
@@ -170,11 +206,11 @@ def test_profile_files_and_secrets(s3, monkeypatch):
     assert "403" in message and "not-the-secret" not in message
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL_S3"):
         monkeypatch.delenv(name)
-    assert "403" in refusal("cat", url)
+    assert "no access key was found" in refusal("cat", url)
     Path("keys").write_text(
         f"; a comment\r\n[lab]\r\nAWS_ACCESS_KEY_ID={key}\r\naws_secret_access_key = {secret}\r\n"
     )
-    Path("config").write_text(f"[profile lab]\ns3 =\n  endpoint_url = {s3.proxy.url}\n")
+    Path("config").write_text(f'[profile "lab"]\ns3 =\n  endpoint_url = {s3.proxy.url}\n')
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "keys")
     monkeypatch.setenv("AWS_CONFIG_FILE", "config")
     monkeypatch.setenv("AWS_PROFILE", "lab")

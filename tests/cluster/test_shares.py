@@ -68,6 +68,22 @@ def test_finish_waits_for_every_share():
     run(*args, "--finish", "--verify")
 
 
+@pytest.mark.parametrize("size", [None, 0, 100])
+@pytest.mark.parametrize(
+    ("name", "file"), [("v2.ome.zarr", "0/1/1/1"), ("pyramid.ome.zarr", "0/c/1/1/1")]
+)
+def test_finish_notices_a_lost_or_short_file(name, file, size):
+    expected = single_process(name)
+    for k in range(3):
+        run(*command(name), "--part", f"{k}/3")
+    path = Path(f"{name}.partial", file)
+    path.unlink() if size is None else os.truncate(path, size)
+    assert f"{name}.partial/0" in refusal(*command(name), "--finish")
+    if (name, size) != ("v2.ome.zarr", 100):  # which only decoding shows
+        run(*command(name), "--resume")
+        assert chunks_in(name) == expected
+
+
 def test_verify_in_shares_covers_each_element_once():
     saved(DATA)
     run(*command("odd.ome.zarr"))

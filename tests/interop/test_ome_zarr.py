@@ -9,6 +9,7 @@ import ome_zarr.reader
 import ome_zarr_models
 import pytest
 import tensorstore
+import tifffile
 import zarr
 
 from support import assert_same, check_source, noise, refusal, run, run_json, saved
@@ -94,3 +95,10 @@ def test_reading_a_zipped_store(compression):
         group.create_array("a/b", data=DATA, chunks=(1, 3, 32, 32), shards=(1, 6, 64, 64))
     check_source("in.zip", DATA)
     assert run_json("info", "in.zip")["arrays"] == ["a/b"]
+
+
+def test_alpha_is_not_shown_as_a_colour():
+    tifffile.imwrite("in.tif", noise((20, 30, 4), "uint8"), photometric="rgb")
+    run("convert", "in.tif", "out.ome.zarr")
+    channels = zarr.open_group("out.ome.zarr").attrs["ome"]["omero"]["channels"]
+    assert [c["color"] for c in channels if c["active"]] == ["FF0000", "00FF00", "0000FF"]

@@ -33,7 +33,7 @@ def write_the_files_that_examples_name():
     Path("send.txt").write_text("3\n1\n7\n")
 
 
-@pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples_of, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page):
     write_the_files_that_examples_name()
     camera = "camera() { head -c $((2 * 2048 * 2304 * 2)) /dev/zero; }\n"

@@ -74,7 +74,12 @@ def test_the_version_names_what_is_built_in():
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("pre", "preview"), ("convert a --res", "--resume"), ("convert --codec blosc-l", "blosc-lz4")],
+    [
+        ("pre", "preview"),
+        ("convert a --res", "--resume"),
+        ("convert --codec blosc-l", "blosc-lz4"),
+        ("completion z", "zsh"),
+    ],
 )
 def test_completions(typed, offered):
     for shell in ("bash", "zsh", "fish"):

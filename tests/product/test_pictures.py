@@ -85,3 +85,6 @@ def test_diff_shows_differences_and_damage():
     Path("out.zarr/c/7/7").write_bytes(b"damaged")
     run("verify", "in.npy", "out.zarr", "--diff", "out.png", status=1)
     assert tuple(picture()[500, 500]) == BLUE
+    assert where(picture(), BLUE).min(0).tolist() == [448, 448]
+    run("verify", saved(data[1:]), "out.zarr", "--diff", "none.png", status=1)
+    assert not Path("none.png").exists()

@@ -1,7 +1,7 @@
-#include "formats/teamwork.h"
+#include "formats/job/teamwork.h"
 
+#include "formats/job/writing.h"
 #include "formats/store/files.h"
-#include "formats/writing.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
-#include "formats/remote_publication.h"
+#include "formats/job/remote_publication.h"
 
 #include "core/system/interrupt.h"
-#include "formats/progress_record.h"
+#include "formats/job/progress_record.h"
 #include "formats/store/files.h"
 #include "formats/store/s3_bucket.h"
 
@@ -15,6 +15,26 @@ constexpr std::array root_names{"zarr.json", ".zarray", ".zgroup"};
 bool has_root(const Store& store) {
     return std::ranges::any_of(root_names,
                                [&](const char* name) { return store.open(name).has_value(); });
+}
+
+// A source may also be named by its bucket's web address.
+void refuse_remote_overlap(Bucket& bucket, const std::string& key,
+                           const std::vector<Description>& sources) {
+    const auto as_folder = [](const std::string& url) {
+        return (Path(split_query(url).first) / "").lexically_normal().string();
+    };
+    const std::array names{as_folder(bucket.url_of(key)), as_folder(bucket.http_url_of(key))};
+    for (const Description& source : sources) {
+        for_each_file(source, [&](const Path& file) {
+            const std::string other = as_folder(file);
+            if (is_url(file) && std::ranges::any_of(names, [&](const std::string& own) {
+                    return other.starts_with(own) || own.starts_with(other);
+                })) {
+                fail("{} is, holds or is part of the source {}; choose another name",
+                     bucket.url_of(key), file.string());
+            }
+        });
+    }
 }
 
 class RemotePublication : public Publication {
@@ -91,23 +111,34 @@ private:
     }
 
     void remove_below(const std::string& folder) const {
+        // It shows whose the rest is, if this run is killed.
+        const std::string marker = fmt::format("{}{}/removing", prefix_, progress_folder);
         if (folder.empty()) {
             remove_root();
+            bucket_.put(marker, {});
             bucket_.remove(fmt::format("{}{}/job.json", prefix_, progress_folder));
         }
-        // A server's listing may skip entries if they are removed under it.
-        for (bool found = true; found;) {
+        // A server's listing may skip entries, so only an empty one ends this.
+        for (std::vector<std::string> removed;;) {
             std::vector<std::string> keys;
             bucket_.list(prefix_ + folder, true, [&](const ListedObject& object) {
-                if (!object.key.ends_with('/')) {
+                if (!object.key.ends_with('/') && object.key != marker) {
                     keys.push_back(object.key.substr(prefix_.size()));
                 }
-                return keys.size() < 1000;
+                return keys.size() < 500;
             });
+            if (keys.empty()) {
+                break;
+            }
+            if (keys == removed) {
+                throw SystemError(store().name(keys[0]) +
+                                  ": the server still lists it after its removal");
+            }
             std::ranges::for_each(keys, [&](const std::string& key) { store().remove(key); });
             store().flush();
-            found = keys.size() == 1000;
+            removed = std::move(keys);
         }
+        bucket_.remove(marker);
     }
 
     std::string advice() const {
@@ -134,16 +165,13 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
     if (!url.starts_with("s3://") || locate_in_s3(url).second.empty()) {
         fail("{}: an output is a path, or s3://BUCKET/NAME", url);
     }
-    for (const Description& source : sources) {
-        for_each_file(source, [&](const Path& file) {
-            const std::string folder = file / "";
-            if (folder.starts_with(url + "/") || (url + "/").starts_with(folder)) {
-                fail("{} is, holds or is part of the source {}; choose another name", url,
-                     file.string());
-            }
-        });
-    }
     const auto [bucket, key] = locate_in_s3(url);
+    refuse_remote_overlap(bucket, key, sources);
+    if (const auto object = bucket.open(key); object && object->size > 0) {
+        fail(
+            "{} exists and is one file, not a {} output; remove it yourself or choose another name",
+            url, format.name);
+    }
     bool is_empty = true;
     bucket.list(key + "/", true,
                 [&](const ListedObject& object) { return is_empty = object.key.ends_with('/'); });
@@ -151,7 +179,9 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
         return;
     }
     const bool finished = is_finished_remotely(url);
-    if (!format.is_replaceable(url, finished)) {
+    // With no working name, only a root or a progress folder shows that the files are a store's.
+    const bool is_marked = finished || presence(Path(url) / progress_folder) == Presence::folder;
+    if (!is_marked || !format.is_replaceable(url, finished)) {
         fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
              "yourself or choose another name",
              url, format.name);

@@ -3,13 +3,13 @@
 #include "core/codec/hash.h"
 #include "core/verify/axis_match.h"
 #include "core/verify/plain_recipe.h"
-#include "formats/check.h"
-#include "formats/progress_record.h"
+#include "formats/job/check.h"
+#include "formats/job/progress_record.h"
+#include "formats/job/remote_publication.h"
+#include "formats/job/writing.h"
 #include "formats/record.h"
-#include "formats/remote_publication.h"
 #include "formats/store/files.h"
 #include "formats/table.h"
-#include "formats/writing.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
-#include "formats/writing.h"
+#include "formats/job/writing.h"
 
-#include "formats/check.h"
-#include "formats/remote_publication.h"
-#include "formats/split.h"
+#include "formats/job/check.h"
+#include "formats/job/remote_publication.h"
+#include "formats/job/split.h"
 
 #include "core/pipeline/digest.h"
 #include "core/system/team.h"

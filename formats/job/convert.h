@@ -2,7 +2,7 @@
 
 #include "core/pipeline/run.h"
 #include "core/verify/verify.h"
-#include "formats/destination.h"
+#include "formats/job/destination.h"
 #include "formats/open_source.h"
 
 namespace dicer {

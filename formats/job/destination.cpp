@@ -1,5 +1,6 @@
-#include "formats/destination.h"
-#include "formats/remote_publication.h"
+#include "formats/job/destination.h"
+#include "formats/job/remote_publication.h"
+#include "formats/store/files.h"
 
 namespace dicer {
 namespace {
@@ -47,6 +48,7 @@ void check_destination(const Path& destination, const OutputFormat& format, cons
         return check_remote_destination(destination, format, policy, sources);
     }
     if (!is_directory(folder_of(destination))) {
+        refuse_unknown_scheme(destination);
         fail("{}: the folder {} does not exist", destination.string(),
              folder_of(destination).string());
     }

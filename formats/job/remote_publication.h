@@ -1,7 +1,7 @@
 // An output on S3, which has no rename and no locks: it is written in place, its root last.
 #pragma once
 
-#include "formats/publication.h"
+#include "formats/job/publication.h"
 
 namespace dicer {
 

@@ -1,10 +1,11 @@
 // Checks and plans a conversion.
-#include "formats/convert.h"
+#include "formats/job/convert.h"
 
+#include "core/array/axis_syntax.h"
 #include "core/array/text.h"
 #include "formats/derived.h"
-#include "formats/remote_publication.h"
-#include "formats/split.h"
+#include "formats/job/remote_publication.h"
+#include "formats/job/split.h"
 #include "formats/table.h"
 
 #include <algorithm>
@@ -74,6 +75,32 @@ void prepare_one(Conversion& job, OpenedSource opened) {
     job.steps = {std::move(step)};
 }
 
+// A file's tables and scales need not have the axes that --chunk and --shard are meant for.
+void spare_other_ranks(Conversion& job, std::vector<OutputRequest>& requests) {
+    for (const auto option : {&ChunkingOptions::chunk, &ChunkingOptions::shard}) {
+        const std::string& text = job.request.output.chunking.*option;
+        const auto fits = [&](const OutputRequest& request) {
+            try {
+                parse_extents(text, request.info.axes, request.info.shape);
+                return true;
+            } catch (const Error&) {
+                return false;
+            }
+        };
+        if (std::ranges::none_of(requests, fits)) {
+            continue;
+        }
+        for (OutputRequest& request : requests) {
+            if (!fits(request)) {
+                (request.options.chunking.*option).clear();
+                job.notices.push_back(
+                    fmt::format("array {} has other axes than '{}' is for, and gets the default",
+                                request.array, text));
+            }
+        }
+    }
+}
+
 void prepare_all(Conversion& job, const std::vector<OpenedSource>& parts) {
     if (job.format->prepare_all == nullptr) {
         fail("--array all: {} holds one array; write .ome.zarr, .zarr, .ozx, .h5 or .ome.tif, or "
@@ -90,6 +117,7 @@ void prepare_all(Conversion& job, const std::vector<OpenedSource>& parts) {
             own = nullptr;
         }
     }
+    spare_other_ranks(job, requests);
     std::vector<Output> outputs = job.format->prepare_all(requests);
     for (size_t n = 0; n < outputs.size(); ++n) {
         job.steps[n].output = std::move(outputs[n]);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/system/team.h"
-#include "formats/convert.h"
+#include "formats/job/convert.h"
 
 namespace dicer {
 

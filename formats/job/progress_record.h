@@ -2,7 +2,7 @@
 // and which of its shares are done.
 #pragma once
 
-#include "formats/destination.h"
+#include "formats/job/destination.h"
 
 namespace dicer {
 
@@ -18,5 +18,9 @@ void require_same_job(const Store& store, const Json& recorded, const Json& job,
 std::string share_key(const Share& share, std::string_view state);
 // Fails while any share is not done.
 void require_all_shares(const Store& store, const Json& recorded);
+
+// For an array with no shards: how many chunk files a share stored, and that none has been lost.
+void record_chunks(const Store& store, const Share& share, const std::string& array, int64_t count);
+void require_chunks(const Store& store, const std::string& array, int64_t found);
 
 } // namespace dicer

@@ -1,9 +1,9 @@
-#include "formats/check.h"
+#include "formats/job/check.h"
 
 #include "core/array/text.h"
 #include "formats/derived.h"
+#include "formats/job/split.h"
 #include "formats/output.h"
-#include "formats/split.h"
 #include "formats/table.h"
 
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "formats/progress_record.h"
+#include "formats/job/progress_record.h"
 
 #include "core/array/text.h"
 
@@ -6,6 +6,15 @@ namespace dicer {
 namespace {
 
 std::string job_key() { return join_keys(std::string(progress_folder), "job.json"); }
+
+int64_t share_count(const Json& recorded) {
+    return member(recorded, "shares").is_number_integer() ? recorded.at("shares").get<int64_t>()
+                                                          : 0;
+}
+
+std::string tally_key(const Share& share, const std::string& array) {
+    return join_keys(share_key(share, "chunks"), join_keys(array, "count"));
+}
 
 } // namespace
 
@@ -52,8 +61,7 @@ std::string share_key(const Share& share, std::string_view state) {
 
 void require_all_shares(const Store& store, const Json& recorded) {
     constexpr size_t most_listed = 20;
-    const int64_t count =
-        member(recorded, "shares").is_number_integer() ? recorded.at("shares").get<int64_t>() : 0;
+    const int64_t count = share_count(recorded);
     if (count == 0) {
         fail("{} was not begun with --part, so there is nothing for --finish to complete",
              store.name(""));
@@ -68,6 +76,24 @@ void require_all_shares(const Store& store, const Json& recorded) {
     if (!missing.empty()) {
         fail("{} cannot be finished while shares are missing; run --part {}", store.name(""),
              join(missing));
+    }
+}
+
+void record_chunks(const Store& store, const Share& share, const std::string& array,
+                   int64_t count) {
+    store.put(tally_key(share, array), bytes_of(std::to_string(count)));
+}
+
+void require_chunks(const Store& store, const std::string& array, int64_t found) {
+    int64_t written = 0;
+    for (Share share{0, share_count(read_job(store))}; share.number < share.count; ++share.number) {
+        written +=
+            to_number<int64_t>(store.text(tally_key(share, array), KiB).value_or("")).value_or(0);
+    }
+    if (found < written) {
+        fail("{} has {} of the {} chunk files that its shares wrote; run them again, or the "
+             "conversion with --resume in place of --finish",
+             store.name(array), found, written);
     }
 }
 

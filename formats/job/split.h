@@ -2,7 +2,7 @@
 // chunks are one deep along that axis, so they share one pass and one ring.
 #pragma once
 
-#include "formats/convert.h"
+#include "formats/job/convert.h"
 
 namespace dicer {
 

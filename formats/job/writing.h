@@ -1,8 +1,8 @@
 // The steps that every way of running a conversion shares.
 #pragma once
 
-#include "formats/convert.h"
-#include "formats/publication.h"
+#include "formats/job/convert.h"
+#include "formats/job/publication.h"
 
 namespace dicer {
 

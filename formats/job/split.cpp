@@ -1,4 +1,4 @@
-#include "formats/split.h"
+#include "formats/job/split.h"
 
 #include "core/array/axis_syntax.h"
 #include "core/array/text.h"
@@ -6,9 +6,9 @@
 #include "core/pipeline/digest.h"
 #include "core/pipeline/stack_source.h"
 #include "core/verify/plain_recipe.h"
-#include "formats/remote_publication.h"
+#include "formats/job/remote_publication.h"
+#include "formats/job/writing.h"
 #include "formats/series/listing.h"
-#include "formats/writing.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
-#include "formats/publication.h"
+#include "formats/job/publication.h"
 
 #include "core/system/interrupt.h"
-#include "formats/progress_record.h"
+#include "formats/job/progress_record.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace dicer {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/destination.h"
+#include "formats/job/destination.h"
 
 namespace dicer {
 
