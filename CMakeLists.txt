@@ -3,6 +3,7 @@ project(dicer VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DICER_TESTS "Build the unit tests" ON)
 option(DICER_WERROR "Treat compiler warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile several files as one, which takes half the time" ON)
 set(DICER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

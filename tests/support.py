@@ -27,7 +27,8 @@ NUMERIC_TYPES = [
 
 def run(*args, status=0, stdin=b"", wrapper=(), **options):
     command = [*wrapper, DICER, *map(str, args)]
-    done = subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
+    patience = 1200 if "DICER_STRESS" in os.environ else 120
+    done = subprocess.run(command, input=stdin, capture_output=True, timeout=patience, **options)
     done.stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr
     return done

@@ -234,7 +234,8 @@ LevelFindings check_level(const LevelCheck& check, const Resources& resources, P
         }
         return findings.found;
     }
-    const Window window(*check.source, tiles.window, resources, tiles.bytes_per_thread);
+    const Window window(*check.source, tiles.window, tiles.inner, resources,
+                        tiles.bytes_per_thread);
     LevelCheck windowed = check;
     for (const Box& box : own) {
         for (int64_t n = 0, count = tile_count(box, tiles.window); n < count; ++n) {
@@ -253,7 +254,7 @@ std::string hash_array(const PlainArray& array, const Resources& resources, Prog
     slab[0] = array.block[0];
     slab = lengthened(slab, shape, 32 * MiB / bytes);
     const Shape rows = lengthened(Shape(shape.size(), 1), shape, MiB / bytes);
-    const Window window(array, slab, resources, 2 * MiB);
+    const Window window(array, slab, rows, resources, 2 * MiB);
     Xxh3 hash;
     Buffer buffer;
     for (int64_t s = 0, slabs = tile_count(whole(shape), slab); s < slabs; ++s) {

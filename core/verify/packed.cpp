@@ -74,6 +74,24 @@ void for_each_common_run(const Box& a, const Box& b, const VisitRun& visit) {
 
 void copy_overlap(const Box& from_box, ConstBytes from, const Box& to_box, Bytes to,
                   int64_t element_bytes) {
+    const Box both = overlap(from_box, to_box);
+    const size_t rank = both.shape.size();
+    const int64_t from_step = from_box.shape.back() * element_bytes;
+    const int64_t to_step = to_box.shape.back() * element_bytes;
+    if (rank > 1 && both.shape.back() == 1 && from_step != to_step) { // a column at a time
+        Shape column(rank, 1);
+        column[rank - 2] = std::max<int64_t>(1, both.shape[rank - 2]);
+        for (int64_t n = 0, count = tile_count(both, column); n < count; ++n) {
+            const Shape top = nth_tile(both, column, n).origin;
+            const std::byte* source = &from[ravel(top, from_box) * element_bytes];
+            std::byte* target = &to[ravel(top, to_box) * element_bytes];
+            for (int64_t i = 0; i < column[rank - 2]; ++i) {
+                std::memcpy(target + i * to_step, source + i * from_step,
+                            static_cast<size_t>(element_bytes));
+            }
+        }
+        return;
+    }
     for_each_common_run(from_box, to_box, [&](int64_t source, int64_t target, int64_t count) {
         std::memcpy(&to[target * element_bytes], &from[source * element_bytes],
                     static_cast<size_t>(count * element_bytes));

@@ -4,8 +4,32 @@
 #include "core/verify/packed.h"
 
 #include <algorithm>
+#include <array>
 
 namespace dicer {
+namespace {
+
+constexpr int64_t most_cell_bytes = 256 * KiB;
+
+// Of the tiles that cover `box` from its corner, visits those that meet `wanted`, with their
+// numbers.
+void for_each_tile_in(const Box& box, const Shape& tile, const Box& wanted,
+                      const std::function<void(const Box&, int64_t)>& visit) {
+    const Box both = overlap(box, wanted);
+    Box met = both;
+    for (size_t d = 0; d < tile.size(); ++d) {
+        met.origin[d] = (both.origin[d] - box.origin[d]) / tile[d];
+        met.shape[d] = ceil_div(both.end(d) - box.origin[d], tile[d]) - met.origin[d];
+    }
+    const Box all = whole(grid_shape(box.shape, tile));
+    const Shape one(tile.size(), 1);
+    for (int64_t n = 0, count = element_count(met.shape); n < count; ++n) {
+        const int64_t number = ravel(nth_tile(met, one, n).origin, all);
+        visit(nth_tile(box, tile, number), number);
+    }
+}
+
+} // namespace
 
 void share_out(int64_t count, int threads, const MakeWork& make_work) {
     std::atomic<int64_t> next = 0;
@@ -46,37 +70,75 @@ int threads_within(const Resources& resources, int64_t bytes) {
     return static_cast<int>(std::min<int64_t>(count, resources.threads));
 }
 
-Window::Window(PlainArray array, const Shape& shape, Resources resources, int64_t reserved)
+Window::Window(PlainArray array, const Shape& shape, const Shape& wanted, Resources resources,
+               int64_t reserved)
     : array_(std::move(array)),
       tile_(lengthened(array_.block, shape, 4 * MiB / array_.info.type.bytes)),
-      resources_(std::move(resources)) {
-    const int64_t bytes = element_count(shape) * array_.info.type.bytes;
-    const int64_t working = std::max(reserved, reading_bytes(array_, tile_)) + thread_bytes;
-    const bool fits =
+      cell_(clamp_to(wanted, tile_)), resources_(std::move(resources)) {
+    const int64_t width = array_.info.type.bytes;
+    for (size_t d = 0; d < cell_.size(); ++d) {
+        while (cell_[d] > 1 && element_count(cell_) * width > most_cell_bytes) {
+            cell_[d] = ceil_div(cell_[d], 2);
+        }
+    }
+    // The ends of a ragged window's cells are holes, which take no room.
+    const int64_t bytes = element_count(shape) * width + tile_count(whole(shape), tile_) *
+                                                             tile_count(whole(tile_), cell_) * 4 *
+                                                             KiB;
+    const int64_t working =
+        std::max(reserved, reading_bytes(array_, tile_) + most_cell_bytes) + thread_bytes;
+    is_in_memory_ =
         bytes + resources_.threads * working <= resources_.memory - resources_.held - process_bytes;
-    file_ = std::make_shared<const File>(fits ? File::in_memory()
-                                              : File::temporary(resources_.spill_folder));
+    file_ = std::make_shared<const File>(is_in_memory_ ? File::in_memory()
+                                                       : File::temporary(resources_.spill_folder));
+}
+
+void Window::for_each_cell(
+    const Box& box, const Box& wanted,
+    const std::function<void(const Box& cell, int64_t offset)>& visit) const {
+    const int64_t cells_per_tile = tile_count(whole(tile_), cell_);
+    const int64_t cell_bytes = element_count(cell_) * array_.info.type.bytes;
+    for_each_tile_in(box, tile_, wanted, [&](const Box& tile, int64_t t) {
+        for_each_tile_in(tile, cell_, wanted, [&](const Box& cell, int64_t c) {
+            visit(cell, (t * cells_per_tile + c) * cell_bytes);
+        });
+    });
 }
 
 PlainArray Window::load(const Box& box) const {
     const int64_t bytes = array_.info.type.bytes;
-    share_out(
-        tile_count(box, tile_), threads_within(resources_, reading_bytes(array_, tile_)), [&] {
-            return [&, read = array_.open(), held = std::make_shared<Buffer>()](int64_t n) {
-                const Box tile = nth_tile(box, tile_, n);
-                const Bytes elements = held->reserve(element_count(tile.shape) * bytes);
-                read(tile, elements);
-                for_each_common_run(tile, box, [&](int64_t from, int64_t to, int64_t count) {
-                    file_->write_at(to * bytes, elements.subspan(from * bytes, count * bytes));
-                });
-            };
-        });
-    const int64_t before_origin = ravel(Shape(box.shape.size(), 0), box) * bytes;
-    PlainArray loaded = plain_flat(
-        array_.info, file_,
-        strided_layout(array_.info.shape, packed_strides(box.shape, bytes), before_origin), false);
-    loaded.file_of = array_.file_of;
-    return loaded;
+    if (is_in_memory_) {
+        file_->resize(0); // the last box may have had its holes elsewhere
+    }
+    share_out(tile_count(box, tile_),
+              threads_within(resources_, reading_bytes(array_, tile_) + most_cell_bytes), [&] {
+                  return [&, read = array_.open(),
+                          held = std::make_shared<std::array<Buffer, 2>>()](int64_t n) {
+                      const Box tile = nth_tile(box, tile_, n);
+                      const Bytes elements = (*held)[0].reserve(element_count(tile.shape) * bytes);
+                      read(tile, elements);
+                      for_each_cell(box, tile, [&](const Box& cell, int64_t offset) {
+                          const Bytes packed =
+                              (*held)[1].reserve(element_count(cell.shape) * bytes);
+                          copy_overlap(tile, elements, cell, packed, bytes);
+                          file_->write_at(offset, packed);
+                      });
+                  };
+              });
+    const auto open = [this, box, bytes]() -> PlainRead {
+        return [this, box, bytes, held = std::make_shared<Buffer>()](const Box& wanted, Bytes out) {
+            for_each_cell(box, wanted, [&](const Box& cell, int64_t offset) {
+                const Bytes packed = held->reserve(element_count(cell.shape) * bytes);
+                file_->read_at(offset, packed);
+                copy_overlap(cell, packed, wanted, out, bytes);
+            });
+        };
+    };
+    return {.info = array_.info,
+            .block = cell_,
+            .reader_bytes = most_cell_bytes,
+            .open = open,
+            .file_of = array_.file_of};
 }
 
 } // namespace dicer

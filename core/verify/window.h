@@ -22,15 +22,23 @@ int threads_within(const Resources& resources, int64_t bytes);
 // that leaves `reserved` bytes free, and otherwise in a temporary file.
 class Window {
 public:
-    Window(PlainArray array, const Shape& shape, Resources resources, int64_t reserved);
+    // It will be read in boxes like `wanted`.
+    Window(PlainArray array, const Shape& shape, const Shape& wanted, Resources resources,
+           int64_t reserved);
 
-    // The result has the whole array's coordinates, but only `box` may be read.
+    // The result has the whole array's coordinates. Only `box` may be read, while this lives.
     PlainArray load(const Box& box) const;
 
 private:
+    // Visits the stored cells that meet `wanted`, of those that `box` was loaded into.
+    void for_each_cell(const Box& box, const Box& wanted,
+                       const std::function<void(const Box& cell, int64_t offset)>& visit) const;
+
     PlainArray array_;
-    Shape tile_;
+    Shape tile_; // decoded at a time
+    Shape cell_; // stored in one piece: what a tile and a wanted box have in common
     Resources resources_;
+    bool is_in_memory_ = false;
     std::shared_ptr<const File> file_;
 };
 

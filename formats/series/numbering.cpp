@@ -1,6 +1,7 @@
 #include "formats/series/numbering.h"
 
 #include "core/array/text.h"
+#include "core/system/file.h"
 
 #include <algorithm>
 #include <map>

@@ -71,6 +71,11 @@ Json read_node(const Store& store, const std::string& path) {
         });
     };
     if (Json node = read("zarr.json"); !node.is_null()) {
+        const Json& kind = member(node, "node_type");
+        if (member(node, "zarr_format") != 3 || (kind != "array" && kind != "group")) {
+            damaged("{} needs zarr_format 3, and node_type array or group",
+                    store.name(join_keys(path, "zarr.json")));
+        }
         return node;
     }
     Json node = read(".zarray");

@@ -4,6 +4,7 @@
 #include "core/array/union_type.h"
 #include "formats/zarr/ozx.h"
 #include "formats/zarr/zarr_format.h"
+#include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 

@@ -70,6 +70,14 @@ def test_verify_reports_every_flip_that_matters(name):
         path.write_bytes(original)
 
 
+@pytest.mark.parametrize("word", ['"group"', '"node_type"', '"zarr_format"'])
+def test_a_group_must_say_that_it_is_one(word):
+    run("convert", saved(DATA), "out.ome.zarr", *OPTIONS)
+    root = Path("out.ome.zarr/zarr.json")
+    root.write_text(root.read_text().replace(word, word.upper()))
+    assert "node_type" in run("verify", "out.ome.zarr", status=1).stderr
+
+
 def write_hdf5(name):
     with h5py.File(name, "w", libver=("v108", "v110")) as file:
         file.create_dataset("d", data=DATA, chunks=True, compression="lzf", shuffle=True)

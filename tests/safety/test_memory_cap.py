@@ -55,6 +55,19 @@ def test_gzip_with_its_axes_reversed(output):
     convert_within_plan("in.nii.gz", output, "--axes", "xyz", "--order", "zyx")
 
 
+@pytest.mark.parametrize("order", ["xyz", "yzx"])
+def test_compressed_planes_against_reordered_cubes(order):
+    data = np.stack([plane(z, 1101) >> 4 for z in range(70)])
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("d", data=data, chunks=(1, 1101, 1101), compression="lzf")
+    convert_within_plan("in.h5", "out.zarr", "--order", order)
+    with h5py.File("in.h5", "r+") as file:
+        file["d"][69, 1100, 1037] = 1
+    report = run_json("verify", "in.h5", "out.zarr", "--order", order, *CAP, status=1)
+    at = [{"z": 69, "y": 1100, "x": 1037}[axis] for axis in order]
+    assert (report["differing"], report["first_difference"]["at"]) == (1, at)
+
+
 @pytest.mark.parametrize("form", ["pages", "files"])
 def test_many_planes(form):
     data = noise((MANY, 16, 16))
