@@ -76,9 +76,9 @@ Window::Window(PlainArray array, const Shape& shape, const Shape& wanted, Resour
       tile_(lengthened(array_.block, shape, 4 * MiB / array_.info.type.bytes)),
       cell_(clamp_to(wanted, tile_)), resources_(std::move(resources)) {
     const int64_t width = array_.info.type.bytes;
-    for (size_t d = 0; d < cell_.size(); ++d) {
-        while (cell_[d] > 1 && element_count(cell_) * width > most_cell_bytes) {
-            cell_[d] = ceil_div(cell_[d], 2);
+    for (int64_t& length : cell_) {
+        while (length > 1 && element_count(cell_) * width > most_cell_bytes) {
+            length = ceil_div(length, 2);
         }
     }
     // The ends of a ragged window's cells are holes, which take no room.

@@ -3,8 +3,8 @@
 from model import Result, Runs, Target
 
 COLUMNS = (
-    "Job | dicer, s | Fastest peer | Peer, s | Speed-up | dicer, MiB | Peer, MiB | Size ratio "
-    "| Other peers, s | dicer's time over | Target | Met"
+    "Job | Speed-up | dicer, s | Peers, s | MiB, dicer / peer | Size ratio | dicer's time over "
+    "| Target | Met"
 )
 HEADER = f"| {COLUMNS} |\n|{'---|' * len(COLUMNS.split('|'))}"
 
@@ -53,17 +53,15 @@ def verdict(result: Result) -> str:
 
 def row(result: Result) -> str:
     ours, peers = result.dicer, result.ranked_peers
-    time = peer = peer_time = speedup = peak = peer_peak = size = ratios = ""
-    if peers:
-        peer, peer_time, peer_peak = peers[0].name, seconds(peers[0]), mebibytes(peers[0])
+    time = speedup = peaks = size = ratios = ""
     if not ours.failed:
-        time, peak = seconds(ours), mebibytes(ours)
+        time, peaks = seconds(ours), " / ".join(map(mebibytes, [ours, *peers[:1]]))
         references = [runs for runs in result.references if not runs.failed]
         ratios = ", ".join(f"{runs.name} {time_ratio(result, runs):.2f}" for runs in references)
         if peers:
             speedup = f"{peers[0].median / ours.median:.2f}"
             size = f"{ours.output_bytes / peers[0].output_bytes:.3f}" if ours.output_bytes else ""
-    others = ", ".join(f"{runs.name} {seconds(runs)}" for runs in peers[1:])
-    cells = [result.title, time, peer, peer_time, speedup, peak, peer_peak, size, others, ratios]
+    theirs = ", ".join(f"{runs.name} {seconds(runs)}" for runs in peers)
+    cells = [result.title, speedup, time, theirs, peaks, size, ratios]
     cells += [describe(result.target, result.references), verdict(result)]
     return f"| {' | '.join(cells)} |"
