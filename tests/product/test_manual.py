@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -62,3 +63,9 @@ def test_every_option_is_in_the_manual(command):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^):]+)\)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_chart_shows_the_table():
+    script = ROOT / "tests/bench/chart.py"
+    drawn = subprocess.check_output([sys.executable, script, MANUAL / "performance.md"])
+    assert drawn == (MANUAL / "performance.svg").read_bytes()
