@@ -35,8 +35,31 @@ uint64_t transposed_bits(uint64_t square) {
     return square;
 }
 
+// A running sum, a vector at a time. Returns the bytes done.
+template <class Word> size_t add_up_neighbours(Bytes row) {
+    using Words [[gnu::vector_size(16)]] = Word;
+    __extension__ using Bits [[gnu::vector_size(16)]] = unsigned __int128;
+    Words before{};
+    size_t at = 0;
+    for (; at + sizeof(Words) <= row.size(); at += sizeof(Words)) {
+        Words sums;
+        memcpy(&sums, &row[at], sizeof(sums));
+#pragma GCC unroll 4
+        for (unsigned shift = 8 * sizeof(Word); shift < 128; shift *= 2) {
+            sums += reinterpret_cast<Words>(reinterpret_cast<Bits>(sums) << shift);
+        }
+        const Words result = sums + before;
+        memcpy(&row[at], &result, sizeof(result));
+        before += sums[sizeof(Words) / sizeof(Word) - 1];
+    }
+    return at;
+}
+
 template <class Word> void add_up(const Filter& filter, Bytes row) {
     const auto distance = static_cast<size_t>(filter.distance) * sizeof(Word);
+    if (filter.distance == 1 && row.size() >= 16) {
+        row = row.subspan(add_up_neighbours<Word>(row) - sizeof(Word));
+    }
     // One sample of the pixels at a time, so that its sum stays in a register.
     for (size_t first = 0; first < distance; first += sizeof(Word)) {
         Word sum = 0;
