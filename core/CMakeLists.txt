@@ -39,7 +39,7 @@ set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
 
 dicer_library(dicer_encode
-  SOURCES codec/blosc_frame.cpp codec/compressor.cpp codec/encode.cpp
+  SOURCES codec/blosc_frame.cpp codec/blosc_parts.cpp codec/compressor.cpp codec/encode.cpp
   LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
 
 dicer_library(dicer_pipeline

@@ -103,8 +103,9 @@ Sweep with_block(Sweep sweep, const Target& target, const Shape& block) {
             sweep.task = common_multiple(sweep.task, reduced_shard, shape);
         }
     }
+    const int64_t read_bytes = std::max(piece_bytes, 2 * goal.access.seek_bytes);
     sweep.piece = grown(common_multiple(goal.access.block, factors, sweep.block), sweep.block,
-                        goal.access.order, piece_bytes / goal.info.type.bytes);
+                        goal.access.order, read_bytes / goal.info.type.bytes);
     if (goal.access.sequential) {
         sweep.piece = as_slab(sweep.piece, sweep.block, goal.access.order);
     }

@@ -94,6 +94,8 @@ public:
         return names;
     }
 
+    bool suits_partial_reads() const override { return true; }
+
     std::string name(const std::string& key) const override {
         return key.empty() ? root_ : root_ / key;
     }

@@ -29,6 +29,9 @@ public:
     // The names of the folders directly below `key`, sorted.
     virtual std::vector<std::string> folders(const std::string& key) const = 0;
 
+    // Whether a part of an object costs less to read than all of it, and is checked as well.
+    virtual bool suits_partial_reads() const { return false; }
+
     // What to call it in a message.
     virtual std::string name(const std::string& key) const = 0;
 

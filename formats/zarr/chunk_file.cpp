@@ -83,23 +83,34 @@ bool ChunkFile::has(int64_t entry) const {
     return exists() && extent(entry) != std::pair(absent, absent);
 }
 
+std::string ChunkFile::name(int64_t entry) const {
+    return array_.store->name(key_) + (array_.sharding ? fmt::format(", chunk {}", entry) : "");
+}
+
+StoredObject ChunkFile::stored(int64_t entry) const {
+    const auto [offset, size] = extent(entry);
+    const auto file_size = static_cast<uint64_t>(object_->size);
+    if (offset > file_size || size > file_size - offset ||
+        size > static_cast<uint64_t>(stored_bound(array_.chunk_bytes()))) {
+        damaged("it lies outside the file, or is larger than its shape allows");
+    }
+    return {static_cast<int64_t>(size),
+            [this, start = static_cast<int64_t>(offset)](int64_t at, Bytes out) {
+                object_->read_at(start + at, out);
+            }};
+}
+
 Bytes ChunkFile::chunk(int64_t entry) {
     if (!has(entry)) {
         return {};
     }
     try {
-        const auto [offset, size] = extent(entry);
-        const auto file_size = static_cast<uint64_t>(object_->size);
-        const int64_t most = stored_bound(array_.chunk_bytes());
-        if (offset > file_size || size > file_size - offset || size > static_cast<uint64_t>(most)) {
-            damaged("it lies outside the file, or is larger than its shape allows");
-        }
-        const Bytes stored = stored_.reserve(most).first(size);
-        object_->read_at(static_cast<int64_t>(offset), stored);
-        return decoder_.decode_exactly(array_.filters, stored, array_.chunk_bytes());
+        const StoredObject encoded = stored(entry);
+        const Bytes bytes = stored_.reserve(stored_bound(array_.chunk_bytes())).first(encoded.size);
+        encoded.read_at(0, bytes);
+        return decoder_.decode_exactly(array_.filters, bytes, array_.chunk_bytes());
     } catch (const Damage& damage) {
-        damaged("{}{}: {}", array_.store->name(key_),
-                array_.sharding ? fmt::format(", chunk {}", entry) : "", damage.what());
+        damaged("{}: {}", name(entry), damage.what());
     }
 }
 

@@ -17,6 +17,10 @@ public:
 
     // Decoded, in the stored axis and byte order; empty if absent. Valid until the next call.
     Bytes chunk(int64_t entry);
+    // A chunk that it has, still encoded. Valid until another file is opened.
+    StoredObject stored(int64_t entry) const;
+    // What to call that chunk in a message.
+    std::string name(int64_t entry) const;
 
 private:
     void read_index();

@@ -17,7 +17,7 @@ const ZarrArray& complete(const ZarrArray& array) {
 
 Dataset image_dataset(const ZarrImage& image) {
     const ZarrArray& array = image.levels[image.level];
-    return {image.description, [array] { return zarr_source(complete(array)); },
+    return {image.description, [array] { return zarr_source_by_rows(complete(array)); },
             [array] { return zarr_plain(complete(array)); },
             [image] { return zarr_stored(image); }};
 }

@@ -7,4 +7,8 @@ namespace dicer {
 
 Source zarr_source(const ZarrArray& array);
 
+// The same, but large Blosc chunks that span the array's rows and have no checksum are read a few
+// rows at a time. Whole planes then need not be held until a layer of cubes is complete.
+Source zarr_source_by_rows(const ZarrArray& array);
+
 } // namespace dicer

@@ -18,6 +18,7 @@ import mrcfile
 import nibabel
 import numpy as np
 import tifffile
+from numcodecs import Blosc
 
 DICER = Path(__file__).resolve().parents[2] / "build" / "dicer"
 DATA = np.arange(120, dtype="u2").reshape(6, 4, 5)
@@ -70,6 +71,14 @@ def framing_seeds() -> Seeds:
         ]
 
 
+def blosc_seeds() -> Seeds:
+    data = np.arange(1001, dtype="u2") % 7
+    return [
+        bytes(Blosc(name, level, blocksize=256).encode(data))
+        for name, level in [("zstd", 1), ("lz4", 5), ("lz4", 0)]
+    ]
+
+
 def descriptor_seeds() -> Seeds:
     convert("a.bin --layout col-major --scale x=2um")
     convert("b.bin --chunk 3,4,5")
@@ -99,6 +108,7 @@ def all_seeds() -> dict[str, Seeds]:
         "zarr-metadata": zarr_seeds(),
         "shard-index": [bytes(16) + struct.pack("<8Q", 0, 4, 4, 4, 8, 4, 12, 4)],
         "chunk-framings": framing_seeds(),
+        "blosc-parts": blosc_seeds(),
         "descriptor": descriptor_seeds(),
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),

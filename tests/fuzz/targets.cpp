@@ -1,7 +1,9 @@
 // One libFuzzer target for each parser of dicer's own; DICER_FUZZ_TARGET names which. An Error is
 // the right answer to bad input. Anything else that ends a run is a fault.
 #include "core/array/axis_syntax.h"
+#include "core/array/portable.h"
 #include "core/array/recipe.h"
+#include "core/codec/blosc_parts.h"
 #include "core/codec/decode.h"
 #include "formats/blob/blob_plain.h"
 #include "formats/flat/volume_header.h"
@@ -115,6 +117,21 @@ void chunk_framings(std::string_view input) {
     Decoder().decode({&filter, 1}, stored, 4096);
 }
 
+// A frame of the size that it states, of which the middle third is wanted.
+void blosc_parts(std::string_view input) {
+    const ConstBytes frame = bytes_of(input);
+    const int64_t size = frame.size() < 8 ? 0 : load<uint32_t>(&frame[4]);
+    if (size < 3 || size > MiB) {
+        return;
+    }
+    const auto read_at = [frame](int64_t at, Bytes out) {
+        std::ranges::copy(frame.subspan(at, out.size()), out.begin());
+    };
+    BloscParts parts;
+    parts.open({std::ssize(frame), read_at}, size);
+    parts.decode(size / 3, 2 * size / 3);
+}
+
 void descriptor(std::string_view input) {
     static const Path storage = "fuzzed.bin";
     write_file(storage, Value(240));
@@ -202,6 +219,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"zarr-metadata", zarr_metadata},
         {"shard-index", shard_index},
         {"chunk-framings", chunk_framings},
+        {"blosc-parts", blosc_parts},
         {"descriptor", descriptor},
         {"npy", npy},
         {"mrc", mrc},
