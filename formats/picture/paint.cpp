@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <numbers>
 
 namespace dicer {
@@ -25,36 +26,83 @@ Ruler cell_ruler(Ruler ruler, const Shape& shape) {
     return ruler;
 }
 
+// The fastest axis that has some length: one channel of an RGB image has none along its last.
+size_t row_axis(const Grid& grid) {
+    const auto found = std::find_if(grid.order.rbegin(), grid.order.rend(),
+                                    [&](size_t d) { return grid.chunk[d] > 1; });
+    return found == grid.order.rend() ? grid.order.back() : *found;
+}
+
 // Keeps the largest value that falls into each cell.
 class ProjectingSink : public Sink {
 public:
     ProjectingSink(std::span<Cells> all, const Grid& grid)
         : all_(all), strides_(packed_strides(grid.chunk, sizeof(double), grid.order)),
-          along_(grid.order.back()) {}
+          along_(row_axis(grid)) {}
 
-    Write place(const ChunkId& id, ConstBytes chunk) override {
-        Shape row(id.box.shape.size(), 1);
-        row[along_] = id.box.shape[along_];
-        for (Cells& cells : all_) {
-            Shape steps; // from a row's first cell
-            for (const Box& line : Tiling(id.box, row)) {
-                const int64_t first = cell_at(cells, line.origin);
-                for (Shape point = line.origin; std::ssize(steps) < row[along_]; ++point[along_]) {
-                    steps.push_back(cell_at(cells, point) - first);
-                }
-                const std::byte* values =
-                    ConstView{chunk.data(), strides_}.from(line.origin, id.box.origin).data;
-                for (size_t n = 0; n < steps.size(); ++n) {
-                    const auto value = load<double>(values + n * sizeof(double));
-                    double& cell = cells.values[first + steps[n]];
-                    cell = value > cell || std::isnan(cell) ? value : cell;
-                }
-            }
-        }
-        return nullptr;
+    Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
+        return [this, box = id.box](ConstBytes chunk) { add(box, {chunk.data(), strides_}); };
     }
 
 private:
+    // Neighbours in a row that share their cells, and the steps to those from the row's first.
+    struct Runs {
+        Shape ends;
+        std::vector<Shape> steps; // for each panel
+    };
+
+    Runs runs_in(const Box& box) const {
+        Runs runs{.steps = std::vector<Shape>(all_.size())};
+        Shape steps(all_.size());
+        Shape point = box.origin;
+        for (int64_t n = 0; n < box.shape[along_]; ++n, ++point[along_]) {
+            bool is_new = n == 0;
+            for (size_t p = 0; p < all_.size(); ++p) {
+                const int64_t step = cell_at(all_[p], point) - cell_at(all_[p], box.origin);
+                is_new = std::exchange(steps[p], step) != step || is_new;
+            }
+            for (size_t p = 0; p < all_.size() && is_new; ++p) {
+                runs.steps[p].push_back(steps[p]);
+            }
+            runs.ends.resize(runs.steps[0].size());
+            runs.ends.back() = n + 1;
+        }
+        return runs;
+    }
+
+    void add(const Box& box, const ConstView& chunk) {
+        Shape row(box.shape.size(), 1);
+        row[along_] = box.shape[along_];
+        const Tiling lines(box, row);
+        const Runs runs = runs_in(box);
+        std::vector<double> peaks;
+        peaks.reserve(lines.size() * runs.ends.size());
+        for (const Box& line : lines) {
+            const std::byte* values = chunk.from(line.origin, box.origin).data;
+            for (int64_t n = 0; const int64_t end : runs.ends) {
+                double peak = NAN;
+                for (; n < end; ++n) {
+                    peak = larger(peak, load<double>(values + n * sizeof(double)));
+                }
+                peaks.push_back(peak);
+            }
+        }
+        const std::scoped_lock lock(mutex_);
+        for (size_t p = 0; p < all_.size(); ++p) {
+            for (auto peak = peaks.begin(); const Box& line : lines) {
+                double* first = &all_[p].values[cell_at(all_[p], line.origin)];
+                for (const int64_t step : runs.steps[p]) {
+                    first[step] = larger(first[step], *peak++);
+                }
+            }
+        }
+    }
+
+    // NaN only if both are. The one branch is easy to predict.
+    static double larger(double held, double value) {
+        return std::isnan(held) ? value : std::max(held, value);
+    }
+
     static int64_t cell_at(const Cells& cells, const Shape& point) {
         const auto along = [&](const Ruler& ruler) {
             return ruler.axis ? ruler.pixels_of(point[*ruler.axis], 0).first : 0;
@@ -65,6 +113,7 @@ private:
     std::span<Cells> all_;
     Shape strides_;
     size_t along_;
+    std::mutex mutex_;
 };
 
 // A union shows as its selectors.
@@ -100,6 +149,7 @@ std::vector<Cells> project(const Source& source, std::span<const Panel> panels,
     Access access = numbers.access;
     access.shared_bytes += resources.held;
     const Target target = flat_target(numbers.info, access, access.order);
+    access.reader_bytes += element_count(target.levels[0].chunk) * numbers.info.type.bytes; // peaks
     ProjectingSink sink(all, target.levels[0]);
     Progress unseen;
     run_plan(make_plan(numbers.info, access, target, resources), numbers, sink,

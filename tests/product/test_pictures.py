@@ -33,6 +33,18 @@ def test_three_views_in_true_proportion():
     assert len(where(preview(*options, "--max"), 255)) == 2 * len(middle)
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_projection_keeps_the_largest_value_under_each_pixel(order):
+    random = np.random.default_rng(2)
+    lit = random.random((60, 90, 120)) < 0.001
+    data = np.where(lit, 1, np.where(random.random(lit.shape) < 0.3, np.nan, 0))
+    image = preview(saved(data.copy(order)), "--max", "--size", "40")[..., 0]
+    cells = lit.reshape(20, 3, 30, 3, 40, 3).any((1, 3, 5))
+    np.testing.assert_array_equal(image[:30, :40], 255 * cells.any(0))
+    np.testing.assert_array_equal(image[36:, :40], 255 * cells.any(1))
+    np.testing.assert_array_equal(image[:30, 46:], 255 * cells.any(2).T)
+
+
 def test_channels_have_their_colours_and_their_own_contrast():
     data = np.zeros((2, 32, 32), "float32")
     data[0, :16], data[1, :, :16], data[0, 31, 31] = 0.001, 5000, np.nan
@@ -43,7 +55,9 @@ def test_channels_have_their_colours_and_their_own_contrast():
 
 def test_rgb_is_shown_as_it_is():
     data = noise((32, 20, 3), "uint8") // 2
-    np.testing.assert_array_equal(preview(saved(data), "--axes", "yxc", "--size", "32"), data)
+    options = [saved(data), "--axes", "yxc", "--size", "32"]
+    np.testing.assert_array_equal(preview(*options), data)
+    np.testing.assert_array_equal(preview(*options, "--max"), data)
 
 
 def test_labels_and_members_are_told_apart():
