@@ -11,8 +11,6 @@ from pathlib import Path
 from model import Contender, Job, Result, Runs
 from s3_server import s3_server
 
-HOPELESS = 1.5  # a peer this many times slower than the fastest runs only once
-
 
 def remove(path: Path) -> None:
     if path.is_dir():
@@ -47,10 +45,9 @@ def run_once(contender: Contender, folder: Path, runs: Runs) -> None:
         start = time.perf_counter()
         printed = subprocess.check_output(command, cwd=folder, env=environment, stdin=stdin)
         seconds = float(printed) if contender.prints_seconds else time.perf_counter() - start
-        if not runs.seconds:
-            for check in contender.checks:
-                subprocess.run(check, cwd=folder, env=environment, stdout=sys.stderr, check=True)
-            runs.output_bytes = size_of(folder / contender.output) if contender.output else 0
+        for check in contender.checks:
+            subprocess.run(check, cwd=folder, env=environment, stdout=sys.stderr, check=True)
+        runs.output_bytes = size_of(folder / contender.output) if contender.output else 0
     runs.seconds.append(round(seconds, 5))
     runs.peak_bytes = max(runs.peak_bytes, int(report.read_text()) * 1024)
 
@@ -74,7 +71,5 @@ def run_job(job: Job, folder: Path, repeats: int, conditions: str) -> Result:
                 )
             if contender is not job.dicer:  # the peers' checks read dicer's output
                 remove_output(contender, folder)
-        firsts = {peer.name: peer.seconds[0] for peer in result.ranked_peers}
-        slow = [name for name in firsts if firsts[name] > HOPELESS * min(firsts.values())]
-        racing = [(c, runs) for c, runs in racing if not runs.failed and runs.name not in slow]
+        racing = [(contender, runs) for contender, runs in racing if not runs.failed]
     return result

@@ -18,7 +18,7 @@ class Contender:
     name: str
     command: Command
     output: str = ""
-    checks: list[Command] = field(default_factory=list)  # must accept the first run's output
+    checks: list[Command] = field(default_factory=list)  # must accept every run's output
     piped: str = ""  # an input that arrives on stdin
     on_s3: bool = False
     prints_seconds: bool = False  # times only a part of itself
