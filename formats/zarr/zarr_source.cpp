@@ -20,10 +20,10 @@ class ChunkFinder {
 public:
     explicit ChunkFinder(const ZarrArray& array)
         : array_(array), file_(array), per_file_(grid_shape(array.file_shape(), array.chunk)),
-          entries_{0, per_file_, Shape(per_file_.size(), 0),
-                   packed_strides(per_file_, 1,
-                                  array.sharding ? array.sharding->index_order
-                                                 : array.chunk_order)} {}
+          entries_{
+              0, per_file_, Shape(per_file_.size(), 0),
+              packed_strides(per_file_, 1,
+                             array.sharding ? array.sharding->index_order : array.chunk_order)} {}
 
     // Opens the chunk's file, and returns its entry there.
     int64_t find(const Shape& index) {
