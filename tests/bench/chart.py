@@ -21,17 +21,18 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 @dataclass(frozen=True)
 class Bar:
     title: str
-    label: str
     speedup: float
     target: float
+    is_met: bool
 
 
 def read_bars(page: str) -> list[Bar]:
     bars = []
     for line in page.splitlines():
-        if row := re.match(r"\| (.+?) \| (([\d.]+)\S*) \|.*speed-up ≥ ([\d.]+)", line):
-            title, label, low_end, target = row.groups()
-            bars.append(Bar(title, label, float(low_end), float(target)))
+        if row := re.match(r"\| (.+?) \| ([\d.]+) \|.*speed-up ≥ ([\d.]+).*\| (.*) \|$", line):
+            title, speedup, target, verdict = row.groups()
+            is_met = float(speedup) >= float(target) and "speed-up" not in verdict
+            bars.append(Bar(title, float(speedup), float(target), is_met))
     return bars
 
 
@@ -45,10 +46,10 @@ def box(kind: str, x: float, y: int, width: float, height: int) -> str:
 
 def draw(bar: Bar, top: int) -> str:
     length, tick = (min(times, LONGEST) * PIXELS_PER_TIMES for times in (bar.speedup, bar.target))
-    label = f"{bar.label}\N{MULTIPLICATION SIGN}{' (cut)' * (bar.speedup > LONGEST)}"
+    label = f"{bar.speedup:.2f}\N{MULTIPLICATION SIGN}{' (cut)' * (bar.speedup > LONGEST)}"
     return (
         text(BARS_LEFT - 10, top + 12, bar.title, "end")
-        + box("met" if bar.speedup >= bar.target else "short", BARS_LEFT, top, length, BAR_HEIGHT)
+        + box("met" if bar.is_met else "short", BARS_LEFT, top, length, BAR_HEIGHT)
         + box("tick", BARS_LEFT + tick - 1, top - 3, 2, BAR_HEIGHT + 6)
         + text(BARS_LEFT + max(length, tick) + 6, top + 12, label, "start")
     )
