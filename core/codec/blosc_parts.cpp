@@ -87,8 +87,7 @@ bool BloscParts::load_blocks(int64_t first, int64_t end) {
 void BloscParts::decode_blocks(int64_t first, int64_t end) {
     if (end - first == std::ssize(is_decoded_) || !load_blocks(first, end)) {
         frame_.read_at(0, stored_);
-        require_sound(blosc_decompress_ctx(stored_.data(), chunk_.data(), chunk_.size(), 1) ==
-                      std::ssize(chunk_));
+        require_sound(unblosc(stored_, chunk_) == chunk_.size());
         std::fill(is_decoded_.begin(), is_decoded_.end(), true);
         return;
     }

@@ -55,15 +55,6 @@ Bytes without_checksum(const Filter& filter, Bytes in) {
     return body;
 }
 
-size_t unblosc(ConstBytes in, Bytes out) {
-    size_t size = 0;
-    if (blosc_cbuffer_validate(in.data(), in.size(), &size) != 0 || size > out.size() ||
-        blosc_decompress_ctx(in.data(), out.data(), size, 1) != static_cast<int>(size)) {
-        damaged("its Blosc data is corrupt");
-    }
-    return size;
-}
-
 size_t unbzip2(ConstBytes in, Bytes out) {
     auto size = static_cast<unsigned>(out.size());
     // It only reads its input, though its signature does not say so.
@@ -145,6 +136,15 @@ std::vector<Filter> filters_of(const Codec& codec, int64_t element_bytes) {
                                                                 : Filter::fletcher32);
     }
     return filters;
+}
+
+size_t unblosc(ConstBytes in, Bytes out) {
+    size_t size = 0;
+    if (blosc_cbuffer_validate(in.data(), in.size(), &size) != 0 || size > out.size() ||
+        blosc_decompress_ctx(in.data(), out.data(), size, 1) != static_cast<int>(size)) {
+        damaged("its Blosc data is corrupt");
+    }
+    return size;
 }
 
 size_t Decoder::inflate(const Filter& filter, ConstBytes in, Bytes out) {

@@ -19,6 +19,9 @@ int64_t decoder_bytes(int64_t chunk_bytes);
 // What dicer's encoder does to a chunk.
 std::vector<Filter> filters_of(const Codec& codec, int64_t element_bytes);
 
+// Decodes a whole Blosc frame, and returns its size.
+size_t unblosc(ConstBytes in, Bytes out);
+
 // For one thread.
 class Decoder {
 public:

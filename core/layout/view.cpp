@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <algorithm>
+
 namespace dicer {
 
 int64_t offset_of(const Shape& point, const Shape& strides) {
@@ -15,6 +17,11 @@ int64_t offset_of(const Shape& point, const Layout& layout) {
                   point[d] % layout.tile[d] * layout.strides[d];
     }
     return offset;
+}
+
+int64_t span_bytes(Shape shape, int64_t element_bytes, const Shape& strides) {
+    std::ranges::for_each(shape, [](int64_t& extent) { --extent; });
+    return offset_of(shape, strides) + element_bytes;
 }
 
 Shape common_run(const Shape& shape, int64_t element_bytes, const Shape& first,

@@ -27,6 +27,9 @@ using ConstView = BasicView<const std::byte>;
 int64_t offset_of(const Shape& point, const Shape& strides);
 int64_t offset_of(const Shape& point, const Layout& layout);
 
+// From the start of a box's first element to the end of its last. `shape` is not empty.
+int64_t span_bytes(Shape shape, int64_t element_bytes, const Shape& strides);
+
 // The largest leading part of `shape` that lies without gaps under both sets of strides.
 Shape common_run(const Shape& shape, int64_t element_bytes, const Shape& first,
                  const Shape& second);

@@ -33,11 +33,6 @@ Shape scratch_run(const Shape& shape, int64_t element_bytes, const Shape& stride
     return run;
 }
 
-int64_t span_bytes(Shape shape, int64_t element_bytes, const Shape& strides) {
-    std::ranges::for_each(shape, [](int64_t& extent) { --extent; });
-    return offset_of(shape, strides) + element_bytes;
-}
-
 // Near `wanted`, and a multiple or a divisor of `block`.
 int64_t fitted(int64_t wanted, int64_t block) {
     if (wanted >= block) {

@@ -53,12 +53,16 @@ private:
 
     Runs runs_in(const Box& box) const {
         Runs runs{.steps = std::vector<Shape>(all_.size())};
+        Shape firsts;
+        for (const Cells& cells : all_) {
+            firsts.push_back(cell_at(cells, box.origin));
+        }
         Shape steps(all_.size());
         Shape point = box.origin;
         for (int64_t n = 0; n < box.shape[along_]; ++n, ++point[along_]) {
             bool is_new = n == 0;
             for (size_t p = 0; p < all_.size(); ++p) {
-                const int64_t step = cell_at(all_[p], point) - cell_at(all_[p], box.origin);
+                const int64_t step = cell_at(all_[p], point) - firsts[p];
                 is_new = std::exchange(steps[p], step) != step || is_new;
             }
             for (size_t p = 0; p < all_.size() && is_new; ++p) {

@@ -11,15 +11,15 @@ int64_t entry_count(const ZarrArray& array) {
     return element_count(grid_shape(array.file_shape(), array.chunk));
 }
 
-bool is_packed_whole(const ZarrArray& array) {
-    return array.sharding && !array.sharding->filters.empty();
-}
-
 int64_t shard_bound(const ZarrArray& array) {
     return stored_bound(entry_count(array) * (array.chunk_bytes() + 128));
 }
 
 } // namespace
+
+bool is_packed_whole(const ZarrArray& array) {
+    return array.sharding && !array.sharding->filters.empty();
+}
 
 int64_t chunk_file_bytes(const ZarrArray& array) {
     return decoder_bytes(array.chunk_bytes()) + 16 * entry_count(array) +

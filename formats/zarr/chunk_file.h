@@ -37,6 +37,9 @@ private:
     Decoder decoder_;
 };
 
+// Whether each shard has filters of its own, around all its chunks.
+bool is_packed_whole(const ZarrArray& array);
+
 // The memory that a `ChunkFile` takes.
 int64_t chunk_file_bytes(const ZarrArray& array);
 

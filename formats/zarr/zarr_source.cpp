@@ -105,13 +105,9 @@ private:
     void copy_rows(const Box& part, const View& out) {
         const Layout within_chunk{0, array_.chunk, Shape(strides_.size(), 0), strides_};
         for (const Box& rows : blocks_in(part, sheet_)) {
-            Shape last = rows.origin;
-            for (size_t d = 0; d < last.size(); ++d) {
-                last[d] = rows.end(d) - 1;
-            }
             const int64_t first = offset_of(rows.origin, within_chunk);
-            const ConstBytes chunk =
-                parts_.decode(first, offset_of(last, within_chunk) + array_.info.type.bytes);
+            const int64_t size = span_bytes(rows.shape, array_.info.type.bytes, strides_);
+            const ConstBytes chunk = parts_.decode(first, first + size);
             copier_.copy(rows.shape, {&chunk[first], strides_}, out.from(rows.origin, part.origin));
         }
     }
@@ -128,8 +124,8 @@ private:
 // The size of the first chunk's Blosc blocks, if chunks like it can be read in parts.
 std::optional<int64_t> partial_block_bytes(const ZarrArray& array) {
     if (array.filters.size() != 1 || array.filters[0].kind != Filter::blosc || array.big_endian ||
-        (array.sharding && !array.sharding->filters.empty()) ||
-        array.chunk_bytes() < least_parted_chunk_bytes || !array.store->suits_partial_reads()) {
+        is_packed_whole(array) || array.chunk_bytes() < least_parted_chunk_bytes ||
+        !array.store->suits_partial_reads()) {
         return std::nullopt;
     }
     try {
@@ -163,20 +159,19 @@ Source zarr_source_by_rows(const ZarrArray& array) {
     }
     const Shape strides = chunk_strides(array);
     const AxisOrder& order = array.chunk_order;
-    Shape least = array.chunk;
     Shape sheet = array.chunk;
     size_t cut = 0; // the outermost axis along which a block holds a whole step
     for (; cut + 1 < order.size() && strides[order[cut]] > *block_bytes; ++cut) {
-        least[order[cut]] = sheet[order[cut]] = 1;
+        sheet[order[cut]] = 1;
     }
-    least[order[cut]] = 1;
     // The planner takes a run to end where the array's rows do, not where a chunk's do.
     for (size_t i = std::min(cut + 1, order.size() - 1); i < order.size(); ++i) {
         if (array.chunk[order[i]] < array.info.shape[order[i]]) {
             return source;
         }
     }
-    source.access.block = least;
+    source.access.block = sheet;
+    source.access.block[order[cut]] = 1;
     source.access.seek_bytes = decoding_cost * *block_bytes;
     source.open = [array, sheet](ElementKernels&) {
         return std::make_unique<RowReader>(array, sheet);
