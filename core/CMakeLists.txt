@@ -43,10 +43,10 @@ dicer_library(dicer_encode
   LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
 
 dicer_library(dicer_pipeline
-  SOURCES pipeline/adaptors.cpp pipeline/block_reader.cpp pipeline/chunking.cpp
+  SOURCES pipeline/adaptors.cpp pipeline/blocks.cpp pipeline/chunking.cpp
           pipeline/cpu_stages.cpp pipeline/device.cpp pipeline/digest.cpp pipeline/flat_io.cpp
           pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
           pipeline/share.cpp pipeline/source.cpp pipeline/stack_source.cpp pipeline/staging.cpp
           pipeline/statistics.cpp pipeline/sweep_plan.cpp pipeline/union_sources.cpp
-          pipeline/zip.cpp
+          pipeline/combine.cpp
   LINKS dicer_encode)

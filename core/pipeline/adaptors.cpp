@@ -2,8 +2,8 @@
 
 #include "core/kernels/box_copier.h"
 #include "core/kernels/cast.h"
+#include "core/pipeline/combine.h"
 #include "core/pipeline/union_sources.h"
-#include "core/pipeline/zip.h"
 #include "core/system/buffer.h"
 
 #include <algorithm>
@@ -166,7 +166,7 @@ Source cast_to(Source inner, const ElementType& type, bool force) {
                  to_text(packing.point(*at)), value_text(out.subspan(*at * type.bytes), type));
         }
     };
-    return zipped({std::move(inner)}, type, cast);
+    return combined({std::move(inner)}, type, cast);
 }
 
 Source follow_recipe(Source inner, const Recipe& recipe) {

@@ -115,7 +115,11 @@ SweepGoal rereading_goal(ArrayInfo info, const Target& target, size_t level) {
         decoder_bytes(element_count(grid.chunk) * info.type.bytes) + 16 * shard_chunks + MiB;
     info.shape = level_shape(target.pyramid, info.shape, level);
     info.growing_axis.reset();
-    return {info, block_access(grid.chunk, reader_bytes), level, false, true};
+    return {.info = info,
+            .access = block_access(grid.chunk, reader_bytes),
+            .level = level,
+            .stores = false,
+            .reduces = true};
 }
 
 } // namespace
@@ -126,8 +130,9 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
     const size_t levels = target.levels.size();
     Plan plan{target};
     if (passes == Passes::all) {
-        plan.passes = {
-            plan_pass({info, access, 0, true, levels > 1, on_device}, target, resources)};
+        const SweepGoal goal{
+            .info = info, .access = access, .reduces = levels > 1, .on_device = on_device};
+        plan.passes = {plan_pass(goal, target, resources)};
     }
     for (size_t level = plan.passes.size(); level + 1 < levels; ++level) {
         SweepGoal goal = rereading_goal(info, target, level);

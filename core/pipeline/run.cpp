@@ -175,10 +175,23 @@ Box covering(const std::optional<Box>& region, const Shape& block, const Shape& 
     return box;
 }
 
+void survey_sink(const Work& work, Sink& sink, const Box& box) {
+    const SweepGoal& goal = work.sweep.goal;
+    if (goal.stores) {
+        sink.survey(goal.level, box, work.sweep.threads);
+    }
+    if (goal.reduces) {
+        sink.survey(goal.level + 1, reduction_boxes(work, box).second, work.sweep.threads);
+    }
+}
+
 void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& sink,
               const Path& spill_folder, RunResult& result, Progress& progress) {
     const Box all =
         covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task, source.info.shape);
+    if (sink.is_selective()) {
+        survey_sink({pass.sweep, plan.target, source}, sink, all);
+    }
     if (!pass.spill) {
         Crew({pass.sweep, plan.target, source}, plan.device.get(), sink, all, result, progress)
             .run();

@@ -47,7 +47,10 @@ public:
 
     // Whether some chunks are stored already, or are another process's to store.
     virtual bool is_selective() const { return false; }
-    // Whether any chunk that meets `box` is still wanted. Others may be placed all the same.
+    // Finds out which those are, before a sweep makes this box of the level.
+    virtual void survey(size_t /*level*/, const Box& /*box*/, int /*threads*/) {}
+    // Whether any chunk that meets `box` is still wanted. Others may be placed all the same. It is
+    // asked under the schedule's lock, so it answers from the survey and waits for nothing.
     virtual bool wants(size_t /*level*/, const Box& /*box*/) { return true; }
 
     // All of the level's chunks are written. `info` has a stream's final shape.

@@ -3,7 +3,7 @@
 #include "core/kernels/box_copier.h"
 #include "core/kernels/cast.h"
 #include "core/kernels/element_kernels.h"
-#include "core/pipeline/zip.h"
+#include "core/pipeline/combine.h"
 
 namespace dicer {
 namespace {
@@ -40,7 +40,7 @@ Source union_source(Source tags, std::vector<Source> inputs,
     const ElementType tag_type = tags.info.type;
     const auto table = choice_table(type, inputs, alternatives);
     inputs.insert(inputs.begin(), std::move(tags));
-    return zipped(
+    return combined(
         std::move(inputs), type,
         [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
             std::vector<Choice> choices = table->choices;
@@ -92,26 +92,26 @@ Source constant_source(const Shape& shape, const ElementType& type, const Value&
 
 Source with_missing(Source inner, const Value& sentinel) {
     const ElementType plain = inner.info.type;
-    return zipped({std::move(inner)}, union_of({missing_member(), members_of(plain)[0]}),
-                  [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
-                      packing.kernels.mark(plain, sentinel, in[0], out);
-                  });
+    return combined({std::move(inner)}, union_of({missing_member(), members_of(plain)[0]}),
+                    [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
+                        packing.kernels.mark(plain, sentinel, in[0], out);
+                    });
 }
 
 Source without_missing(Source inner, const Value& sentinel, bool force) {
     const ElementType plain = part_type(inner.info.type.members.back());
     const auto present = static_cast<std::uint8_t>(inner.info.type.members.size() - 1);
-    return zipped({std::move(inner)}, plain,
-                  [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
-                      if (const auto at =
-                              packing.kernels.unmark(plain, sentinel, present, in[0], out);
-                          at && !force) {
-                          fail("--fill-missing: the element at [{}] is present and equals {}, so "
-                               "it would pass "
-                               "for missing; choose another value, or add --force",
-                               to_text(packing.point(*at)), value_text(sentinel, plain));
-                      }
-                  });
+    return combined({std::move(inner)}, plain,
+                    [=](const Packing& packing, std::span<const ConstBytes> in, Bytes out) {
+                        if (const auto at =
+                                packing.kernels.unmark(plain, sentinel, present, in[0], out);
+                            at && !force) {
+                            fail("--fill-missing: the element at [{}] is present and equals {}, so "
+                                 "it would pass "
+                                 "for missing; choose another value, or add --force",
+                                 to_text(packing.point(*at)), value_text(sentinel, plain));
+                        }
+                    });
 }
 
 } // namespace dicer

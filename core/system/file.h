@@ -75,6 +75,11 @@ private:
     std::string name_;
 };
 
+// Valid for as long as `file` is.
+inline StoredObject range_of(const File& file, int64_t offset, int64_t size) {
+    return {size, [&file, offset](int64_t at, Bytes out) { file.read_at(offset + at, out); }};
+}
+
 inline ConstBytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 // With the name of the file, if it is the file system's error.

@@ -29,24 +29,30 @@ Hdf5Array open_hdf5_array(const H5Id& file, const std::string& path);
 // The library's caches and buffers.
 int64_t hdf5_library_bytes(const Hdf5Array& array);
 
-// Reads whole blocks through the library's plain calls and the stock decoders. For one thread.
-class Hdf5Blocks {
+// Fetches whole blocks through the library's plain calls. For one thread.
+class BlockFetcher {
 public:
-    explicit Hdf5Blocks(std::shared_ptr<const Hdf5Array> array) : array_(std::move(array)) {}
+    // In C order and the stored byte order, once its filters are undone.
+    struct Fetched {
+        Bytes bytes;
+        std::span<const Filter> filters;
+        bool is_stored_chunk = false; // with its own padding
+    };
 
-    // The block with this corner, in C order and the stored byte order, until the next call.
-    Bytes read(const Shape& corner);
-    // Whether that was a chunk as it is stored, with its own padding.
-    bool was_stored() const { return was_stored_; }
+    explicit BlockFetcher(std::shared_ptr<const Hdf5Array> array) : array_(std::move(array)) {}
+
+    // The block with this corner, valid until the next call.
+    Fetched fetch(const Shape& corner);
+    // What to call it in a message about its damage.
+    std::string name_of(const Shape& corner) const;
 
 private:
     Bytes read_raw(const std::vector<hsize_t>& corner);
     Bytes read_by_library(const std::vector<hsize_t>& corner);
 
     std::shared_ptr<const Hdf5Array> array_;
-    bool was_stored_ = false;
     Buffer buffer_;
-    Decoder decoder_;
+    std::vector<Filter> applied_; // to the last chunk
 };
 
 } // namespace dicer

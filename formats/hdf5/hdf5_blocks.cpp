@@ -3,7 +3,7 @@
 namespace dicer {
 
 // Empty if the chunk is absent, which the library does not tell apart from an error.
-Bytes Hdf5Blocks::read_raw(const std::vector<hsize_t>& corner) {
+Bytes BlockFetcher::read_raw(const std::vector<hsize_t>& corner) {
     const int64_t most = stored_bound(array_->block_bytes());
     uint32_t skipped = 0;
     Bytes stored;
@@ -21,16 +21,16 @@ Bytes Hdf5Blocks::read_raw(const std::vector<hsize_t>& corner) {
             return {}; // with no filter, even an absent chunk has a size
         }
     }
-    std::vector<Filter> applied;
+    applied_.clear();
     for (size_t n = 0; n < array_->filters->size(); ++n) {
         if ((skipped >> n & 1U) == 0) {
-            applied.push_back((*array_->filters)[n]);
+            applied_.push_back((*array_->filters)[n]);
         }
     }
-    return decoder_.decode_exactly(applied, stored, array_->block_bytes());
+    return stored;
 }
 
-Bytes Hdf5Blocks::read_by_library(const std::vector<hsize_t>& corner) {
+Bytes BlockFetcher::read_by_library(const std::vector<hsize_t>& corner) {
     const Shape& shape = array_->description.info.shape;
     const std::vector<hsize_t> block(array_->block.begin(), array_->block.end());
     const std::vector<hsize_t> start(block.size(), 0);
@@ -59,17 +59,20 @@ Bytes Hdf5Blocks::read_by_library(const std::vector<hsize_t>& corner) {
     return out;
 }
 
-Bytes Hdf5Blocks::read(const Shape& corner) {
+BlockFetcher::Fetched BlockFetcher::fetch(const Shape& corner) {
     try {
         const std::vector<hsize_t> at(corner.begin(), corner.end());
-        const Bytes raw = array_->filters ? read_raw(at) : Bytes{};
-        was_stored_ = !raw.empty();
-        return was_stored_ ? raw : read_by_library(at);
+        if (const Bytes raw = array_->filters ? read_raw(at) : Bytes{}; !raw.empty()) {
+            return {.bytes = raw, .filters = applied_, .is_stored_chunk = true};
+        }
+        return {.bytes = read_by_library(at)};
     } catch (const SystemError& error) {
         throw SystemError(fmt::format("{}: {}", array_->name, error.what()));
-    } catch (const Damage& damage) {
-        damaged("{}, the chunk at [{}]: {}", array_->name, to_text(corner), damage.what());
     }
+}
+
+std::string BlockFetcher::name_of(const Shape& corner) const {
+    return fmt::format("{}, the chunk at [{}]", array_->name, to_text(corner));
 }
 
 } // namespace dicer

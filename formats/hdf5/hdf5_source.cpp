@@ -1,5 +1,4 @@
-#include "core/kernels/shuffle.h"
-#include "core/pipeline/block_reader.h"
+#include "core/pipeline/blocks.h"
 #include "core/pipeline/flat_io.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_plain.h"
@@ -10,30 +9,44 @@
 namespace dicer {
 namespace {
 
-class Hdf5Reader : public BlockReader {
+// Only the library can find a chunk's bytes in good time, so it fetches them too.
+class DatasetBlocks : public BlockList {
 public:
-    explicit Hdf5Reader(const std::shared_ptr<const Hdf5Array>& array)
-        : BlockReader(array->block, zero_value(array->type.stored.type)), array_(*array),
-          blocks_(array) {}
-
-private:
-    ConstView decode(const Shape& index) override {
-        const StoredType& stored = array_.type.stored;
-        const Bytes block = blocks_.read(scaled(index, array_.block));
-        swap_bytes(block, stored.big_endian ? word_bytes(stored.type) : 1);
-        return {block.data(), packed_strides(array_.block, stored.type.bytes)};
+    explicit DatasetBlocks(const std::shared_ptr<const Hdf5Array>& array)
+        : fetcher_(array), block_{.box = whole(array->block),
+                                  .strides =
+                                      packed_strides(array->block, array->type.stored.type.bytes),
+                                  .big_endian = array->type.stored.big_endian} {
+        block_.bytes = [this] {
+            const BlockFetcher::Fetched fetched = fetcher_.fetch(block_.box.origin);
+            return FetchedBytes{fetched.bytes, fetched.filters};
+        };
     }
 
-    const Hdf5Array& array_;
-    Hdf5Blocks blocks_;
+    void locate(const Box& box, const Visit& visit) override {
+        const Shape& shape = block_.box.shape;
+        for (const Box& part : blocks_in(box, shape)) {
+            block_.box.origin = scaled(block_index(part.origin, shape), shape);
+            visit(block_);
+        }
+    }
+
+    std::string name_of(const Block& block) const override {
+        return fetcher_.name_of(block.box.origin);
+    }
+
+private:
+    BlockFetcher fetcher_;
+    Block block_;
 };
 
 } // namespace
 
 Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
     const ArrayInfo& info = array->description.info;
-    Source source{info, block_access(array->block, decoder_bytes(array->block_bytes())),
-                  [array](ElementKernels&) { return std::make_unique<Hdf5Reader>(array); }};
+    Source source = block_source(
+        info, block_access(array->block, decoder_bytes(array->block_bytes())),
+        zero_value(info.type), [array] { return std::make_unique<DatasetBlocks>(array); });
     if (array->offset) {
         source = flat_source(
             info, reading_from(std::make_shared<const File>(open_input_file(array->file))),

@@ -83,6 +83,9 @@ public:
 
     // Outputs that resume are written one at a time.
     bool is_selective() const override { return sinks_[0]->is_selective(); }
+    void survey(size_t level, const Box& box, int threads) override {
+        sinks_[0]->survey(level, without_first(box), threads);
+    }
     bool wants(size_t level, const Box& box) override {
         return sinks_[0]->wants(level, without_first(box));
     }

@@ -1,9 +1,9 @@
 #include "formats/picture/paint.h"
 
 #include "core/pipeline/adaptors.h"
+#include "core/pipeline/combine.h"
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/run.h"
-#include "core/pipeline/zip.h"
 
 #include <algorithm>
 #include <cmath>
@@ -130,7 +130,7 @@ Source as_numbers(const Source& source) {
     if (!is_union(type)) {
         fail("{} elements are not numbers, so there is nothing to show", type_name(type));
     }
-    return zipped(
+    return combined(
         {source}, number,
         [bytes = static_cast<size_t>(type.bytes)](const Packing&, std::span<const ConstBytes> in,
                                                   Bytes out) {

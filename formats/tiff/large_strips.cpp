@@ -18,8 +18,8 @@ void cut_into_bands(TiffPage& page, int64_t memory) {
     }
 }
 
-ConstBytes LargeStrips::read_band(const Path& path, const TiffPage& page, int64_t y, int64_t sample,
-                                  Buffer& buffer) {
+Bytes LargeStrips::read_band(const Path& path, const TiffPage& page, int64_t y, int64_t sample,
+                             Buffer& buffer) {
     const PixelFormat& format = page.format;
     const Strile& band = page.strile;
     const int64_t bytes = std::min(band.height, format.height - y) * band.row_bytes;

@@ -17,8 +17,8 @@ public:
     explicit LargeStrips(Path folder) : folder_(std::move(folder)) {}
 
     // As `TiffFile::read_strile`, for the band that holds this row.
-    ConstBytes read_band(const Path& path, const TiffPage& page, int64_t y, int64_t sample,
-                         Buffer& buffer);
+    Bytes read_band(const Path& path, const TiffPage& page, int64_t y, int64_t sample,
+                    Buffer& buffer);
 
 private:
     struct Decoded {

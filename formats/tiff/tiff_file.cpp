@@ -66,6 +66,17 @@ ElementType sample_type(const PixelFormat& format) {
     fail("{}-bit samples of SampleFormat {} are not supported", format.bits, format.sample_format);
 }
 
+Filter predictor_filter(const PixelFormat& format, const Strile& strile) {
+    Filter filter(Filter::delta, format.bits / 8, strile.row_bytes / (format.bits / 8));
+    filter.distance = format.planar ? 1 : format.samples;
+    return filter;
+}
+
+std::string strile_name(const StrilePlace& place, uint64_t directory) {
+    return fmt::format("{} {} of the page at byte {}", place.is_tile ? "tile" : "strip",
+                       place.number, directory);
+}
+
 TiffFile::TiffFile(const Path& path, Mode mode) : name_(path), input_(open_input_file(path)) {
     if (mode == mapped) {
         mapping_.emplace(input_.file());
@@ -199,7 +210,7 @@ bool TiffFile::is_subsampled() const {
     return factors[0] * factors[1] > 1;
 }
 
-ConstBytes TiffFile::read_as_rgb(uint32_t y, uint32_t x) {
+Bytes TiffFile::read_as_rgb(uint32_t y, uint32_t x) {
     const PixelFormat page = format();
     if (page.planar || page.samples != 3 || page.bits != 8) {
         fail("{}: subsampled YCbCr is supported only as three interleaved 8-bit samples", name_);
@@ -230,37 +241,44 @@ void TiffFile::take_over_predictor() {
         (page.bits == 8 || page.bits == 16 || page.bits == 32) &&
         tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE) == PREDICTOR_HORIZONTAL &&
         TIFFSetField(handle_, TIFFTAG_PREDICTOR, PREDICTOR_NONE) != 0) {
-        delta_.emplace(Filter::delta, page.bits / 8, strile().row_bytes / (page.bits / 8));
-        delta_->distance = page.planar ? 1 : page.samples;
+        delta_ = predictor_filter(page, strile());
     }
 }
 
-ConstBytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor) {
-    const Strile size = strile();
-    const auto row = static_cast<uint32_t>(y - y % size.height);
-    const auto column = static_cast<uint32_t>(x - x % size.width);
+StrilePlace TiffFile::place_of(int64_t y, int64_t x, int64_t sample) const {
+    const int64_t height = strile().height;
+    const auto row = static_cast<uint32_t>(y - y % height);
     const auto plane = static_cast<uint16_t>(sample);
-    const bool is_tiled = TIFFIsTiled(handle_) != 0;
-    const uint32_t number = is_tiled ? TIFFComputeTile(handle_, column, row, 0, plane)
-                                     : TIFFComputeStrip(handle_, row, plane);
-    if (TIFFGetStrileOffset(handle_, number) == 0 && TIFFGetStrileByteCount(handle_, number) == 0) {
+    const bool is_tile = TIFFIsTiled(handle_) != 0;
+    const uint32_t number = is_tile
+                                ? TIFFComputeTile(handle_, static_cast<uint32_t>(x), row, 0, plane)
+                                : TIFFComputeStrip(handle_, row, plane);
+    return {.is_tile = is_tile,
+            .number = number,
+            .rows = is_tile ? height : std::min(height, format().height - row),
+            .offset = static_cast<int64_t>(TIFFGetStrileOffset(handle_, number)),
+            .size = static_cast<int64_t>(TIFFGetStrileByteCount(handle_, number))};
+}
+
+Bytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor) {
+    const Strile size = strile();
+    const StrilePlace place = place_of(y, x, sample);
+    if (place.is_absent()) {
         return {};
     }
     message_.clear();
     if (is_subsampled()) {
-        return read_as_rgb(row, column);
+        return read_as_rgb(static_cast<uint32_t>(y - y % size.height),
+                           static_cast<uint32_t>(x - x % size.width));
     }
     if (predictor == Predictor::by_dicer && !delta_) {
         take_over_predictor();
     }
     const Bytes out = decoded_.reserve(size.height * size.row_bytes);
-    const int64_t rows = is_tiled ? size.height : std::min(size.height, format().height - row);
-    const int64_t wanted = rows * size.row_bytes;
-    const int64_t got = is_tiled ? TIFFReadEncodedTile(handle_, number, out.data(), wanted)
-                                 : TIFFReadEncodedStrip(handle_, number, out.data(), wanted);
-    if (got != wanted || !message_.empty()) {
-        fail_with_message(fmt::format("{} {} of the page at byte {}", is_tiled ? "tile" : "strip",
-                                      number, TIFFCurrentDirOffset(handle_)));
+    const int64_t wanted = place.rows * size.row_bytes;
+    const auto decode = place.is_tile ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    if (decode(handle_, place.number, out.data(), wanted) != wanted || !message_.empty()) {
+        fail_with_message(strile_name(place, TIFFCurrentDirOffset(handle_)));
     }
     if (delta_) {
         undo_delta(*delta_, out.first(wanted));

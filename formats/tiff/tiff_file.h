@@ -34,6 +34,22 @@ struct Strile {
     int64_t row_bytes = 0; // decoded, but still packed
 };
 
+// The horizontal predictor, for samples of 8, 16 or 32 bits.
+Filter predictor_filter(const PixelFormat& format, const Strile& strile);
+
+// Where one strip or tile is stored.
+struct StrilePlace {
+    bool is_tile = false;
+    uint32_t number = 0;
+    int64_t rows = 0; // a last strip has fewer than the others
+    int64_t offset = 0;
+    int64_t size = 0;
+
+    bool is_absent() const { return offset == 0 && size == 0; }
+};
+
+std::string strile_name(const StrilePlace& place, uint64_t directory);
+
 // libtiff's plain calls on one file, with its errors as exceptions. For one thread.
 class TiffFile {
 public:
@@ -74,9 +90,11 @@ public:
     Strile strile() const;
     bool is_subsampled() const;
 
-    // Decodes the strip or tile that holds this pixel; empty if the writer left it out. Whole
+    // Of the strip or tile that holds this pixel.
+    StrilePlace place_of(int64_t y, int64_t x, int64_t sample) const;
+    // Decodes that strip or tile; empty if the writer left it out. Whole
     // samples are in native byte order. Valid until the next call.
-    ConstBytes read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor);
+    Bytes read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor);
 
     // Decodes the page, whose strips may be of any size, one sample's plane after another.
     void copy_rows(const File& out);
@@ -87,7 +105,7 @@ private:
     void open(std::string_view what);
     void prepare_page();
     void take_over_predictor();
-    ConstBytes read_as_rgb(uint32_t y, uint32_t x);
+    Bytes read_as_rgb(uint32_t y, uint32_t x);
 
     std::string name_;
     FileCursor input_;

@@ -251,17 +251,21 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
     return image;
 }
 
-ConstBytes StrileReader::read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x,
-                              int64_t sample) {
+TiffFile& StrileReader::file_at(const TiffImage& image, const TiffPage& page) {
     const Path& path = image.files[page.file];
-    if (page.is_banded) {
-        return image.large_strips->read_band(path, page, y, sample, band_);
-    }
     if (!file_ || file_->name() != path.native()) {
         file_ = std::make_unique<TiffFile>(path);
     }
     file_->go_to(page.directory);
-    return file_->read_strile(y, x, sample, predictor_);
+    return *file_;
+}
+
+Bytes StrileReader::read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x,
+                         int64_t sample) {
+    if (page.is_banded) {
+        return image.large_strips->read_band(image.files[page.file], page, y, sample, band_);
+    }
+    return file_at(image, page).read_strile(y, x, sample, predictor_);
 }
 
 } // namespace dicer

@@ -53,9 +53,10 @@ class StrileReader {
 public:
     explicit StrileReader(TiffFile::Predictor predictor) : predictor_(predictor) {}
 
+    // The page's file, turned to that page. Valid until the next call.
+    TiffFile& file_at(const TiffImage& image, const TiffPage& page);
     // As `TiffFile::read_strile`.
-    ConstBytes read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x,
-                    int64_t sample);
+    Bytes read(const TiffImage& image, const TiffPage& page, int64_t y, int64_t x, int64_t sample);
 
 private:
     TiffFile::Predictor predictor_;

@@ -9,10 +9,25 @@
 namespace dicer {
 namespace {
 
+bool has_whole_samples(const TiffFile& file, const TiffPage& page) {
+    return page.format.bits >= 8 && std::has_single_bit(static_cast<unsigned>(page.format.bits)) &&
+           file.tag<uint16_t>(TIFFTAG_FILLORDER, 0) != FILLORDER_LSB2MSB && !file.is_subsampled();
+}
+
 bool is_plainly_stored(const TiffFile& file, const TiffPage& page) {
     return page.compression == COMPRESSION_NONE && TIFFIsTiled(file.handle()) == 0 &&
-           page.format.bits >= 8 && std::has_single_bit(static_cast<unsigned>(page.format.bits)) &&
-           file.tag<uint16_t>(TIFFTAG_FILLORDER, 0) != FILLORDER_LSB2MSB && !file.is_subsampled();
+           has_whole_samples(file, page);
+}
+
+void describe_deflate(const TiffFile& file, TiffPage& page) {
+    if (page.compression != COMPRESSION_ADOBE_DEFLATE && page.compression != COMPRESSION_DEFLATE) {
+        return;
+    }
+    const auto predictor = file.tag<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+    page.has_predictor = predictor != PREDICTOR_NONE;
+    page.is_plain_deflate =
+        has_whole_samples(file, page) &&
+        (!page.has_predictor || (predictor == PREDICTOR_HORIZONTAL && page.format.bits <= 32));
 }
 
 } // namespace
@@ -59,6 +74,7 @@ TiffPage describe_page(const TiffFile& file) {
         page.stored_strile_bytes = std::max(page.stored_strile_bytes, static_cast<int64_t>(size));
     }
     page.raw_offset = is_plain && end_of_run != 0 ? static_cast<int64_t>(first) : 0;
+    describe_deflate(file, page);
     constexpr std::array by_rows{
         COMPRESSION_NONE,     COMPRESSION_LZW,  COMPRESSION_ADOBE_DEFLATE, COMPRESSION_DEFLATE,
         COMPRESSION_PACKBITS, COMPRESSION_ZSTD, COMPRESSION_LZMA,          COMPRESSION_JPEG};

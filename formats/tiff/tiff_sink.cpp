@@ -2,7 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/codec/decode.h"
-#include "core/pipeline/block_reader.h"
+#include "core/pipeline/blocks.h"
 #include "formats/record.h"
 #include "formats/tiff/ome_xml.h"
 
@@ -24,30 +24,35 @@ int64_t tile_number(const TiledImage& image, size_t level, const Shape& index) {
 }
 
 // Reads a level back before the file has directories.
-class WrittenTiles : public BlockReader {
+class WrittenTiles : public BlockList {
 public:
     WrittenTiles(const TiffWriter& writer, const TiledImage& image, size_t level)
-        : BlockReader(image.target.levels[level].chunk, image.target.fill), writer_(writer),
-          image_(image), level_(level),
+        : writer_(writer), image_(image), level_(level),
           filters_(filters_of(image.target.codec, image.info.type.bytes)) {}
 
-private:
-    ConstView decode(const Shape& index) override {
+    void locate(const Box& box, const Visit& visit) override {
         const Shape& tile = image_.target.levels[level_].chunk;
-        const int64_t bytes = element_count(tile) * image_.info.type.bytes;
-        const TileExtent extent = writer_.tiles(level_, tile_number(image_, level_, index), 1)[0];
-        const Bytes stored = stored_.reserve(stored_bound(bytes)).first(extent.size);
-        writer_.file().read_at(extent.offset, stored);
-        return {decoder_.decode_exactly(filters_, stored, bytes).data(),
-                packed_strides(tile, image_.info.type.bytes)};
+        for (const Box& part : blocks_in(box, tile)) {
+            const Shape index = block_index(part.origin, tile);
+            const TileExtent extent =
+                writer_.tiles(level_, tile_number(image_, level_, index), 1)[0];
+            visit({.box = {scaled(index, tile), tile},
+                   .strides = packed_strides(tile, image_.info.type.bytes),
+                   .bytes = EncodedBytes{range_of(writer_.file(), extent.offset, extent.size),
+                                         filters_}});
+        }
     }
 
+    std::string name_of(const Block& block) const override {
+        return fmt::format("{}, the tile at [{}]", writer_.file().name(),
+                           to_text(block.box.origin));
+    }
+
+private:
     const TiffWriter& writer_;
     const TiledImage& image_;
     size_t level_;
     std::vector<Filter> filters_;
-    Buffer stored_;
-    Decoder decoder_;
 };
 
 // tifffile's form, in which a reader that knows no OME finds the shape.
@@ -87,11 +92,12 @@ public:
     Source reopen(size_t level) override {
         const TiledImage& image = part_.image;
         const Shape& tile = image.target.levels[level].chunk;
-        return {level_info(image.target.pyramid, image.info, level),
-                block_access(tile, decoder_bytes(element_count(tile) * image.info.type.bytes)),
-                [this, level](ElementKernels&) {
-                    return std::make_unique<WrittenTiles>(file_->writer, part_.image, level);
-                }};
+        return block_source(
+            level_info(image.target.pyramid, image.info, level),
+            block_access(tile, decoder_bytes(element_count(tile) * image.info.type.bytes)),
+            image.target.fill, [this, level] {
+                return std::make_unique<WrittenTiles>(file_->writer, part_.image, level);
+            });
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {

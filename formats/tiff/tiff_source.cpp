@@ -1,3 +1,4 @@
+#include "core/pipeline/blocks.h"
 #include "core/pipeline/flat_io.h"
 #include "formats/store/files.h"
 #include "formats/tiff/tiff_format.h"
@@ -28,78 +29,105 @@ void unpack_row(const std::byte* packed, int bits, const ElementType& type, Byte
     }
 }
 
-// Uncompressed pages are read straight from the file. The rest go through this thread's own libtiff
-// handle, so no lock is shared.
-class TiffReader : public Reader {
+std::vector<Filter> deflate_filters(const TiffPage& page) {
+    if (!page.has_predictor) {
+        return {Filter::zlib};
+    }
+    Filter delta = predictor_filter(page.format, page.strile);
+    delta.big_endian = page.big_endian;
+    return {delta, Filter::zlib};
+}
+
+// An uncompressed page is one block, and any other has one for each strip or tile. What dicer's own
+// decoder does not know goes through this thread's libtiff handle, so no lock is shared.
+class PageBlocks : public BlockList {
 public:
-    explicit TiffReader(std::shared_ptr<const TiffImage> image)
+    explicit PageBlocks(std::shared_ptr<const TiffImage> image)
         : image_(std::move(image)), info_(image_->description.info), page_shape_(info_.shape),
-          page_strides_(packed_strides(info_.shape, 1)), flat_(info_.type),
-          copier_(info_.type.bytes) {
+          element_strides_(packed_strides(info_.shape, 1)) {
         std::fill_n(page_shape_.begin(), image_->stack_rank, 1);
     }
 
-    void read(const Box& box, const View& out) override {
-        for (Box part : blocks_in(box, page_shape_)) {
-            const View target = out.from(part.origin, box.origin);
-            const int64_t number =
-                offset_of(part.origin, page_strides_) / element_count(page_shape_);
-            std::fill_n(part.origin.begin(), image_->stack_rank, 0);
-            if (const TiffPage& page = image_->pages[number]; page.raw_offset != 0) {
-                read_raw(page, part, target);
-            } else {
-                read_striles(page, part, target);
+    void locate(const Box& box, const Visit& visit) override {
+        for (const Box& part : blocks_in(box, page_shape_)) {
+            page_ =
+                &image_
+                     ->pages[offset_of(part.origin, element_strides_) / element_count(page_shape_)];
+            if (page_->raw_offset != 0) {
+                visit(uncompressed_page(part));
+                continue;
+            }
+            const Shape strile = strile_shape();
+            for (const Box& piece : blocks_in(part, strile)) {
+                visit(strile_at({scaled(block_index(piece.origin, strile), strile), strile}));
             }
         }
+    }
+
+    std::string name_of(const Block& block) const override {
+        if (!std::holds_alternative<EncodedBytes>(block.bytes)) {
+            return "";
+        }
+        return fmt::format("{} is truncated or damaged: cannot read {}",
+                           image_->files[page_->file].string(),
+                           strile_name(place_, page_->directory));
     }
 
 private:
-    void read_raw(const TiffPage& page, const Box& part, const View& out) {
-        if (!raw_ || raw_number_ != page.file) {
-            raw_ = reading_from(
-                std::make_shared<const File>(open_input_file(image_->files[page.file])));
-            raw_number_ = page.file;
-        }
-        const Layout layout = strided_layout(
-            page_shape_, packed_strides(page_shape_, info_.type.bytes), page.raw_offset);
-        flat_.read(raw_, layout, page.big_endian, part, out);
-    }
-
-    void read_striles(const TiffPage& page, const Box& part, const View& out) {
+    Shape strile_shape() const {
         const size_t y = image_->y_axis();
         Shape strile = page_shape_;
         std::fill_n(strile.begin(), y, 1);
-        strile[y] = page.strile.height;
-        strile[y + 1] = page.strile.width;
-        const Shape strides = packed_strides(strile, info_.type.bytes);
-        for (const Box& piece : blocks_in(part, strile)) {
-            const Shape corner = scaled(block_index(piece.origin, strile), strile);
-            if (&page != held_page_ || corner != held_corner_) {
-                held_page_ = nullptr;
-                held_ = decode(page, corner, strides[y]);
-                held_page_ = &page;
-                held_corner_ = corner;
-            }
-            const View target = out.from(piece.origin, part.origin);
-            if (held_.empty()) {
-                fill_box(piece.shape, target, zero_value(info_.type));
-            } else {
-                copier_.copy(piece.shape,
-                             ConstView{held_.data(), strides}.from(piece.origin, corner), target);
-            }
-        }
+        strile[y] = page_->strile.height;
+        strile[y + 1] = page_->strile.width;
+        return strile;
     }
 
-    ConstBytes decode(const TiffPage& page, const Shape& corner, int64_t row_bytes) {
+    Block uncompressed_page(const Box& part) {
+        if (!file_ || file_number_ != page_->file) {
+            file_ = std::make_shared<const File>(open_input_file(image_->files[page_->file]));
+            file_number_ = page_->file;
+        }
+        return {.box = {scaled(block_index(part.origin, page_shape_), page_shape_), page_shape_},
+                .strides = packed_strides(page_shape_, info_.type.bytes),
+                .big_endian = page_->big_endian,
+                .bytes = UncompressedBytes{file_, page_->raw_offset}};
+    }
+
+    Block strile_at(const Box& box) {
         const size_t y = image_->y_axis();
-        const ConstBytes stored = striles_.read(*image_, page, corner[y], corner[y + 1],
-                                                page.format.planar ? corner[y - 1] : 0);
-        if (stored.empty() || page.format.bits == 8 * info_.type.bytes) {
+        const int64_t sample = page_->format.planar ? box.origin[y - 1] : 0;
+        Block block{.box = box, .strides = packed_strides(box.shape, info_.type.bytes)};
+        if (!page_->is_plain_deflate || page_->is_banded) {
+            block.bytes = [this, row = box.origin[y], column = box.origin[y + 1], sample,
+                           row_bytes = block.strides[y]] {
+                return FetchedBytes{
+                    widened(striles_.read(*image_, *page_, row, column, sample), row_bytes)};
+            };
+            return block;
+        }
+        const TiffFile& file = striles_.file_at(*image_, *page_);
+        place_ = file.place_of(box.origin[y], box.origin[y + 1], sample);
+        if (!place_.is_absent()) {
+            filters_ = deflate_filters(*page_);
+            block.box.shape[y] = place_.rows;
+            block.big_endian = page_->big_endian;
+            block.bytes =
+                EncodedBytes{.object = range_of(file.input(), place_.offset, place_.size),
+                             .filters = filters_,
+                             .most_bytes = page_->strile.height * page_->strile.row_bytes};
+        }
+        return block;
+    }
+
+    Bytes widened(Bytes stored, int64_t row_bytes) {
+        const Strile& strile = page_->strile;
+        if (stored.empty() || page_->format.bits == 8 * info_.type.bytes) {
             return stored;
         }
-        const Bytes wide = wide_.reserve(page.strile.height * row_bytes);
-        for (int64_t row = 0; row < page.strile.height; ++row) {
-            unpack_row(&stored[row * page.strile.row_bytes], page.format.bits, info_.type,
+        const Bytes wide = wide_.reserve(strile.height * row_bytes);
+        for (int64_t row = 0; row < strile.height; ++row) {
+            unpack_row(&stored[row * strile.row_bytes], page_->format.bits, info_.type,
                        wide.subspan(row * row_bytes, row_bytes));
         }
         return wide;
@@ -108,16 +136,15 @@ private:
     std::shared_ptr<const TiffImage> image_;
     const ArrayInfo& info_;
     Shape page_shape_;
-    Shape page_strides_;
-    FlatReader flat_;
-    ReadAt raw_;
-    uint32_t raw_number_ = 0;
-    BoxCopier copier_;
+    Shape element_strides_;
+    std::shared_ptr<const File> file_; // of the last uncompressed page
+    uint32_t file_number_ = 0;
     StrileReader striles_{TiffFile::Predictor::by_dicer};
-    const TiffPage* held_page_ = nullptr;
-    Shape held_corner_;
-    ConstBytes held_;
     Buffer wide_;
+    // Of the block that is being visited.
+    const TiffPage* page_ = nullptr;
+    StrilePlace place_;
+    std::vector<Filter> filters_;
 };
 
 Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
@@ -129,7 +156,8 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
         access = block_access(strile_block(*image), access.reader_bytes + libtiff_bytes(*image));
     }
     access.shared_bytes = image->held_bytes();
-    return {info, access, [image](ElementKernels&) { return std::make_unique<TiffReader>(image); }};
+    return block_source(info, access, zero_value(info.type),
+                        [image] { return std::make_unique<PageBlocks>(image); });
 }
 
 } // namespace

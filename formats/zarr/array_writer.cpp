@@ -6,8 +6,10 @@
 #include "core/layout/view.h"
 #include "core/pipeline/share.h"
 #include "core/system/buffer.h"
+#include "core/system/resources.h"
 
 #include <atomic>
+#include <mutex>
 
 namespace dicer {
 
@@ -77,28 +79,44 @@ bool ArrayWriter::is_stored(const Shape& index) const {
     return crc32c_of(end.first(table)) == load<uint32_t>(&end[table]);
 }
 
-bool ArrayWriter::wants_file(const Shape& index) {
-    constexpr size_t most_answers = 4096;
-    const std::scoped_lock lock(mutex_);
-    if (const auto known = wanted_.find(index); known != wanted_.end()) {
-        return known->second;
-    }
-    if (wanted_.size() == most_answers) {
-        wanted_.clear();
-    }
+bool ArrayWriter::is_wanted(const Shape& index) const {
     const bool is_own = !place_.owns || place_.owns(scaled(index, file_shape(place_.grid)));
-    const bool is_wanted = is_own && !(place_.keeps_files && is_stored(index));
-    return wanted_[index] = is_wanted;
+    return is_own && !(place_.keeps_files && is_stored(index));
 }
 
-bool ArrayWriter::wants(const Box& box) {
+void ArrayWriter::survey(const Box& box, int threads) {
+    const Shape& file = file_shape(place_.grid);
+    const Box present = intersection(box, whole(place_.shape));
+    const Tiling files = blocks_in(present, file);
+    surveyed_ = {block_index(present.origin, file), present.shape};
+    for (size_t d = 0; d < file.size(); ++d) {
+        surveyed_.shape[d] = ceil_div(present.end(d), file[d]) - surveyed_.origin[d];
+    }
+    wanted_.assign(static_cast<size_t>(files.size()), false);
+    std::atomic<int64_t> next = 0;
+    std::mutex mutex;
+    run_on_threads(threads, [&] {
+        for (int64_t n = next++; n < files.size(); n = next++) {
+            if (is_wanted(block_index(files[n].origin, file))) {
+                const std::scoped_lock lock(mutex);
+                wanted_[n] = true;
+            }
+        }
+    });
+}
+
+bool ArrayWriter::wants(const Box& box) const {
     if (!place_.owns && !place_.keeps_files) {
         return true;
     }
     const Shape& file = file_shape(place_.grid);
-    const Tiling files = blocks_in(intersection(box, whole(place_.shape)), file);
+    const Shape strides = packed_strides(surveyed_.shape, 1);
+    const int64_t first = offset_of(surveyed_.origin, strides);
+    const Box surveyed{scaled(surveyed_.origin, file), scaled(surveyed_.shape, file)};
+    const Tiling files = blocks_in(intersection(box, surveyed), file);
     int64_t n = 0;
-    while (n < files.size() && !wants_file(block_index(files[n].origin, file))) {
+    while (n < files.size() &&
+           !wanted_[offset_of(block_index(files[n].origin, file), strides) - first]) {
         ++n;
     }
     return n < files.size();

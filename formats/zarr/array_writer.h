@@ -28,7 +28,8 @@ public:
     explicit ArrayWriter(ArrayPlace place) : place_(std::move(place)) {}
 
     // As in `Sink`.
-    bool wants(const Box& box);
+    void survey(const Box& box, int threads);
+    bool wants(const Box& box) const;
     Sink::Write place(const Box& box, ConstBytes encoded);
     // Completes the shards that a stream left open.
     void finish();
@@ -41,14 +42,14 @@ private:
 
     std::string key_of(const Shape& index) const;
     bool is_stored(const Shape& index) const;
-    bool wants_file(const Shape& index);
+    bool is_wanted(const Shape& index) const;
     Sink::Write place_in_shard(const Box& box, int64_t size);
 
     ArrayPlace place_;
     std::map<Shape, std::shared_ptr<Shard>> open_;
     int64_t stored_chunks_ = 0;
-    std::mutex mutex_;
-    std::map<Shape, bool> wanted_; // recent answers
+    Box surveyed_;             // in the grid of files
+    std::vector<bool> wanted_; // for each of those, in C order
 };
 
 } // namespace dicer

@@ -92,7 +92,7 @@ StoredObject ChunkFile::stored(int64_t entry) const {
     const auto file_size = static_cast<uint64_t>(object_->size);
     if (offset > file_size || size > file_size - offset ||
         size > static_cast<uint64_t>(stored_bound(array_.chunk_bytes()))) {
-        damaged("it lies outside the file, or is larger than its shape allows");
+        damaged("{}: it lies outside the file, or is larger than its shape allows", name(entry));
     }
     return {static_cast<int64_t>(size),
             [this, start = static_cast<int64_t>(offset)](int64_t at, Bytes out) {
@@ -104,8 +104,8 @@ Bytes ChunkFile::chunk(int64_t entry) {
     if (!has(entry)) {
         return {};
     }
+    const StoredObject encoded = stored(entry);
     try {
-        const StoredObject encoded = stored(entry);
         const Bytes bytes = stored_.reserve(stored_bound(array_.chunk_bytes())).first(encoded.size);
         encoded.read_at(0, bytes);
         return decoder_.decode_exactly(array_.filters, bytes, array_.chunk_bytes());

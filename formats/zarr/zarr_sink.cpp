@@ -58,6 +58,14 @@ public:
 
     bool is_selective() const override { return site_.resumes || site_.owns; }
 
+    void survey(size_t level, const Box& box, int threads) override {
+        for (WrittenArray& array : arrays_) {
+            if (array.level == level) {
+                array.writer.survey(box, threads);
+            }
+        }
+    }
+
     bool wants(size_t level, const Box& box) override {
         return std::ranges::any_of(arrays_, [&](WrittenArray& array) {
             return array.level == level && array.writer.wants(box);

@@ -1,8 +1,7 @@
 #include "formats/zarr/zarr_source.h"
 
 #include "core/codec/blosc_parts.h"
-#include "core/kernels/shuffle.h"
-#include "core/pipeline/block_reader.h"
+#include "core/pipeline/blocks.h"
 #include "formats/zarr/chunk_file.h"
 
 #include <algorithm>
@@ -15,23 +14,42 @@ constexpr int64_t decoding_cost = 4;
 constexpr int64_t least_parted_chunk_bytes = 2 * MiB;
 constexpr int64_t least_blocks_per_chunk = 8;
 
-// Finds chunks by their position in the grid.
-class ChunkFinder {
+Shape chunk_strides(const ZarrArray& array) {
+    return packed_strides(array.chunk, array.info.type.bytes, array.chunk_order);
+}
+
+class ChunkList : public BlockList {
 public:
-    explicit ChunkFinder(const ZarrArray& array)
-        : array_(array), file_(array), per_file_(grid_shape(array.file_shape(), array.chunk)),
+    // With a `sheet`, the chunks are Blosc frames that are read a few rows at a time.
+    ChunkList(const ZarrArray& array, Shape sheet)
+        : array_(array), sheet_(std::move(sheet)), file_(array),
+          per_file_(grid_shape(array.file_shape(), array.chunk)),
           entries_{
               0, per_file_, Shape(per_file_.size(), 0),
               packed_strides(per_file_, 1,
-                             array.sharding ? array.sharding->index_order : array.chunk_order)} {}
+                             array.sharding ? array.sharding->index_order : array.chunk_order)},
+          block_{.box = whole(array.chunk),
+                 .strides = chunk_strides(array),
+                 .big_endian = array.big_endian} {}
 
-    // Opens the chunk's file, and returns its entry there.
-    int64_t find(const Shape& index) {
-        file_.open(join_keys(array_.path, key_of(block_index(index, per_file_))));
-        return offset_of(index, entries_);
+    void locate(const Box& box, const Visit& visit) override {
+        for (const Box& part : blocks_in(box, array_.chunk)) {
+            const Shape index = block_index(part.origin, array_.chunk);
+            file_.open(join_keys(array_.path, key_of(block_index(index, per_file_))));
+            entry_ = offset_of(index, entries_);
+            block_.box.origin = scaled(index, array_.chunk);
+            if (!file_.has(entry_)) {
+                block_.bytes = AbsentBytes{};
+            } else if (sheet_.empty()) {
+                block_.bytes = EncodedBytes{file_.stored(entry_), array_.filters};
+            } else {
+                block_.bytes = BloscRows{file_.stored(entry_), sheet_};
+            }
+            visit(block_);
+        }
     }
 
-    ChunkFile& file() { return file_; }
+    std::string name_of(const Block& /*block*/) const override { return file_.name(entry_); }
 
 private:
     std::string key_of(const Shape& file) const {
@@ -43,83 +61,20 @@ private:
     }
 
     ZarrArray array_;
+    Shape sheet_;
     ChunkFile file_;
     Shape per_file_;
     Layout entries_;
+    int64_t entry_ = 0;
+    Block block_;
 };
 
-Shape chunk_strides(const ZarrArray& array) {
-    return packed_strides(array.chunk, array.info.type.bytes, array.chunk_order);
+Source chunk_source(const ZarrArray& array, const Shape& sheet) {
+    Access access = block_access(decoded_block(array), chunk_file_bytes(array));
+    access.order = array.chunk_order;
+    return block_source(array.info, access, array.fill,
+                        [array, sheet] { return std::make_unique<ChunkList>(array, sheet); });
 }
-
-class ZarrReader : public BlockReader {
-public:
-    explicit ZarrReader(const ZarrArray& array)
-        : BlockReader(array.chunk, array.fill), chunks_(array), strides_(chunk_strides(array)),
-          swapped_word_(array.big_endian ? word_bytes(array.info.type) : 1) {}
-
-private:
-    ConstView decode(const Shape& index) override {
-        const Bytes chunk = chunks_.file().chunk(chunks_.find(index));
-        swap_bytes(chunk, swapped_word_);
-        return {chunk.data(), strides_};
-    }
-
-    ChunkFinder chunks_;
-    Shape strides_;
-    int64_t swapped_word_;
-};
-
-// Decodes only the Blosc blocks that a box needs. Within a `sheet` of a chunk, the gaps between a
-// box's rows are shorter than a block.
-class RowReader : public Reader {
-public:
-    RowReader(const ZarrArray& array, Shape sheet)
-        : array_(array), sheet_(std::move(sheet)), strides_(chunk_strides(array)), chunks_(array),
-          copier_(array.info.type.bytes) {}
-
-    void read(const Box& box, const View& out) override {
-        for (const Box& part : blocks_in(box, array_.chunk)) {
-            const Shape index = block_index(part.origin, array_.chunk);
-            const int64_t entry = chunks_.find(index);
-            const View target = out.from(part.origin, box.origin);
-            if (!chunks_.file().has(entry)) {
-                fill_box(part.shape, target, array_.fill);
-                open_index_.clear();
-                continue;
-            }
-            try {
-                if (index != open_index_) {
-                    open_index_.clear();
-                    parts_.open(chunks_.file().stored(entry), array_.chunk_bytes());
-                    open_index_ = index;
-                }
-                copy_rows(part, target);
-            } catch (const Damage& damage) {
-                damaged("{}: {}", chunks_.file().name(entry), damage.what());
-            }
-        }
-    }
-
-private:
-    void copy_rows(const Box& part, const View& out) {
-        const Layout within_chunk{0, array_.chunk, Shape(strides_.size(), 0), strides_};
-        for (const Box& rows : blocks_in(part, sheet_)) {
-            const int64_t first = offset_of(rows.origin, within_chunk);
-            const int64_t size = span_bytes(rows.shape, array_.info.type.bytes, strides_);
-            const ConstBytes chunk = parts_.decode(first, first + size);
-            copier_.copy(rows.shape, {&chunk[first], strides_}, out.from(rows.origin, part.origin));
-        }
-    }
-
-    ZarrArray array_;
-    Shape sheet_;
-    Shape strides_;
-    ChunkFinder chunks_;
-    BloscParts parts_;
-    Shape open_index_;
-    BoxCopier copier_;
-};
 
 // The size of the first chunk's Blosc blocks, if chunks like it can be read in parts.
 std::optional<int64_t> partial_block_bytes(const ZarrArray& array) {
@@ -129,14 +84,15 @@ std::optional<int64_t> partial_block_bytes(const ZarrArray& array) {
         return std::nullopt;
     }
     try {
-        ChunkFinder chunks(array);
-        const int64_t entry = chunks.find(Shape(array.chunk.size(), 0));
-        if (!chunks.file().has(entry)) {
-            return std::nullopt;
-        }
-        BloscParts parts;
-        parts.open(chunks.file().stored(entry), array.chunk_bytes());
-        return parts.block_bytes();
+        std::optional<int64_t> block_bytes;
+        ChunkList(array, {}).locate(whole(array.chunk), [&](const Block& first) {
+            if (const auto* frame = std::get_if<EncodedBytes>(&first.bytes)) {
+                BloscParts parts;
+                parts.open(frame->object, array.chunk_bytes());
+                block_bytes = parts.block_bytes();
+            }
+        });
+        return block_bytes;
     } catch (const Damage&) {
         return std::nullopt; // reading that chunk reports it, if it is wanted
     }
@@ -144,18 +100,12 @@ std::optional<int64_t> partial_block_bytes(const ZarrArray& array) {
 
 } // namespace
 
-Source zarr_source(const ZarrArray& array) {
-    Access access = block_access(decoded_block(array), chunk_file_bytes(array));
-    access.order = array.chunk_order;
-    return {array.info, access,
-            [array](ElementKernels&) { return std::make_unique<ZarrReader>(array); }};
-}
+Source zarr_source(const ZarrArray& array) { return chunk_source(array, {}); }
 
 Source zarr_source_by_rows(const ZarrArray& array) {
-    Source source = zarr_source(array);
     const auto block_bytes = partial_block_bytes(array);
     if (!block_bytes || least_blocks_per_chunk * *block_bytes > array.chunk_bytes()) {
-        return source;
+        return zarr_source(array);
     }
     const Shape strides = chunk_strides(array);
     const AxisOrder& order = array.chunk_order;
@@ -167,15 +117,13 @@ Source zarr_source_by_rows(const ZarrArray& array) {
     // The planner takes a run to end where the array's rows do, not where a chunk's do.
     for (size_t i = std::min(cut + 1, order.size() - 1); i < order.size(); ++i) {
         if (array.chunk[order[i]] < array.info.shape[order[i]]) {
-            return source;
+            return zarr_source(array);
         }
     }
+    Source source = chunk_source(array, sheet);
     source.access.block = sheet;
     source.access.block[order[cut]] = 1;
     source.access.seek_bytes = decoding_cost * *block_bytes;
-    source.open = [array, sheet](ElementKernels&) {
-        return std::make_unique<RowReader>(array, sheet);
-    };
     return source;
 }
 

@@ -1,4 +1,4 @@
-#include "core/pipeline/zip.h"
+#include "core/pipeline/combine.h"
 
 #include "core/kernels/box_copier.h"
 #include "core/system/buffer.h"
@@ -31,10 +31,10 @@ Access joint_access(const std::vector<Source>& inputs) {
     return joint;
 }
 
-class ZipReader : public Reader {
+class CombiningReader : public Reader {
 public:
-    ZipReader(const std::vector<Source>& inputs, ElementKernels& kernels, Access access,
-              int64_t elements, int64_t result_bytes, Combine combine)
+    CombiningReader(const std::vector<Source>& inputs, ElementKernels& kernels, Access access,
+                    int64_t elements, int64_t result_bytes, Combine combine)
         : kernels_(kernels), access_(std::move(access)), elements_(elements), bytes_(result_bytes),
           combine_(std::move(combine)), copier_(result_bytes) {
         for (const Source& input : inputs) {
@@ -88,7 +88,7 @@ Shape Packing::point(int64_t number) const {
     return Tiling(box, Shape(order.size(), 1), order, box.origin)[number].origin;
 }
 
-Source zipped(std::vector<Source> inputs, const ElementType& type, Combine combine) {
+Source combined(std::vector<Source> inputs, const ElementType& type, Combine combine) {
     Source source = inputs[0];
     source.info.type = type;
     source.access = joint_access(inputs);
@@ -102,7 +102,8 @@ Source zipped(std::vector<Source> inputs, const ElementType& type, Combine combi
         largest_cut(source.access, source.info.shape, elements) * (bytes + 1);
     source.open = [=, inputs = std::move(inputs), combine = std::move(combine),
                    access = source.access](ElementKernels& kernels) {
-        return std::make_unique<ZipReader>(inputs, kernels, access, elements, type.bytes, combine);
+        return std::make_unique<CombiningReader>(inputs, kernels, access, elements, type.bytes,
+                                                 combine);
     };
     return source;
 }

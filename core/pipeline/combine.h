@@ -17,6 +17,6 @@ struct Packing {
 // the axes of the first.
 using Combine =
     std::function<void(const Packing& packing, std::span<const ConstBytes> in, Bytes out)>;
-Source zipped(std::vector<Source> inputs, const ElementType& type, Combine combine);
+Source combined(std::vector<Source> inputs, const ElementType& type, Combine combine);
 
 } // namespace dicer
