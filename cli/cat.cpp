@@ -3,13 +3,13 @@
 namespace dicer {
 
 Command cat_command() {
-    const auto job = std::make_shared<ConvertCommand>(ConvertCommand{{.destination = "-"}});
+    const auto flags = std::make_shared<ConvertFlags>(ConvertFlags{.destination = "-"});
     Command command{"cat",
                     "Write the elements to stdout: packed, C order, little-endian",
                     {"dicer cat run.zarr --select z=10:20 | sha256sum"},
-                    {argument("SRC", job->request.source.name, "Any array that dicer reads")},
-                    [=](const Resources& resources) { return run_and_report(*job, resources); }};
-    add_source_options(command, job->request.source);
+                    {argument("SRC", flags->source.name, "Any array that dicer reads")},
+                    [=](const Context& context) { return run_and_report(*flags, context); }};
+    add_source_options(command, flags->source);
     return command;
 }
 

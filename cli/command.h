@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/job/convert.h"
+#include "core/dataset/context.h"
 
 #include <variant>
 
@@ -24,7 +24,7 @@ struct Command {
     std::string summary;
     std::vector<std::string> examples;
     std::vector<Option> options;
-    std::function<ExitCode(const Resources&)> run;
+    std::function<ExitCode(const Context&)> run;
 };
 
 struct CommonOptions {
@@ -37,15 +37,7 @@ std::vector<Option> common_options(CommonOptions& common);
 
 Option argument(std::string name, std::string& value, std::string help);
 
-// Appends the options that choose and reshape a source.
-void add_source_options(Command& command, SourceRequest& source);
-void add_output_options(Command& command, ConvertRequest& request);
-
-void add_union_options(Command& command, SourceRequest& source, bool required);
-void add_index_options(Command& command, IndexOptions& indexing, bool required);
-void add_scatter_options(Command& command, IndexOptions& indexing, bool required);
-
-Share parse_share(const std::string& text);
+void add_group(Command& command, const std::string& group, const std::vector<Option>& options);
 
 inline constexpr const char* layout_help =
     "row-major, col-major, strided:S0,S1,..., chunked,\nmajor-k or major-mn";

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
+#include "formats/table.h"
 
 #include <algorithm>
 #include <map>
@@ -25,7 +26,7 @@ std::string plain_words(std::string text) {
 
 std::vector<Flag> flags_of(const Command& command) {
     static const std::map<std::string, std::string> choices{
-        {"--to", "ome-zarr zarr ozx hdf5 ome-tiff tiff npy blob raw"},
+        {"--to", join(output_names(format_table()), " ")},
         {"--codec", "blosc-zstd blosc-lz4 zstd gzip none"},
         {"--shuffle", "byte bit none"},
         {"--downsample", "mean mode nearest min max median min-suppressed max-suppressed"},
@@ -136,7 +137,7 @@ Command completion_command() {
             "Print the completions for a shell",
             {"dicer completion bash > dicer.bash"},
             {argument("SHELL", *shell, "bash, zsh or fish")},
-            [=](const Resources&) {
+            [=](const Context&) {
                 constexpr std::array<std::string_view, 3> shells{"bash", "zsh", "fish"};
                 constexpr std::array writers{bash_completion, zsh_completion, fish_completion};
                 print_data(writers.at(parse_choice(*shell, shells))(all_commands()));

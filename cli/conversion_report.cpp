@@ -21,10 +21,10 @@ int64_t chunk_count(const Target& target, const Shape& shape) {
 // The chunks and files of all arrays.
 std::pair<int64_t, int64_t> totals(const Conversion& job, const Shape& first_shape) {
     std::pair<int64_t, int64_t> sums;
-    for (const Step& step : job.steps) {
-        const Shape& shape = &step == job.steps.data() ? first_shape : step.source.info.shape;
-        sums.first += chunk_count(step.plan.target, shape);
-        sums.second = step.output.file_count(shape) + (job.format->is_folder ? sums.second : 0);
+    for (const PlannedArray& array : job.arrays()) {
+        const Shape& shape = &array == job.arrays().data() ? first_shape : array.request.info.shape;
+        sums.first += chunk_count(array.output.target, shape);
+        sums.second = array.output.file_count(shape) + (job.format().is_folder ? sums.second : 0);
     }
     return sums;
 }
@@ -32,11 +32,11 @@ std::pair<int64_t, int64_t> totals(const Conversion& job, const Shape& first_sha
 // --finish on one level has nothing to read.
 Pass first_pass(const Plan& plan) { return plan.passes.empty() ? Pass{} : plan.passes[0]; }
 
-std::string array_text(const Step& step) {
-    const ArrayInfo& info = step.source.info;
-    const Target& target = step.plan.target;
+std::string array_text(const PlannedArray& array) {
+    const ArrayInfo& info = array.request.info;
+    const Target& target = array.output.target;
     std::vector<std::pair<std::string, std::string>> rows{
-        {"array", step.request.array.empty() ? "" : step.output.array},
+        {"array", array.request.entry.id.empty() ? "" : array.output.array},
         {"type", type_name(info.type)},
         {"axes", join(axis_names(info.axes))},
         {"codec", codec_name(target.codec)}};
@@ -55,14 +55,14 @@ std::string array_text(const Step& step) {
 } // namespace
 
 Json plan_json(const Conversion& job, const ArrayInfo& info) {
-    const Plan& plan = job.steps[0].plan;
+    const Plan& plan = job.first_plan;
     const Target& target = plan.target;
     const Pass first = first_pass(plan);
     const auto [chunks, files] =
         info.open_ended ? std::pair<int64_t, int64_t>() : totals(job, info.shape);
     Json json{{"source", job.request.source.name},
               {"destination", job.request.destination},
-              {"format", job.format->name},
+              {"format", job.format().name},
               {"shape", extents_json(info, info.shape)},
               {"dtype", type_name(info.type)},
               {"axes", axes_json(info.axes)},
@@ -83,25 +83,25 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
         json["levels"].push_back(
             extents_json(info, level_shape(target.pyramid, info.shape, level)));
     }
-    for (const Step& step : job.steps) {
-        if (takes_all_arrays(job.request.source)) {
-            json["arrays"].push_back({{"source", step.request.array},
-                                      {"output", step.output.array},
-                                      {"shape", step.source.info.shape},
-                                      {"dtype", type_name(step.source.info.type)}});
+    for (const PlannedArray& array : job.arrays()) {
+        if (job.request.source.takes_all_arrays) {
+            json["arrays"].push_back({{"source", array.request.entry.id},
+                                      {"output", array.output.array},
+                                      {"shape", array.request.info.shape},
+                                      {"dtype", type_name(array.request.info.type)}});
         }
     }
     return json;
 }
 
 std::string plan_text(const Conversion& job) {
-    const ArrayInfo& info = job.steps[0].source.info;
-    const Plan& plan = job.steps[0].plan;
+    const ArrayInfo& info = job.arrays()[0].request.info;
+    const Plan& plan = job.first_plan;
     const Pass first = first_pass(plan);
-    std::string text =
-        table_text({{"output", fmt::format("{} ({})", job.request.destination, job.format->name)}});
-    for (const Step& step : job.steps) {
-        text += array_text(step);
+    std::string text = table_text(
+        {{"output", fmt::format("{} ({})", job.request.destination, job.format().name)}});
+    for (const PlannedArray& array : job.arrays()) {
+        text += array_text(array);
     }
     if (!info.open_ended) {
         const auto [chunks, files] = totals(job, info.shape);
@@ -122,9 +122,9 @@ std::string plan_text(const Conversion& job) {
 }
 
 Json result_json(const Conversion& job, const ConvertResult& result, double seconds) {
-    ArrayInfo info = result.run.info.shape.empty() ? job.steps[0].source.info : result.run.info;
+    ArrayInfo info = result.run.info.shape.empty() ? job.arrays()[0].request.info : result.run.info;
     if (!job.request.split.empty()) {
-        info.shape[0] = current_shape(job.steps[0].source)[0];
+        info.shape[0] = current_shape(job.only_array->source)[0];
     }
     Json json = plan_json(job, info);
     json.update({{"seconds", seconds},
@@ -143,7 +143,8 @@ std::string result_text(const Conversion& job, const ConvertResult& result, doub
     const ConvertRequest& request = job.request;
     const int64_t stored = result.run.stored_bytes;
     if (result.outputs.empty()) {
-        return request.destination + ": already done";
+        return request.destination +
+               (result.verdict ? ": already done, verified" : ": already done");
     }
     if (const auto& share = request.policy.share) {
         return fmt::format("{}: share {}/{} is done, {} in {:.2f} s", request.destination,
@@ -151,16 +152,15 @@ std::string result_text(const Conversion& job, const ConvertResult& result, doub
     }
     const auto read = static_cast<double>(result.source_bytes);
     const std::string what =
-        !request.split.empty() ? fmt::format("{} outputs", result.outputs.size())
-        : job.steps.size() > 1 ? fmt::format("{} arrays", job.steps.size())
-                               : fmt::format("{} {}", to_text(result.run.info.shape, " x "),
-                                             type_name(result.run.info.type));
+        !request.split.empty()    ? fmt::format("{} outputs", result.outputs.size())
+        : job.arrays().size() > 1 ? fmt::format("{} arrays", job.arrays().size())
+                                  : fmt::format("{} {}", to_text(result.run.info.shape, " x "),
+                                                type_name(result.run.info.type));
     const std::string work =
         result.was_resumed
             ? fmt::format(", completed with {} in {:.2f} s", size_text(stored), seconds)
             : fmt::format("{} in {:.2f} s ({}/s)",
-                          job.steps[0].plan.target.codec.compression != Compression::none &&
-                                  stored > 0
+                          job.first_plan.target.codec.compression != Compression::none && stored > 0
                               ? fmt::format(" to {} (ratio {:.2f})", size_text(stored),
                                             read / static_cast<double>(stored))
                               : "",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/job/convert.h"
+#include "core/job/job_loop.h"
 
 namespace dicer {
 

@@ -4,34 +4,54 @@
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
-#include "core/kernels/shuffle.h"
-#include "formats/job/teamwork.h"
+#include "core/job/out_dir.h"
+#include "core/job/teamwork.h"
+#include "formats/table.h"
 #include "gpu/choice.h"
 #include "gpu/tiles.h"
 
 namespace dicer {
+namespace {
 
-ConvertRequest resolved_request(const ConvertCommand& command, const Resources& resources) {
-    gpu::DeviceChoice choice = gpu::parse_device(command.device);
-    choice.turn = resources.team == nullptr ? 0 : resources.team->local_rank;
-    ConvertRequest request = command.request;
-    request.policy.share =
-        command.part.empty() ? std::nullopt : std::optional(parse_share(command.part));
-    request.choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); };
-    request.output.chunking.gpu_tile = [choice](ArrayInfo info) {
+ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& context) {
+    gpu::DeviceChoice choice = gpu::parse_device(flags.device);
+    const Team* team = context.resources.team;
+    choice.turn = team == nullptr ? 0 : team->local_rank;
+    const auto gpu_tile = [choice](ArrayInfo info) {
         // The tile does not depend on the size, and a sparse array cannot have every size.
         info.shape = clamp_to(Shape(info.rank(), 512), info.shape);
         return gpu::tile_geometry(gpu::find_gpu(choice).get(), info, 1).chunk;
     };
+    std::string destination = flags.destination;
+    while (destination.size() > 1 && destination.ends_with('/')) {
+        destination.pop_back();
+    }
+    ConvertRequest request{
+        .source = parse_source(flags.source),
+        .destination = destination,
+        .format = &output_format(*context.formats, destination, flags.output.to),
+        .output = parse_output(flags.output, gpu_tile),
+        .split = flags.output.split,
+        .choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); },
+        .policy = flags.output.policy,
+        .verify = flags.output.verify};
+    if (!flags.part.empty()) {
+        request.policy.share = parse_share(flags.part);
+    }
     return request;
 }
 
-Outcome carry_out(const ConvertCommand& command, const Conversion& conversion,
-                  bool shows_progress) {
+struct Outcome {
+    ExitCode code = exit_done;
+    Json json;
+};
+
+// Runs the conversion, or prints its plan unless JSON is wanted, and tells the user how it went.
+Outcome carry_out(const ConvertFlags& flags, const Conversion& conversion, bool shows_progress) {
     print_notes(conversion.notices);
-    if (command.dry_run) {
-        print_data(command.json ? "" : plan_text(conversion));
-        return {exit_done, plan_json(conversion, conversion.steps[0].source.info)};
+    if (flags.dry_run) {
+        print_data(flags.json ? "" : plan_text(conversion));
+        return {exit_done, plan_json(conversion, conversion.arrays()[0].request.info)};
     }
     const auto start = std::chrono::steady_clock::now();
     Progress progress;
@@ -41,16 +61,14 @@ Outcome carry_out(const ConvertCommand& command, const Conversion& conversion,
             bar.emplace(phase, progress);
         }
     };
-    Team* team = conversion.resources.team;
-    const Observer observer{progress, on_phase, print_notes};
-    const ConvertResult result = team == nullptr ? run_conversion(conversion, observer)
-                                                 : run_as_team(*team, conversion, observer);
+    const ConvertResult result = run_conversion(conversion, {progress, on_phase});
     bar.reset();
     const double seconds = seconds_since(start);
-    Outcome outcome{exit_done, command.json ? result_json(conversion, result, seconds) : Json()};
-    if (result.verdict && !result.verdict->passed()) {
-        if (team == nullptr || team->rank == 0) {
-            print_verdict(*result.verdict, result.working_name);
+    Outcome outcome{exit_done, flags.json ? result_json(conversion, result, seconds) : Json()};
+    const Team* team = conversion.context.resources.team;
+    if (!result.unsound.empty()) {
+        for (size_t n = 0; n < result.unsound.size() && (team == nullptr || team->rank == 0); ++n) {
+            print_verdict(result.unsound[n].verdict, result.unsound[n].working_name);
         }
         outcome.code = exit_different;
     } else if (!result.stream_problem.empty()) {
@@ -62,68 +80,105 @@ Outcome carry_out(const ConvertCommand& command, const Conversion& conversion,
     return outcome;
 }
 
-ExitCode run_and_report(const ConvertCommand& command, const Resources& resources) {
-    if (command.json && !command.dry_run && command.request.destination == "-") {
+ExitCode run_out_dir(const ConvertFlags& flags, const std::vector<std::string>& sources,
+                     const Path& folder, const Context& context) {
+    if (flags.output.to.empty()) {
+        fail("--out-dir needs --to, which says what to write");
+    }
+    std::vector<Outcome> outcomes(sources.size());
+    const auto convert = [&](size_t n, const Conversion& job, bool is_alone) {
+        outcomes[n] = carry_out(flags, job, is_alone);
+    };
+    const auto report_error = [&](size_t n, const std::string& destination,
+                                  const std::string& message) {
+        print_error(message.find(sources[n]) == std::string::npos ? sources[n] + ": " + message
+                                                                  : message);
+        outcomes[n] = {exit_failed,
+                       {{"source", sources[n]}, {"destination", destination}, {"error", message}}};
+    };
+    convert_each({.common = parse_conversion(flags, context),
+                  .sources = sources,
+                  .folder = folder,
+                  .is_dry_run = flags.dry_run},
+                 context, {.carry_out = convert, .on_error = report_error});
+    ExitCode code = exit_done;
+    Json reports = Json::array();
+    for (Outcome& outcome : outcomes) {
+        code = std::max(code, outcome.code);
+        reports.push_back(std::move(outcome.json));
+    }
+    if (flags.json) {
+        print_data(json_text({{"conversions", reports}}));
+    }
+    return code;
+}
+
+} // namespace
+
+ExitCode run_and_report(const ConvertFlags& flags, const Context& context) {
+    if (flags.json && !flags.dry_run && flags.destination == "-") {
         fail("--json and the data cannot both go to stdout");
     }
-    Conversion conversion;
-    together(resources.team, [&] {
-        conversion = plan_conversion(resolved_request(command, resources), resources);
+    Team* team = context.resources.team;
+    std::optional<Conversion> conversion;
+    run_or_fail_together(team, [&] {
+        conversion.emplace(plan_conversion(parse_conversion(flags, context), context));
     });
-    const Outcome outcome = carry_out(command, conversion, resources.team == nullptr);
-    if (command.json) {
+    const Outcome outcome = carry_out(flags, *conversion, team == nullptr);
+    if (flags.json) {
         print_data(json_text(outcome.json));
     }
     return outcome.code;
 }
 
-Option destination_argument(ConvertRequest& request) {
-    return argument(
-        "DST", request.destination,
-        ".ome.zarr, .zarr, .ozx, .h5, .ome.tif, .tif, .npy, .bin, .raw, or - for stdout");
+Option destination_argument(std::string& destination) {
+    return argument("DST", destination,
+                    join(output_suffixes(format_table())) + ", or - for stdout");
 }
 
-Command conversion_command(const std::shared_ptr<ConvertCommand>& job, std::string name,
+Command conversion_command(const std::shared_ptr<ConvertFlags>& flags, std::string name,
                            std::string summary, std::vector<std::string> examples,
                            std::vector<Option> arguments) {
     Command command{std::move(name), std::move(summary), std::move(examples), std::move(arguments),
-                    [job](const Resources& resources) { return run_and_report(*job, resources); }};
-    command.options.push_back({"--device", &job->device, "D", "auto (default), cpu, or cuda[:N]"});
-    command.options.push_back({"--dry-run", &job->dry_run, "", "Print the plan and write nothing"});
-    command.options.push_back({"--json", &job->json, "", "Print the plan or the report as JSON"});
+                    [flags](const Context& context) { return run_and_report(*flags, context); }};
     command.options.push_back(
-        {"--part", &job->part, "K/N", "Write the K-th (from 0) of N shares of a Zarr output"});
-    command.options.push_back({"--finish", &job->request.policy.finishes, "",
+        {"--device", &flags->device, "D", "auto (default), cpu, or cuda[:N]"});
+    command.options.push_back(
+        {"--dry-run", &flags->dry_run, "", "Print the plan and write nothing"});
+    command.options.push_back({"--json", &flags->json, "", "Print the plan or the report as JSON"});
+    command.options.push_back(
+        {"--part", &flags->part, "K/N", "Write the K-th (from 0) of N shares of a Zarr output"});
+    command.options.push_back({"--finish", &flags->output.policy.finishes, "",
                                "Complete the output once every share is written"});
-    add_source_options(command, job->request.source);
-    add_output_options(command, job->request);
+    add_source_options(command, flags->source);
+    add_output_options(command, flags->output);
     return command;
 }
 
 Command convert_command() {
-    const auto job = std::make_shared<ConvertCommand>();
+    const auto flags = std::make_shared<ConvertFlags>();
     const auto paths = std::make_shared<std::vector<std::string>>();
     const auto folder = std::make_shared<std::string>();
     Command command = conversion_command(
-        job, "convert", "Repack an array into another format or layout",
+        flags, "convert", "Repack an array into another format or layout",
         {"dicer convert stack.tif stack.ome.zarr --verify",
          "dicer convert scan.h5 scan.zarr --array /data --chunk 64,64,64 --codec zstd:3",
          "dicer convert 'img_t{t}_z{z}.tif' movie.ome.tif --scale z=2um,y=0.1um,x=0.1um",
          "camera | dicer convert - run.zarr --shape auto,2048,2304 --dtype uint16",
          "dicer convert *.mrc --out-dir maps --to ome-zarr",
          "dicer convert depth.npy depth.bin --missing nan --layout col-major"},
-        {{"SRC", &job->request.source.name, "",
+        {{"SRC", &flags->source.name, "",
           "A file, a folder or quoted glob of them, a URL, or - for stdin", "Options", true},
          {"DST", paths.get(), "",
-          destination_argument(job->request).help + ";\nwith --out-dir, more sources"},
+          destination_argument(flags->destination).help + ";\nwith --out-dir, more sources"},
          {"--out-dir", folder.get(), "DIR", "Convert each source into this folder; needs --to"}});
-    command.run = [=](const Resources& resources) {
-        if (resources.team != nullptr && (!folder->empty() || paths->size() != 1)) {
+    command.run = [=](const Context& context) {
+        if (context.resources.team != nullptr && (!folder->empty() || paths->size() != 1)) {
             throw SharedError("dicer-mpi converts one SRC to one DST");
         }
         if (!folder->empty()) {
-            paths->insert(paths->begin(), job->request.source.name);
-            return run_batch(*job, *paths, *folder, resources);
+            paths->insert(paths->begin(), flags->source.name);
+            return run_out_dir(*flags, *paths, *folder, context);
         }
         if (paths->size() != 1) {
             fail("{}; see `dicer convert --help`",
@@ -131,8 +186,8 @@ Command convert_command() {
                                 : "there are several sources: quote a glob to stack its files, or "
                                   "give --out-dir to convert each");
         }
-        job->request.destination = paths->front();
-        return run_and_report(*job, resources);
+        flags->destination = paths->front();
+        return run_and_report(*flags, context);
     };
     return command;
 }

@@ -107,7 +107,7 @@ Command devices_command() {
              {"--bench", &request->bench, "", "Time the GPU's kernels against a copy"},
              {"--device", &request->device, "cuda:N", "The GPU for those (default: the first)"},
              {"--json", &request->json, "", "Print JSON"}},
-            [=](const Resources& resources) { return run_devices(*request, resources); }};
+            [=](const Context& context) { return run_devices(*request, context.resources); }};
 }
 
 } // namespace dicer

@@ -2,24 +2,25 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "formats/picture/paint.h"
-#include "formats/store/files.h"
+#include "core/dataset/source_arrays.h"
+#include "core/picture/paint.h"
+#include "core/store/files.h"
 
 namespace dicer {
 
 DifferencePicture::DifferencePicture(const VerifyRequest& request, Path path,
-                                     const Resources& resources)
+                                     const Context& context)
     : path_(std::move(path)) {
     check_picture_name(path_);
     if (request.output.empty() || request.output == "-" ||
         presence(request.output) == Presence::pipe || !request.split.empty() ||
-        takes_all_arrays(request.source) || resources.team != nullptr) {
+        request.source.takes_all_arrays || context.resources.team != nullptr) {
         fail("--diff compares one SRC with one stored DST, in one process");
     }
     try {
-        const Dataset output = open_source({request.output}, resources).dataset;
+        const Dataset output = open_source({request.output}, context).dataset;
         sheet_ = make_sheet(output.description.info, usual_picture_side);
-        paint(*sheet_, output.source(), {.projects = true, .is_grey = true}, resources);
+        paint(*sheet_, output.source(), {.projects = true, .is_grey = true}, context.resources);
     } catch (const Error& error) {
         print_notes({fmt::format("{} gets no {}: {}", path_.string(),
                                  sheet_ ? "background" : "picture", error.what())});

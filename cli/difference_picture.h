@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/job/check.h"
-#include "formats/picture/sheet.h"
+#include "core/job/check.h"
+#include "core/picture/sheet.h"
 
 #include <mutex>
 
@@ -11,7 +11,7 @@ namespace dicer {
 // blue where it cannot be read.
 class DifferencePicture {
 public:
-    DifferencePicture(const VerifyRequest& request, Path path, const Resources& resources);
+    DifferencePicture(const VerifyRequest& request, Path path, const Context& context);
 
     // On any thread.
     void mark(const Box& box, bool is_damage);

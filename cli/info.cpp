@@ -1,14 +1,34 @@
-#include "cli/command.h"
 #include "cli/reports.h"
+#include "cli/source_flags.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
+#include "core/dataset/entry_table.h"
+#include "core/dataset/opening.h"
+#include "core/dataset/source_arrays.h"
 
 namespace dicer {
 namespace {
 
+Json entry_json(const EntryRow& row) {
+    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    const Entry& entry = row.entry;
+    return {{"id", entry.id},
+            {"name", entry.name},
+            {"role", role_name(entry.role)},
+            {"parent", entry.parent ? Json(*entry.parent) : Json()},
+            {"well", or_null(entry.well)},
+            {"field", or_null(entry.field)},
+            {"shape", row.info ? extents_json(*row.info, row.info->shape) : Json()},
+            {"dtype", row.info ? Json(type_name(row.info->type)) : Json()},
+            {"axes", row.info ? axes_json(row.info->axes) : Json()},
+            {"error", or_null(row.problem)}};
+}
+
 // Every key is there even if no array is chosen.
-Json file_json(const std::string& format, const std::vector<std::string>& arrays) {
-    Json json{{"format", format}, {"arrays", arrays}};
+Json file_json(const Container& container, const std::vector<EntryRow>& rows) {
+    Json json{
+        {"format", container.format}, {"arrays", array_ids(container)}, {"entries", Json::array()}};
+    std::ranges::transform(rows, std::back_inserter(json["entries"]), entry_json);
     for (const char* key : {"shape", "dtype", "axes", "channels", "colours", "chunk", "shard",
                             "codec", "layout", "levels"}) {
         json[key] = nullptr;
@@ -18,22 +38,22 @@ Json file_json(const std::string& format, const std::vector<std::string>& arrays
 
 Json description_json(const Description& description) {
     const ArrayInfo& info = description.info;
-    Json json = file_json(description.format, description.arrays);
-    json.update({{"shape", extents_json(info, info.shape)},
-                 {"dtype", type_name(info.type)},
-                 {"axes", axes_json(info.axes)},
-                 {"channels", info.channels},
-                 {"colours", info.colours},
-                 {"chunk", shape_json(description.chunk)},
-                 {"shard", shape_json(description.shard)},
-                 {"codec", description.codec},
-                 {"layout", description.layout.empty() ? Json() : Json(description.layout)}});
+    Json json{{"format", description.format},
+              {"shape", extents_json(info, info.shape)},
+              {"dtype", type_name(info.type)},
+              {"axes", axes_json(info.axes)},
+              {"channels", info.channels},
+              {"colours", info.colours},
+              {"chunk", shape_json(description.chunk)},
+              {"shard", shape_json(description.shard)},
+              {"codec", description.codec},
+              {"layout", description.layout.empty() ? Json() : Json(description.layout)}};
     json["levels"] =
         description.levels.empty() ? Json::array({json["shape"]}) : Json(description.levels);
     return json;
 }
 
-std::string description_text(const Description& description) {
+std::string description_text(const Description& description, const std::vector<std::string>& ids) {
     const ArrayInfo& info = description.info;
     std::vector<std::string> axes;
     for (const Axis& axis : info.axes) {
@@ -46,32 +66,54 @@ std::string description_text(const Description& description) {
     for (const Shape& level : description.levels) {
         levels.push_back(to_text(level, " x "));
     }
-    return table_text(
-        {{"format", description.format},
-         {"shape", extents_text(info, info.shape)},
-         {"type", type_name(info.type)},
-         {"size", info.open_ended ? "" : size_text(info.bytes())},
-         {"axes", join(axes)},
-         {"channels", join(info.channels)},
-         {"chunk", to_text(description.chunk, " x ")},
-         {"shard", to_text(description.shard, " x ")},
-         {"codec", description.codec},
-         {"layout", description.layout},
-         {"levels", levels.size() > 1 ? join(levels) : ""},
-         {"arrays",
-          description.arrays == std::vector<std::string>{"0"} ? "" : join(description.arrays)}});
+    return table_text({{"format", description.format},
+                       {"shape", extents_text(info, info.shape)},
+                       {"type", type_name(info.type)},
+                       {"size", info.open_ended ? "" : size_text(info.bytes())},
+                       {"axes", join(axes)},
+                       {"channels", join(info.channels)},
+                       {"chunk", to_text(description.chunk, " x ")},
+                       {"shard", to_text(description.shard, " x ")},
+                       {"codec", description.codec},
+                       {"layout", description.layout},
+                       {"levels", levels.size() > 1 ? join(levels) : ""},
+                       {"arrays", ids == std::vector<std::string>{"0"} ? "" : join(ids)}});
 }
 
-void print_info(SourceRequest source, bool json, const Resources& resources) {
-    source.open.array = takes_all_arrays(source) ? "" : source.open.array;
-    try {
-        const Description description = open_source(source, resources).dataset.description;
-        print_notes(description.notices);
-        print_data(json ? json_text(description_json(description)) : description_text(description));
-    } catch (const Ambiguous& several) {
-        print_data(json ? json_text(file_json(several.format, several.arrays))
-                        : table_text({{"format", several.format},
-                                      {"arrays", join(several.arrays, "\n          ")}}));
+std::string entries_text(const std::vector<EntryRow>& rows) {
+    std::string text = "\n";
+    for (const std::string& line : entry_table(rows)) {
+        text += printable(line) + "\n";
+    }
+    return text;
+}
+
+void print_info(SourceRequest request, bool is_json, const Context& context) {
+    request.takes_all_arrays = false;
+    const Container container = open_container(request.name, request.open, context);
+    std::optional<Description> chosen;
+    std::optional<Description> stored;
+    if (!container.needs_choice) {
+        const SourceArrays arrays(request, context, container);
+        chosen = arrays.open(0).dataset.description;
+        print_notes(chosen->notices);
+        if (request.open.level == 0) {
+            stored = arrays.stored_description();
+        }
+    }
+    const std::vector<EntryRow> rows = entry_rows(container, container.entries.size(), stored);
+    if (is_json) {
+        Json json = file_json(container, rows);
+        json.update(chosen ? description_json(*chosen) : Json::object());
+        print_data(json_text(json));
+    } else if (chosen && rows.size() <= 1) {
+        print_data(description_text(*chosen, array_ids(container)));
+    } else {
+        print_data(
+            (chosen ? description_text(*chosen, {}) : table_text({{"format", container.format}})) +
+            entries_text(rows));
+    }
+    if (!chosen) {
         print_notes({"--array describes one of these"});
     }
 }
@@ -79,15 +121,15 @@ void print_info(SourceRequest source, bool json, const Resources& resources) {
 } // namespace
 
 Command info_command() {
-    const auto source = std::make_shared<SourceRequest>();
+    const auto source = std::make_shared<SourceFlags>();
     const auto json = std::make_shared<bool>();
     Command command{"info",
                     "Describe an array from its headers",
                     {"dicer info stack.tif", "dicer info scan.h5 --array /data --json"},
                     {argument("SRC", source->name, "Any array that dicer reads"),
                      {"--json", json.get(), "", "Print JSON"}},
-                    [=](const Resources& resources) {
-                        print_info(*source, *json, resources);
+                    [=](const Context& context) {
+                        print_info(parse_source(*source), *json, context);
                         return exit_done;
                     }};
     add_source_options(command, *source);

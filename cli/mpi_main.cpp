@@ -1,7 +1,7 @@
 // dicer-mpi: the same program, whose convert and verify share their work among MPI's ranks.
 #include "cli/program.h"
 #include "cli/terminal.h"
-#include "formats/job/teamwork.h"
+#include "core/job/teamwork.h"
 
 #include <mpi.h>
 

@@ -1,8 +1,8 @@
-#include "cli/command.h"
+#include "cli/source_flags.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
-#include "formats/picture/paint.h"
-#include "formats/table.h"
+#include "core/dataset/source_arrays.h"
+#include "core/picture/paint.h"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t most_picture_side = 8192;
 
 struct PreviewCommand {
-    SourceRequest source;
+    SourceFlags source;
     std::string output;
     std::string size;
     bool projects = false;
@@ -38,8 +38,9 @@ size_t sufficient_level(const Description& full, const Sheet& sheet) {
     return level;
 }
 
-ExitCode run_preview(PreviewCommand command, const Resources& resources) {
-    SourceRequest& request = command.source;
+ExitCode run_preview(const PreviewCommand& command, const Context& context) {
+    const Resources& resources = context.resources;
+    SourceRequest request = parse_source(command.source);
     check_picture_name(command.output);
     const int64_t size =
         command.size.empty() ? usual_picture_side : to_number<int64_t>(command.size).value_or(0);
@@ -47,7 +48,7 @@ ExitCode run_preview(PreviewCommand command, const Resources& resources) {
         fail("--size: '{}' is not a number of pixels from 16 to {}", command.size,
              most_picture_side);
     }
-    Dataset dataset = seekable(open_source(request, resources).dataset);
+    Dataset dataset = seekable(open_source(request, context).dataset);
     const Description full = dataset.description;
     print_notes(full.notices);
     Sheet sheet = make_sheet(full.info, size);
@@ -55,15 +56,14 @@ ExitCode run_preview(PreviewCommand command, const Resources& resources) {
         fail("--grid needs a source that is stored in chunks or tiles, and no --select");
     }
     // These options count in one level's elements, or move its axes.
-    const RecipeOptions& recipe = request.recipe;
+    const SourceFlags& flags = command.source;
     const bool may_choose =
-        (request.open.level + recipe.select + recipe.pad_to + recipe.order + request.mask)
-            .empty() &&
-        request.name != "-";
+        (flags.level + flags.select + flags.pad_to + flags.order + flags.mask).empty() &&
+        flags.name != "-";
     const size_t level = may_choose ? sufficient_level(full, sheet) : 0;
     if (level > 0) {
-        request.open.level = std::to_string(level);
-        dataset = open_source(request, resources).dataset;
+        request.open.level = level;
+        dataset = open_source(request, context).dataset;
     }
     if (channel_count(full.info) > most_painted_channels) {
         print_notes({fmt::format("showing the first {} channels; --select chooses others",
@@ -95,7 +95,7 @@ Command preview_command() {
                      {"--grid", &job->has_grid, "", "Draw the borders of the chunks"},
                      {"--labels", &job->has_labels, "", "Give each value a colour of its own"},
                      {"--size", &job->size, "N", "Pixels along the longest axis (default 512)"}},
-                    [=](const Resources& resources) { return run_preview(*job, resources); }};
+                    [=](const Context& context) { return run_preview(*job, context); }};
     add_source_options(command, job->source);
     return command;
 }

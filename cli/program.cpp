@@ -3,8 +3,9 @@
 #include "cli/terminal.h"
 #include "cli/version.h"
 #include "core/array/text.h"
+#include "core/job/teamwork.h"
 #include "core/system/interrupt.h"
-#include "formats/job/teamwork.h"
+#include "formats/table.h"
 
 #include <CLI/CLI.hpp>
 
@@ -156,7 +157,7 @@ int run_program(int count, char** arguments, Team* team) {
     CommonOptions common;
     std::optional<Command> command;
     Resources resources;
-    together(team, [&] {
+    run_or_fail_together(team, [&] {
         command = parse_command(count, arguments, common, is_silent);
         resources = resources_from(common, team);
         if (team != nullptr && command && command->name != "convert" && command->name != "verify") {
@@ -164,7 +165,14 @@ int run_program(int count, char** arguments, Team* team) {
         }
     });
     set_voice(is_silent ? Voice::silent : common.quiet ? Voice::quiet : Voice::usual);
-    return command ? command->run(resources) : exit_done;
+    const auto print_table = [](const std::vector<std::string>& lines) {
+        std::ranges::for_each(lines, print_note);
+    };
+    const Context context{.formats = &format_table(),
+                          .resources = resources,
+                          .on_notices = print_notes,
+                          .on_table = print_table};
+    return command ? command->run(context) : exit_done;
 }
 
 } // namespace dicer

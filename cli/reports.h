@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/job/convert.h"
-#include "formats/json.h"
+#include "core/dataset/json.h"
+#include "core/verify/verify.h"
 
 namespace dicer {
 

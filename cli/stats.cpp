@@ -1,15 +1,16 @@
-#include "cli/command.h"
 #include "cli/reports.h"
+#include "cli/source_flags.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "core/dataset/source_arrays.h"
 #include "core/pipeline/statistics.h"
 
 namespace dicer {
 namespace {
 
 struct StatsRequest {
-    SourceRequest source;
+    SourceFlags source;
     std::string where;
     bool json = false;
 };
@@ -99,11 +100,12 @@ void print_positions(const Source& source, const std::string& name, const Resour
     });
 }
 
-ExitCode run_stats(const StatsRequest& request, const Resources& resources) {
+ExitCode run_stats(const StatsRequest& request, const Context& context) {
+    const Resources& resources = context.resources;
     if (request.json && !request.where.empty()) {
         fail("--where prints one index a line, and has no --json form");
     }
-    const Dataset dataset = open_source(request.source, resources).dataset;
+    const Dataset dataset = open_source(parse_source(request.source), context).dataset;
     print_notes(dataset.description.notices);
     const Source source = dataset.source();
     if (request.where.empty()) {
@@ -133,7 +135,7 @@ Command stats_command() {
         {argument("SRC", request->source.name, "Any array that dicer reads"),
          {"--where", &request->where, "MEMBER", "Print that member's flat indices instead"},
          {"--json", &request->json, "", "Print JSON"}},
-        [=](const Resources& resources) { return run_stats(*request, resources); }};
+        [=](const Context& context) { return run_stats(*request, context); }};
     add_source_options(command, request->source);
     return command;
 }

@@ -28,17 +28,12 @@ bool has_colour() {
     return isatty(STDERR_FILENO) != 0 && setting("NO_COLOR").empty() && setting("TERM") != "dumb";
 }
 
-// Names come from files, and must not steer the terminal or split the line.
 void print_line(std::string_view prefix, std::string_view colour,
                 std::string_view message) noexcept {
-    std::string line = has_colour() && !prefix.empty()
-                           ? fmt::format("\x1b[{}m{}\x1b[0m", colour, prefix)
-                           : std::string(prefix);
-    for (const char c : without_secrets(std::string(message))) {
-        const auto code = static_cast<unsigned char>(c);
-        line += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, c);
-    }
-    to_stderr(line + "\n");
+    const std::string line = has_colour() && !prefix.empty()
+                                 ? fmt::format("\x1b[{}m{}\x1b[0m", colour, prefix)
+                                 : std::string(prefix);
+    to_stderr(line + printable(without_secrets(std::string(message))) + "\n");
 }
 
 std::string progress_text(std::string_view label, const Progress& progress, double seconds) {
@@ -80,6 +75,15 @@ std::string without_secrets(std::string text) {
         }
     }
     return text;
+}
+
+std::string printable(std::string_view text) {
+    std::string line;
+    for (const char c : text) {
+        const auto code = static_cast<unsigned char>(c);
+        line += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, c);
+    }
+    return line;
 }
 
 void print_data(std::string_view text) {

@@ -14,6 +14,9 @@ void set_voice(Voice voice);
 // Without the password or the query of any URL in it, which may be secret.
 std::string without_secrets(std::string text);
 
+// Names come from files, and must not steer the terminal or split the line.
+std::string printable(std::string_view text);
+
 // To stdout. A failed write is an error.
 void print_data(std::string_view text);
 

@@ -1,18 +1,17 @@
 #include "gpu/tiles.h"
 
-#include "cli/command.h"
 #include "cli/reports.h"
+#include "cli/source_flags.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
-#include "formats/flat/flat_header.h"
-#include "formats/table.h"
+#include "core/dataset/source_arrays.h"
 #include "gpu/choice.h"
 
 namespace dicer {
 namespace {
 
 struct TilesRequest {
-    SourceRequest source;
+    SourceFlags source;
     std::string levels = "1";
     std::string device;
     bool upload = false;
@@ -64,9 +63,10 @@ std::string tiles_text(const Json& json) {
     return table_text(rows);
 }
 
-ExitCode run_tiles(const TilesRequest& request, const Resources& resources) {
+ExitCode run_tiles(const TilesRequest& request, const Context& context) {
+    const Resources& resources = context.resources;
     const bool has_source = !request.source.name.empty();
-    if (!has_source && (request.upload || request.source.open.shape.empty())) {
+    if (!has_source && (request.upload || request.source.shape.empty())) {
         fail("give SRC, or --shape and --dtype; --upload needs SRC");
     }
     const auto levels = static_cast<int>(concerning("--levels", [&] {
@@ -75,13 +75,11 @@ ExitCode run_tiles(const TilesRequest& request, const Resources& resources) {
     gpu::DeviceChoice choice = gpu::parse_device(request.device);
     choice.kind = request.upload ? gpu::DeviceChoice::Kind::cuda : choice.kind;
     const auto chosen = gpu::find_gpu(choice);
-    OpenedSource opened = has_source ? open_source(request.source, resources) : OpenedSource{};
+    const SourceRequest source = parse_source(request.source);
+    OpenedSource opened = has_source ? open_source(source, context) : OpenedSource{};
     opened.dataset = seekable(std::move(opened.dataset));
-    const ArrayInfo info =
-        has_source
-            ? opened.dataset.description.info
-            : make_recipe(request.source.recipe, raw_header(request.source.open).description.info)
-                  .result;
+    const ArrayInfo info = has_source ? opened.dataset.description.info
+                                      : make_recipe(source.recipe, source.open.raw->info).result;
     if (info.open_ended || info.bytes() == 0) {
         fail("tiles need a shape with known extents above 0");
     }
@@ -117,7 +115,7 @@ Command tiles_command() {
          {"--upload", &request->upload, "", "Map the tiles that are not all fill, and check them"},
          {"--device", &request->device, "D", "auto (default), cpu, or cuda[:N]"},
          {"--json", &request->json, "", "Print JSON"}},
-        [=](const Resources& resources) { return run_tiles(*request, resources); }};
+        [=](const Context& context) { return run_tiles(*request, context); }};
     add_source_options(command, request->source);
     return command;
 }

@@ -1,16 +1,20 @@
-#include "cli/command.h"
 #include "cli/difference_picture.h"
+#include "cli/output_flags.h"
 #include "cli/reports.h"
+#include "cli/source_flags.h"
 #include "cli/terminal.h"
 #include "core/array/text.h"
-#include "formats/job/check.h"
-#include "formats/job/teamwork.h"
-#include "formats/table.h"
+#include "core/job/check.h"
+#include "core/job/teamwork.h"
 
 namespace dicer {
 namespace {
 
-struct VerifyCommand : VerifyRequest {
+struct VerifyFlags {
+    SourceFlags source;
+    std::string output;
+    std::string split;
+    bool whole = false;
     std::string part;
     bool json = false;
     std::string junit;
@@ -18,68 +22,85 @@ struct VerifyCommand : VerifyRequest {
 };
 
 // With its value forgotten, --junit takes the source's name.
-void check_report_name(const Path& path) {
+void check_report_name(const Path& path, const FormatTable& formats) {
     if (!is_regular_file(path) || file_size(path) == 0) {
         return;
     }
     const bool is_report = File::open(path).head(KiB).find("<testsuite") != std::string::npos;
-    if (!is_report && (lower_case(path.extension().string()) != ".xml" || is_known_format(path))) {
+    if (!is_report &&
+        (lower_case(path.extension().string()) != ".xml" || is_known_format(formats, path))) {
         fail("--junit: {} exists and is not a report; choose another name", path.string());
     }
 }
 
-Verdict run_checks(const VerifyRequest& request, const Resources& resources) {
-    const SourceRequest& source = request.source;
-    if (request.output.empty() &&
-        (request.whole || source.recipe != RecipeOptions{} ||
-         !(source.open.level + source.mask + source.indexing.indices + request.split).empty())) {
-        fail("--whole and the options that reshape a source need one: dicer verify SRC DST");
-    }
-    Progress progress;
-    const ProgressBar bar("verifying", progress);
-    return run_verification(request, resources, progress);
+// Whether any flag is given that only a source can take.
+bool reshapes(const SourceFlags& flags) {
+    const SourceFlags opening{.name = flags.name,
+                              .array = flags.array,
+                              .shape = flags.shape,
+                              .dtype = flags.dtype,
+                              .skip = flags.skip,
+                              .row_bytes = flags.row_bytes};
+    return flags != opening;
 }
 
-ExitCode run_verify(VerifyCommand request, const Resources& resources) {
-    Team* team = resources.team;
-    if (request.output.empty() && !(request.source.tags + request.source.indexing.value).empty()) {
-        std::swap(request.output, request.source.name); // the options are the source
+VerifyRequest parse_verification(const VerifyFlags& flags, const Team* team) {
+    if (flags.output.empty() && (flags.whole || !flags.split.empty() || reshapes(flags.source))) {
+        fail("--whole and the options that reshape a source need one: dicer verify SRC DST");
     }
-    const bool has_source = !request.output.empty();
-    const std::string& output = has_source ? request.output : request.source.name;
+    const Share part = flags.part.empty() ? Share{} : parse_share(flags.part);
+    const int64_t processes = team == nullptr ? 1 : team->size;
+    return {.source = parse_source(flags.source),
+            .output = flags.output,
+            .split = flags.split,
+            .whole = flags.whole,
+            .portion = {.number = part.number * processes + (team == nullptr ? 0 : team->rank),
+                        .count = part.count * processes}};
+}
+
+Verdict run_checks(const VerifyFlags& flags, const Context& context) {
+    check_report_name(flags.junit, *context.formats);
+    VerifyRequest request = parse_verification(flags, context.resources.team);
+    std::optional<DifferencePicture> picture;
+    if (!flags.diff.empty()) {
+        picture.emplace(request, flags.diff, context);
+        request.mark = [&](const Box& box, bool is_damage) { picture->mark(box, is_damage); };
+    }
+    Progress progress;
+    std::optional<ProgressBar> bar(std::in_place, "verifying", progress);
+    Verdict verdict = run_verification(request, context, progress);
+    bar.reset();
+    if (picture) {
+        picture->write(verdict);
+    }
+    return verdict;
+}
+
+ExitCode run_verify(VerifyFlags flags, const Context& context) {
+    Team* team = context.resources.team;
+    if (flags.output.empty() && !(flags.source.tags + flags.source.value).empty()) {
+        std::swap(flags.output, flags.source.name); // the options are the source
+    }
+    const bool has_source = !flags.output.empty();
+    const std::string& output = has_source ? flags.output : flags.source.name;
     Verdict verdict;
-    together(team, [&] {
-        check_report_name(request.junit);
-        const Share part = request.part.empty() ? Share{} : parse_share(request.part);
-        request.share = team == nullptr
-                            ? part
-                            : Share{part.number * team->size + team->rank, part.count * team->size};
-        std::optional<DifferencePicture> picture;
-        if (!request.diff.empty()) {
-            picture.emplace(request, request.diff, resources);
-            request.mark = [&](const Box& box, bool is_damage) { picture->mark(box, is_damage); };
-        }
-        verdict = run_checks(request, resources);
-        if (picture) {
-            picture->write(verdict);
-        }
-    });
+    run_or_fail_together(team, [&] { verdict = run_checks(flags, context); });
     verdict = team == nullptr ? verdict : joint_verdict(*team, verdict);
     if (team != nullptr && team->rank > 0) {
         return verdict.passed() ? exit_done : exit_different;
     }
     print_verdict(verdict, output);
-    if (!request.junit.empty()) {
-        write_file(request.junit, bytes_of(verdict_junit(verdict, output)));
+    if (!flags.junit.empty()) {
+        write_file(flags.junit, bytes_of(verdict_junit(verdict, output)));
     }
-    if (request.json) {
+    if (flags.json) {
         print_data(json_text(verdict_json(verdict)));
     }
     if (!verdict.passed()) {
         return exit_different;
     }
     const std::string subject =
-        request.part.empty() ? output : fmt::format("{}, share {}", output, request.part);
+        flags.part.empty() ? output : fmt::format("{}, share {}", output, flags.part);
     print_note(has_source ? fmt::format("{}: all {} elements equal the source's", subject,
                                         verdict.compared)
                           : fmt::format("{}: complete and consistent", subject));
@@ -89,26 +110,26 @@ ExitCode run_verify(VerifyCommand request, const Resources& resources) {
 } // namespace
 
 Command verify_command() {
-    const auto request = std::make_shared<VerifyCommand>();
+    const auto flags = std::make_shared<VerifyFlags>();
     Command command{
         "verify",
         "Check an output against its source, or by itself",
         {"dicer verify --whole stack.tif stack.ome.zarr && rm stack.tif",
          "dicer verify stack.tif part.zarr --select z=0:10 --junit report.xml",
          "dicer verify field.npy halo.bin --indices send.txt", "dicer verify run.zarr"},
-        {argument("SRC", request->source.name, "The source; or, alone, the output to check"),
-         {"DST", &request->output, "", "The output"},
-         {"--whole", &request->whole, "", "Fail unless DST has all of SRC, and its calibration"},
-         {"--split", &request->split, "AXIS", "DST holds {AXIS}, as in the conversion"},
-         {"--part", &request->part, "K/N", "Make the K-th (from 0) of N shares of the checks"},
-         {"--json", &request->json, "", "Print the findings as JSON"},
-         {"--diff", &request->diff, "OUT.png", "Draw where the two differ"},
-         {"--junit", &request->junit, "FILE", "Write them as a JUnit report"}},
-        [=](const Resources& resources) { return run_verify(*request, resources); }};
-    add_source_options(command, request->source);
-    add_union_options(command, request->source, false);
-    add_index_options(command, request->source.indexing, false);
-    add_scatter_options(command, request->source.indexing, false);
+        {argument("SRC", flags->source.name, "The source; or, alone, the output to check"),
+         {"DST", &flags->output, "", "The output"},
+         {"--whole", &flags->whole, "", "Fail unless DST has all of SRC, and its calibration"},
+         {"--split", &flags->split, "AXIS", "DST holds {AXIS}, as in the conversion"},
+         {"--part", &flags->part, "K/N", "Make the K-th (from 0) of N shares of the checks"},
+         {"--json", &flags->json, "", "Print the findings as JSON"},
+         {"--diff", &flags->diff, "OUT.png", "Draw where the two differ"},
+         {"--junit", &flags->junit, "FILE", "Write them as a JUnit report"}},
+        [=](const Context& context) { return run_verify(*flags, context); }};
+    add_source_options(command, flags->source);
+    add_union_options(command, flags->source, false);
+    add_index_options(command, flags->source, false);
+    add_scatter_options(command, flags->source, false);
     return command;
 }
 

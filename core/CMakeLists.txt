@@ -1,36 +1,31 @@
-dicer_library(dicer_array
-  SOURCES array/array_info.cpp array/axis_syntax.cpp array/element_type.cpp array/indexing.cpp
-          array/layout.cpp array/pyramid.cpp array/recipe.cpp array/shape.cpp array/stack.cpp
-          array/text.cpp array/union_type.cpp array/units.cpp array/value.cpp
+dicer_library(dicer_array FOLDER array
+  SOURCES array_info.cpp axis_syntax.cpp element_type.cpp indexing.cpp layout.cpp pyramid.cpp
+          recipe.cpp shape.cpp stack.cpp text.cpp union_type.cpp units.cpp value.cpp
   LINKS fmt::fmt)
 
-dicer_library(dicer_system
-  SOURCES system/background.cpp system/buffer.cpp system/file.cpp system/file_cursor.cpp
-          system/interrupt.cpp system/mapping.cpp system/resources.cpp
+dicer_library(dicer_system FOLDER system
+  SOURCES background.cpp buffer.cpp file.cpp file_cursor.cpp interrupt.cpp mapping.cpp resources.cpp
   LINKS dicer_array Threads::Threads)
 
-dicer_library(dicer_decode
-  SOURCES codec/checksum.cpp codec/codec.cpp codec/decode.cpp codec/gzip_file.cpp codec/hash.cpp
-          codec/unfilter.cpp
+dicer_library(dicer_decode FOLDER codec
+  SOURCES checksum.cpp codec.cpp decode.cpp gzip_file.cpp hash.cpp unfilter.cpp
   LINKS dicer_system BZip2::BZip2 PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc
         PkgConfig::libdeflate PkgConfig::libisal PkgConfig::libxxhash PkgConfig::libzstd)
 
-# A second opinion: it must link none of the targets below it.
-dicer_library(dicer_verify
-  SOURCES verify/axis_match.cpp verify/level_check.cpp verify/packed.cpp verify/plain_array.cpp
-          verify/plain_cast.cpp verify/plain_index.cpp verify/plain_recipe.cpp
-          verify/plain_reduce.cpp verify/plain_stack.cpp verify/plain_union.cpp
-          verify/tile_choice.cpp verify/verify.cpp verify/window.cpp
+# A second opinion: it links none of the layout, kernel, encode or pipeline targets.
+dicer_library(dicer_verify FOLDER verify
+  SOURCES axis_match.cpp level_check.cpp packed.cpp plain_array.cpp plain_cast.cpp plain_index.cpp
+          plain_recipe.cpp plain_reduce.cpp plain_stack.cpp plain_union.cpp tile_choice.cpp
+          verify.cpp window.cpp
   LINKS dicer_decode)
 
-dicer_library(dicer_layout
-  SOURCES layout/scatter.cpp layout/tiling.cpp layout/view.cpp
+dicer_library(dicer_layout FOLDER layout
+  SOURCES scatter.cpp tiling.cpp view.cpp
   LINKS dicer_array)
 
-dicer_library(dicer_kernels
-  SOURCES kernels/box_copier.cpp kernels/cast.cpp kernels/indexed.cpp kernels/pair_mean.cpp
-          kernels/record_split.cpp kernels/reduce.cpp kernels/scatter_kernel.cpp
-          kernels/shuffle.cpp kernels/unions.cpp
+dicer_library(dicer_kernels FOLDER kernels
+  SOURCES box_copier.cpp cast.cpp indexed.cpp pair_mean.cpp record_split.cpp reduce.cpp
+          scatter_kernel.cpp shuffle.cpp unions.cpp
   LINKS dicer_layout PkgConfig::libhwy)
 # These include themselves once for each instruction set.
 set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
@@ -38,15 +33,39 @@ set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
 # Highway 1.0.3 falls back to a scalar target under GCC 12, which lacks ConcatEven.
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
 
-dicer_library(dicer_encode
-  SOURCES codec/blosc_frame.cpp codec/blosc_parts.cpp codec/compressor.cpp codec/encode.cpp
+dicer_library(dicer_encode FOLDER codec
+  SOURCES blosc_frame.cpp blosc_parts.cpp compressor.cpp encode.cpp
   LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
 
-dicer_library(dicer_pipeline
-  SOURCES pipeline/adaptors.cpp pipeline/blocks.cpp pipeline/chunking.cpp
-          pipeline/cpu_stages.cpp pipeline/device.cpp pipeline/digest.cpp pipeline/flat_io.cpp
-          pipeline/index_sources.cpp pipeline/plan.cpp pipeline/run.cpp pipeline/schedule.cpp
-          pipeline/share.cpp pipeline/source.cpp pipeline/stack_source.cpp pipeline/staging.cpp
-          pipeline/statistics.cpp pipeline/sweep_plan.cpp pipeline/union_sources.cpp
-          pipeline/combine.cpp
+dicer_library(dicer_pipeline FOLDER pipeline
+  SOURCES adaptors.cpp blocks.cpp chunking.cpp combine.cpp cpu_stages.cpp device.cpp digest.cpp
+          flat_io.cpp index_sources.cpp plan.cpp run.cpp schedule.cpp share.cpp source.cpp
+          stack_source.cpp staging.cpp statistics.cpp sweep_plan.cpp union_sources.cpp
   LINKS dicer_encode)
+
+dicer_library(dicer_store FOLDER store
+  SOURCES aws_settings.cpp directory_store.cpp files.cpp http.cpp remote_object.cpp s3_bucket.cpp
+          s3_store.cpp store.cpp zip_store.cpp
+  LINKS dicer_decode CURL::libcurl PkgConfig::libzip pugixml::pugixml)
+
+# What headers say, which the converter and `verify` share.
+dicer_library(dicer_description FOLDER dataset
+  SOURCES description.cpp flat/flat_header.cpp indices/index_text.cpp json.cpp numpy_type.cpp
+          open_options.cpp record.cpp series/listing.cpp series/numbering.cpp
+  LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
+
+dicer_library(dicer_dataset FOLDER dataset
+  SOURCES container.cpp derived.cpp entry_table.cpp flat/packed_output.cpp flat/volume_file.cpp
+          format.cpp indices/index_file.cpp opening.cpp output.cpp series/series.cpp
+          source_arrays.cpp source_options.cpp stacked.cpp written_record.cpp
+  LINKS dicer_description dicer_pipeline)
+
+dicer_library(dicer_picture FOLDER picture
+  SOURCES paint.cpp sheet.cpp
+  LINKS dicer_pipeline PNG::PNG)
+
+dicer_library(dicer_job FOLDER job
+  SOURCES check.cpp conversion.cpp job_loop.cpp out_dir.cpp output_check.cpp policy.cpp
+          progress_record.cpp publication.cpp remote_publication.cpp resume.cpp split.cpp
+          teamwork.cpp units.cpp work_share.cpp
+  LINKS dicer_dataset)

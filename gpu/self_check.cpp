@@ -90,14 +90,17 @@ private:
     void add_scatters() {
         for (const std::string type :
              {"uint8", "uint16", "float32", "int64", "complex128", "bytes3"}) {
-            add("scatter, " + type, noise({9, 21, 70}, type), {.chunk = "4,8,32"}).fill.back() =
-                std::byte{7};
-            add("scatter, aligned, " + type, noise({6, 16, 64}, type, 254), {.chunk = "2,8,32"});
+            add("scatter, " + type, noise({9, 21, 70}, type), {.chunk = extents_of({4, 8, 32})})
+                .fill.back() = std::byte{7};
+            add("scatter, aligned, " + type, noise({6, 16, 64}, type, 254),
+                {.chunk = extents_of({2, 8, 32})});
             add("transpose, " + type, transposed(noise({35, 3, 41}, type), {2, 1, 0}),
-                {.chunk = "40,2,33"});
+                {.chunk = extents_of({40, 2, 33})});
         }
-        add("major-k", noise({50, 70}, "float16"), {.chunk = "64,16"});
-        add("major-mn", noise({50, 70}, "float16"), {.chunk = "16,80"}).levels[0].order = {1, 0};
+        add("major-k", noise({50, 70}, "float16"), {.chunk = extents_of({64, 16})});
+        add("major-mn", noise({50, 70}, "float16"), {.chunk = extents_of({16, 80})})
+            .levels[0]
+            .order = {1, 0};
     }
 
     void add_pyramids() {
@@ -105,11 +108,13 @@ private:
             const std::string name(method_name(static_cast<Method>(method)));
             for (const std::string type : {"int8", "uint16", "uint64", "float16", "float32"}) {
                 add(fmt::format("pyramid, {}, {}", name, type), noise({7, 11, 19}, type),
-                    {.chunk = "2,4,8", .levels = "2", .downsample = name});
+                    {.chunk = extents_of({2, 4, 8}),
+                     .levels = 2,
+                     .downsample = static_cast<Method>(method)});
             }
         }
         add("pyramid, permuted", transposed(noise({7, 11, 19}, "complex128"), {2, 0, 1}),
-            {.chunk = "3,4,4", .levels = "2", .round = "down"});
+            {.chunk = extents_of({3, 4, 4}), .levels = 2, .round_down = true});
     }
 
     void add_codecs() {
@@ -121,9 +126,9 @@ private:
                                             {"gzip", "none"}}) {
             for (const std::string chunk : {"1,300,256", "1,100,124", "1,51,49"}) {
                 Codec& codec = add(fmt::format("{}, shuffle {}, chunk {}", name, shuffle, chunk),
-                                   noise({3, 300, 250}, "uint16"), {.chunk = chunk})
+                                   noise({3, 300, 250}, "uint16"), {.chunk = parse_extents(chunk)})
                                    .codec;
-                codec = parse_codec(name, shuffle);
+                codec = with_shuffle(parse_codec(name), parse_shuffle(shuffle));
                 codec.checksum = Checksum::crc32c;
             }
         }
@@ -133,17 +138,17 @@ private:
         const Shape shape{9, 37};
         const Value zero(4);
         const Source marked = with_missing(noise(shape, "float32", 1), zero);
-        add("union from a sentinel", marked, {.chunk = "4,16", .levels = "2"}).fields = {{0, 4},
-                                                                                         {4, 1}};
+        add("union from a sentinel", marked, {.chunk = extents_of({4, 16}), .levels = 2}).fields = {
+            {0, 4}, {4, 1}};
         add("union to a sentinel", without_missing(marked, Value(4, std::byte{9}), false),
-            {.chunk = "4,16"});
+            {.chunk = extents_of({4, 16})});
         const Source tuples = folded(noise({9, 37, 3}, "int32", 254));
         const Source joined = union_source(noise(shape, "uint8", 2), {marked, tuples},
                                            {{marked.info.type.members, 0},
                                             {{parse_member("3xint32")}, 1},
                                             {{parse_member("nothing")}}},
                                            "tags");
-        add("union of members", joined, {.chunk = "4,16"}).fields = {
+        add("union of members", joined, {.chunk = extents_of({4, 16})}).fields = {
             {12, 1}, {0, 4, 2}, {0, 12, 3}};
     }
 

@@ -7,26 +7,71 @@
 namespace dicer {
 namespace {
 
-Range parse_range(const std::string& text, const Axis& axis, int64_t extent) {
+AxisKeys parse_keys(std::string_view text) {
+    AxisKeys keys{.text = std::string(text), .items = split_list(text)};
+    if (text.find('=') == std::string_view::npos) {
+        if (std::ranges::count(keys.items, "") > 0) {
+            fail("'{}' does not give one value for each axis; give all, or name them as in x=64",
+                 text);
+        }
+        return keys;
+    }
+    for (std::string& item : keys.items) {
+        const std::vector<std::string> pair = split(item, '=');
+        if (pair.size() != 2 || pair[1].empty()) {
+            fail("'{}' is not of the form AXIS=VALUE", item);
+        }
+        keys.names.push_back(pair[0]);
+        item = pair[1];
+    }
+    return keys;
+}
+
+template <class Item>
+PerAxis<Item> parse_per_axis(std::string_view text, Item (*parse_item)(const std::string&)) {
+    PerAxis<Item> list{parse_keys(text)};
+    std::ranges::transform(list.keys.items, std::back_inserter(list.items), parse_item);
+    return list;
+}
+
+int64_t parse_extent(const std::string& text) { return parse_count(text, 1); }
+
+Slice parse_slice(const std::string& text) {
     const std::vector<std::string> parts = split(text, ':');
     if (parts.size() > 3) {
         fail("'{}' is not a range; write INDEX, START:STOP or START:STOP:STEP", text);
     }
-    const auto part = [&](size_t i, int64_t least, int64_t otherwise) {
-        return i < parts.size() && !parts[i].empty() ? parse_count(parts[i], least) : otherwise;
+    const auto part = [&](size_t i, int64_t least) {
+        return i < parts.size() && !parts[i].empty() ? std::optional(parse_count(parts[i], least))
+                                                     : std::nullopt;
     };
-    const int64_t start = part(0, 0, 0);
-    const int64_t stop = parts.size() == 1 ? start + 1 : part(1, 0, extent);
-    const int64_t step = part(2, 1, 1);
-    if (start >= extent || stop > extent) {
+    const int64_t start = part(0, 0).value_or(0);
+    return {.start = start,
+            .stop = parts.size() == 1 ? start + 1 : part(1, 0),
+            .step = part(2, 1).value_or(1)};
+}
+
+Spacing parse_spacing(const std::string& text) {
+    double size = 0;
+    const char* unit = std::from_chars(text.data(), text.data() + text.size(), size).ptr;
+    if (!std::isfinite(size) || size <= 0 ||
+        trimmed(unit).find_first_of("0123456789.:;") != std::string_view::npos) {
+        fail("'{}' is not a positive size such as 2um, 0.5s or 1.5", text);
+    }
+    return {size, unit};
+}
+
+Range resolve_slice(const Slice& slice, const std::string& text, const Axis& axis, int64_t extent) {
+    const int64_t stop = slice.stop.value_or(extent);
+    if (slice.start >= extent || stop > extent) {
         fail("{}={} is outside the array, where {} runs over 0:{}", axis.name, text, axis.name,
              extent);
     }
-    if (stop <= start) {
+    if (stop <= slice.start) {
         fail("{}={} selects nothing; ranges are half-open", axis.name, text);
     }
-    const int64_t count = ceil_div(stop - start, step);
-    return {start, count == 1 ? 1 : step, count};
+    const int64_t count = ceil_div(stop - slice.start, slice.step);
+    return {.start = slice.start, .step = count == 1 ? 1 : slice.step, .count = count};
 }
 
 } // namespace
@@ -44,62 +89,94 @@ std::vector<std::string> split_list(std::string_view text) {
     return crossed ? split(lower_case(text), 'x') : split(text, ',');
 }
 
-std::vector<std::string> parse_names(std::string_view text, const std::vector<Axis>& axes) {
-    if (text.find(',') != std::string_view::npos || axes.size() == 1 ||
-        std::ranges::find(axes, text, &Axis::name) != axes.end()) {
-        return split(text, ',');
+std::vector<Range> whole_ranges(const Shape& shape) {
+    std::vector<Range> ranges;
+    for (const int64_t extent : shape) {
+        ranges.push_back({.count = extent});
     }
-    std::vector<std::string> letters;
+    return ranges;
+}
+
+AxisNames parse_names(std::string_view text) {
+    AxisNames given{.text = std::string(text)};
+    if (text.find(',') != std::string_view::npos) {
+        given.names = split(text, ',');
+        return given;
+    }
     for (const char letter : lower_case(text)) {
-        letters.emplace_back(1, letter);
+        given.names.emplace_back(1, letter);
     }
-    return letters;
+    return given;
 }
 
-std::vector<std::string> items_by_axis(std::string_view text, const std::vector<Axis>& axes) {
-    std::vector<std::string> items = split_list(text);
-    if (text.find('=') == std::string_view::npos) {
-        if (items.size() != axes.size() || std::ranges::count(items, "") > 0) {
-            fail("'{}' does not give one value for each of the {} axes ({}); give all, or name "
-                 "them as in {}={}",
-                 text, axes.size(), join(axis_names(axes)), axes.back().name, items.front());
-        }
-        return items;
-    }
-    std::vector<std::string> by_axis(axes.size());
-    for (const std::string& item : items) {
-        const std::vector<std::string> pair = split(item, '=');
-        if (pair.size() != 2 || pair[1].empty()) {
-            fail("'{}' is not of the form AXIS=VALUE", item);
-        }
-        std::string& slot = by_axis[axis_named(axes, pair[0])];
-        if (!slot.empty()) {
-            fail("axis {} is given twice", pair[0]);
-        }
-        slot = pair[1];
-    }
-    return by_axis;
+std::vector<std::string> resolve_names(const AxisNames& given, const std::vector<Axis>& axes) {
+    const bool is_one_name =
+        given.text.find(',') == std::string::npos &&
+        (axes.size() == 1 || std::ranges::find(axes, given.text, &Axis::name) != axes.end());
+    return is_one_name ? std::vector{std::string(trimmed(given.text))} : given.names;
 }
 
-Shape parse_extents(std::string_view text, const std::vector<Axis>& axes, Shape defaults) {
-    const std::vector<std::string> items = items_by_axis(text, axes);
-    for (size_t d = 0; d < items.size(); ++d) {
-        if (!items[d].empty()) {
-            defaults[d] = parse_count(items[d], 1);
+std::vector<std::optional<size_t>> resolve_keys(const AxisKeys& keys,
+                                                const std::vector<Axis>& axes) {
+    if (keys.names.empty() && !keys.items.empty() && keys.items.size() != axes.size()) {
+        fail("'{}' does not give one value for each of the {} axes ({}); give all, or name "
+             "them as in {}={}",
+             keys.text, axes.size(), join(axis_names(axes)), axes.back().name, keys.items.front());
+    }
+    std::vector<std::optional<size_t>> positions(axes.size());
+    for (size_t n = 0; n < keys.items.size(); ++n) {
+        auto& position = positions[keys.names.empty() ? n : axis_named(axes, keys.names[n])];
+        if (position) {
+            fail("axis {} is given twice", keys.names[n]);
+        }
+        position = n;
+    }
+    return positions;
+}
+
+Extents parse_extents(std::string_view text) { return parse_per_axis(text, parse_extent); }
+
+Extents extents_of(const Shape& shape) {
+    Extents extents{.keys = {.text = to_text(shape)}, .items = shape};
+    for (const int64_t extent : shape) {
+        extents.keys.items.push_back(std::to_string(extent));
+    }
+    return extents;
+}
+
+Shape resolve_extents(const Extents& extents, const std::vector<Axis>& axes, Shape defaults) {
+    const auto positions = resolve_keys(extents.keys, axes);
+    for (size_t d = 0; d < axes.size(); ++d) {
+        if (positions[d]) {
+            defaults[d] = extents.items[*positions[d]];
         }
     }
     return defaults;
 }
 
-std::vector<Range> parse_selection(std::string_view text, const ArrayInfo& info) {
-    const auto items =
-        text.empty() ? std::vector<std::string>(info.rank()) : items_by_axis(text, info.axes);
-    std::vector<Range> ranges;
-    for (size_t d = 0; d < items.size(); ++d) {
-        ranges.push_back(items[d].empty() ? Range{0, 1, info.shape[d]}
-                                          : parse_range(items[d], info.axes[d], info.shape[d]));
+bool extents_fit(const Extents& extents, const std::vector<Axis>& axes) {
+    const auto is_an_axis = [&](const std::string& name) {
+        return std::ranges::any_of(
+            axes, [&](const Axis& axis) { return lower_case(axis.name) == lower_case(name); });
+    };
+    return extents.keys.names.empty() ? extents.items.size() == axes.size()
+                                      : std::ranges::all_of(extents.keys.names, is_an_axis);
+}
+
+Selection parse_selection(std::string_view text) { return parse_per_axis(text, parse_slice); }
+
+std::vector<Range> resolve_selection(const Selection& selection, const ArrayInfo& info) {
+    const auto positions = resolve_keys(selection.keys, info.axes);
+    std::vector<Range> ranges = whole_ranges(info.shape);
+    for (size_t d = 0; d < info.rank(); ++d) {
+        if (const auto n = positions[d]) {
+            ranges[d] = resolve_slice(selection.items[*n], selection.keys.items[*n], info.axes[d],
+                                      info.shape[d]);
+        }
     }
     return ranges;
 }
+
+Spacings parse_spacings(std::string_view text) { return parse_per_axis(text, parse_spacing); }
 
 } // namespace dicer

@@ -8,11 +8,11 @@
 namespace dicer {
 namespace {
 
-void rename_axes(ArrayInfo& info, std::string_view text) {
+void rename_axes(ArrayInfo& info, const AxisNames& names) {
     const auto channel_axis = axis_with_role(info.axes, 'c');
     const std::vector<Axis> before = info.axes;
-    if (!name_axes(info.axes, parse_names(text, info.axes))) {
-        fail("'{}' does not give {} different names, one for each axis of shape {}", text,
+    if (!name_axes(info.axes, resolve_names(names, info.axes))) {
+        fail("'{}' does not give {} different names, one for each axis of shape {}", names.text,
              info.rank(), to_text(info.shape));
     }
     // A slice spacing is no time step.
@@ -58,8 +58,8 @@ void crop(ArrayInfo& info, const std::vector<Range>& ranges) {
     }
 }
 
-void pad(ArrayInfo& info, std::string_view text) {
-    const Shape padded = parse_extents(text, info.axes, info.shape);
+void pad(ArrayInfo& info, const Extents& extents) {
+    const Shape padded = resolve_extents(extents, info.axes, info.shape);
     for (size_t d = 0; d < info.rank(); ++d) {
         if (info.open_ended && d == info.growing_axis && padded[d] != info.shape[d]) {
             fail("an `auto` axis cannot be padded; name only the other axes, as in {}=512",
@@ -76,26 +76,21 @@ void pad(ArrayInfo& info, std::string_view text) {
     }
 }
 
-AxisOrder parse_order(std::string_view text, const std::vector<Axis>& axes) {
+AxisOrder resolve_order(const AxisNames& names, const std::vector<Axis>& axes) {
     AxisOrder order;
-    for (const std::string& name : parse_names(text, axes)) {
+    for (const std::string& name : resolve_names(names, axes)) {
         order.push_back(axis_named(axes, name));
     }
     if (!is_axis_order(order, axes.size())) {
-        fail("'{}' does not list each of the axes {} once", text, join(axis_names(axes)));
+        fail("'{}' does not list each of the axes {} once", names.text, join(axis_names(axes)));
     }
     return order;
 }
 
-ElementType parse_cast(std::string_view text, const ElementType& from) {
-    const StoredType to = parse_type(text);
-    if (to.big_endian) {
-        fail("outputs are little-endian; write {}", type_name(to.type));
+void check_cast(const ElementType& from, const ElementType& to) {
+    if (to != from && !(is_numeric(from) && is_numeric(to))) {
+        fail("{} cannot be converted to {}", type_name(from), type_name(to));
     }
-    if (to.type != from && !(is_numeric(from) && is_numeric(to.type))) {
-        fail("{} cannot be converted to {}", type_name(from), type_name(to.type));
-    }
-    return to.type;
 }
 
 ElementType present_type(const ElementType& type) {
@@ -116,26 +111,18 @@ ElementType marked_type(const ElementType& type) {
     return union_of({missing_member(), members_of(type)[0]});
 }
 
-void set_scales(ArrayInfo& info, std::string_view text) {
-    const std::vector<std::string> items = items_by_axis(text, info.axes);
-    for (size_t d = 0; d < items.size(); ++d) {
-        const std::string& item = items[d];
-        if (item.empty()) {
-            continue;
+void set_scales(ArrayInfo& info, const Spacings& spacings) {
+    const auto positions = resolve_keys(spacings.keys, info.axes);
+    for (size_t d = 0; d < info.rank(); ++d) {
+        if (const auto n = positions[d]) {
+            calibrate(info.axes[d], spacings.items[*n].size, spacings.items[*n].unit);
         }
-        double scale = 0;
-        const char* unit = std::from_chars(item.data(), item.data() + item.size(), scale).ptr;
-        if (!std::isfinite(scale) || scale <= 0 ||
-            trimmed(unit).find_first_of("0123456789.:;") != std::string_view::npos) {
-            fail("'{}' is not a positive size such as 2um, 0.5s or 1.5", item);
-        }
-        calibrate(info.axes[d], scale, unit);
     }
 }
 
-void name_channels(ArrayInfo& info, std::string_view text) {
+void name_channels(ArrayInfo& info, const std::vector<std::string>& names) {
     const int64_t count = channel_count(info);
-    info.channels = split(text, ',');
+    info.channels = names;
     if (std::ssize(info.channels) != count) {
         fail("{} names for {} channel(s) in axes {}; --axes says which axis is c",
              info.channels.size(), count, join(axis_names(info.axes), ","));
@@ -145,19 +132,19 @@ void name_channels(ArrayInfo& info, std::string_view text) {
 } // namespace
 
 Recipe make_recipe(const RecipeOptions& options, ArrayInfo info) {
-    const auto apply = [](std::string_view flag, const std::string& text, const auto& step) {
-        if (!text.empty()) {
-            concerning(flag, [&] { step(text); });
+    const auto apply = [](std::string_view flag, const auto& given, const auto& step) {
+        if (!given.empty()) {
+            concerning(flag, [&] { step(given); });
         }
     };
     Recipe recipe{.force = options.force, .order = c_order(info.rank())};
-    apply("--axes", options.axes, [&](const auto& text) { rename_axes(info, text); });
-    recipe.select = concerning("--select", [&] { return parse_selection(options.select, info); });
+    apply("--axes", options.axes, [&](const auto& names) { rename_axes(info, names); });
+    recipe.select = concerning("--select", [&] { return resolve_selection(options.select, info); });
     crop(info, recipe.select);
-    apply("--pad-to", options.pad_to, [&](const auto& text) { pad(info, text); });
+    apply("--pad-to", options.pad_to, [&](const auto& extents) { pad(info, extents); });
     recipe.padded = info.shape;
-    apply("--order", options.order, [&](const auto& text) {
-        recipe.order = parse_order(text, info.axes);
+    apply("--order", options.order, [&](const auto& names) {
+        recipe.order = resolve_order(names, info.axes);
         info = permuted(info, recipe.order);
         for (Axis& axis : info.axes) {
             axis.guessed = false;
@@ -167,8 +154,10 @@ Recipe make_recipe(const RecipeOptions& options, ArrayInfo info) {
         info.type = present_type(info.type);
         recipe.fill_missing = parse_value(text, info.type);
     });
-    apply("--astype", options.astype,
-          [&](const auto& text) { info.type = parse_cast(text, info.type); });
+    if (options.astype) {
+        concerning("--astype", [&] { check_cast(info.type, *options.astype); });
+        info.type = *options.astype;
+    }
     recipe.type = info.type;
     recipe.fill = zero_value(info.type);
     // Padding that equals the sentinel becomes missing with the rest.
@@ -179,9 +168,17 @@ Recipe make_recipe(const RecipeOptions& options, ArrayInfo info) {
         info.type = marked_type(info.type);
         recipe.missing = parse_value(text, recipe.type);
     });
-    apply("--scale", options.scale, [&](const auto& text) { set_scales(info, text); });
-    apply("--channels", options.channels, [&](const auto& text) { name_channels(info, text); });
+    apply("--scale", options.scale, [&](const auto& spacings) { set_scales(info, spacings); });
+    apply("--channels", options.channels, [&](const auto& names) { name_channels(info, names); });
     recipe.result = std::move(info);
+    return recipe;
+}
+
+Recipe cropping(const ArrayInfo& info, const std::vector<Range>& ranges) {
+    Recipe recipe = make_recipe({}, info);
+    recipe.select = ranges;
+    crop(recipe.result, ranges);
+    recipe.padded = recipe.result.shape;
     return recipe;
 }
 

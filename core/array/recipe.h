@@ -5,21 +5,20 @@
 
 namespace dicer {
 
-// The options that reshape a source, as the user typed them. Empty means not given.
+// The options that reshape a source. Empty means not given.
 struct RecipeOptions {
-    std::string axes;
-    std::string select;
-    std::string pad_to;
-    std::string order;
-    std::string astype;
-    std::string scale;
-    std::string channels;
+    AxisNames axes;
+    Selection select;
+    Extents pad_to;
+    AxisNames order;
+    std::optional<ElementType> astype;
+    Spacings scale;
+    std::vector<std::string> channels;
+    // Values stay text, as only the element type says what they mean.
     std::string fill;
     std::string missing;
     std::string fill_missing;
     bool force = false;
-
-    bool operator==(const RecipeOptions&) const = default;
 };
 
 // Those options checked against one array. The converter and `verify` each follow it with their
@@ -37,5 +36,7 @@ struct Recipe {
 };
 
 Recipe make_recipe(const RecipeOptions& options, ArrayInfo info);
+// One that only crops, to ranges that lie within the array.
+Recipe cropping(const ArrayInfo& info, const std::vector<Range>& ranges);
 
 } // namespace dicer

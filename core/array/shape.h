@@ -27,6 +27,9 @@ inline constexpr int64_t GiB = 1024 * MiB;
 // Far enough below 2^63 that sums of a few sizes cannot overflow.
 inline constexpr int64_t max_array_bytes = int64_t{1} << 60;
 
+// Of any one file of metadata or settings.
+inline constexpr int64_t max_metadata_bytes = 64 * MiB;
+
 struct Box {
     Shape origin;
     Shape shape;

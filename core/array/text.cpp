@@ -125,6 +125,15 @@ size_t parse_choice(std::string_view name, std::span<const std::string_view> nam
     return static_cast<size_t>(found - names.begin());
 }
 
+std::string join_alternatives(std::vector<std::string> pieces) {
+    if (pieces.size() < 2) {
+        return join(pieces);
+    }
+    const std::string last = std::move(pieces.back());
+    pieces.pop_back();
+    return join(pieces) + " or " + last;
+}
+
 bool naturally_before(std::string_view a, std::string_view b) {
     const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
     const auto take_number = [&](std::string_view& text) {

@@ -15,6 +15,8 @@ std::string_view trimmed(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
 
+// "a, b or c".
+std::string join_alternatives(std::vector<std::string> pieces);
 // Runs of digits count by their value, and letter case last: img2 comes before Img10.
 bool naturally_before(std::string_view a, std::string_view b);
 

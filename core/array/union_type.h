@@ -23,6 +23,10 @@ ElementType union_of(std::vector<Member> members);
 
 inline int64_t payload_bytes(const ElementType& type) { return type.bytes - 1; }
 
+// The bytes of an element in a packed array, where a union's selectors lie apart.
+inline int64_t slot_bytes(const ElementType& type) {
+    return is_union(type) ? payload_bytes(type) : type.bytes;
+}
 // The type of a member's value, or of each of a tuple's.
 inline ElementType part_type(const Member& member) { return {member.kind, member.part_bytes}; }
 

@@ -19,7 +19,9 @@ constexpr std::array<Levels, 5> levels{
     {{0, 0, 0}, {-131072, 1, 22}, {0, 1, 9}, {0, 1, 9}, {0, 5, 9}}};
 constexpr std::array<std::string_view, 3> shuffle_names{"none", "byte", "bit"};
 
-Codec parse_compression(std::string_view text) {
+} // namespace
+
+Codec parse_codec(std::string_view text) {
     const size_t colon = text.find(':');
     const size_t kind = parse_choice(text.substr(0, colon), names);
     const Levels range = levels.at(kind);
@@ -32,22 +34,19 @@ Codec parse_compression(std::string_view text) {
     return {static_cast<Compression>(kind), *level};
 }
 
-} // namespace
+Shuffle parse_shuffle(std::string_view name) {
+    return static_cast<Shuffle>(parse_choice(name, shuffle_names));
+}
 
-Codec parse_codec(std::string_view name, std::string_view shuffle, bool has_shuffle) {
-    Codec codec = concerning("--codec", [&] { return parse_compression(name); });
+Codec with_shuffle(Codec codec, std::optional<Shuffle> given, bool has_shuffle) {
     const bool can_shuffle = codec.is_blosc() || has_shuffle;
-    codec.shuffle =
-        can_shuffle && codec.compression != Compression::none ? Shuffle::byte : Shuffle::none;
-    if (!shuffle.empty()) {
-        codec.shuffle = static_cast<Shuffle>(
-            concerning("--shuffle", [&] { return parse_choice(shuffle, shuffle_names); }));
-    }
+    const bool usually_shuffles = can_shuffle && codec.compression != Compression::none;
+    codec.shuffle = given.value_or(usually_shuffles ? Shuffle::byte : Shuffle::none);
     if (codec.shuffle == Shuffle::bit ? !codec.is_blosc()
                                       : codec.shuffle == Shuffle::byte && !can_shuffle) {
         fail("--shuffle {} needs --codec blosc-zstd or blosc-lz4: this format has no such shuffle "
              "for {}",
-             shuffle, name);
+             shuffle_names.at(static_cast<size_t>(codec.shuffle)), codec_name(codec));
     }
     return codec;
 }

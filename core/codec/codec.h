@@ -2,6 +2,7 @@
 
 #include "core/array/shape.h"
 
+#include <optional>
 #include <string_view>
 
 namespace dicer {
@@ -33,9 +34,12 @@ struct Codec {
 // Blosc's limit, less its header, rounded down; dicer applies it to every codec and every source.
 inline constexpr int64_t max_chunk_bytes = 2047 * MiB;
 
-// `name` is NAME[:LEVEL]. An empty `shuffle` means by byte within Blosc, and for any other
-// compression if the format `has_shuffle` of its own.
-Codec parse_codec(std::string_view name, std::string_view shuffle, bool has_shuffle = false);
+// NAME[:LEVEL], with no shuffle yet.
+Codec parse_codec(std::string_view text);
+Shuffle parse_shuffle(std::string_view name);
+// Unless one is given, the shuffle is by byte within Blosc, and for any other compression if the
+// format `has_shuffle` of its own.
+Codec with_shuffle(Codec codec, std::optional<Shuffle> given, bool has_shuffle = false);
 std::string codec_name(const Codec& codec);
 
 } // namespace dicer

@@ -1,6 +1,5 @@
 #include "core/pipeline/chunking.h"
 
-#include "core/array/axis_syntax.h"
 #include "core/array/text.h"
 #include "core/array/units.h"
 
@@ -115,17 +114,15 @@ struct Given {
     bool sharded;
 };
 
-Given parse_given(const ArrayInfo& info, const ChunkingOptions& options) {
-    const Shape open(info.rank(), 0);
-    const auto parse = [&](std::string_view flag, const std::string& text) {
-        return text.empty()
-                   ? open
-                   : concerning(flag, [&] { return parse_extents(text, info.axes, open); });
+Given resolve_given(const ArrayInfo& info, const ChunkingOptions& options) {
+    const auto resolve = [&](std::string_view flag, const Extents& extents) {
+        return concerning(
+            flag, [&] { return resolve_extents(extents, info.axes, Shape(info.rank(), 0)); });
     };
-    const bool sharded = lower_case(options.shard) != "none";
-    const bool is_tile = options.gpu_tile && lower_case(options.chunk) == "gpu-tile";
-    Given given{is_tile ? options.gpu_tile(info) : parse("--chunk", options.chunk),
-                sharded ? parse("--shard", options.shard) : open, sharded};
+    Given given{.chunk =
+                    options.gpu_tile ? options.gpu_tile(info) : resolve("--chunk", options.chunk),
+                .shard = resolve("--shard", options.shard),
+                .sharded = !options.no_shards};
     for (size_t d = 0; d < info.rank(); ++d) {
         if (given.chunk[d] != 0 && given.shard[d] % given.chunk[d] != 0) {
             fail("--shard {} is not a multiple of --chunk {} along {}", given.shard[d],
@@ -204,9 +201,9 @@ Shape usual_factors(const ArrayInfo& level, const AxisOrder& halved) {
     return factors;
 }
 
-Shape parse_factors(const std::string& text, const ArrayInfo& info) {
+Shape resolve_factors(const AxisNames& halved, const ArrayInfo& info) {
     Shape factors(info.rank(), 1);
-    for (const std::string& name : parse_names(text, info.axes)) {
+    for (const std::string& name : resolve_names(halved, info.axes)) {
         factors[axis_named(info.axes, name)] = 2;
     }
     if (std::ranges::count(factors, 2) > max_halved_axes) {
@@ -225,50 +222,33 @@ bool fits_one_chunk(const ArrayInfo& level, const Shape& factors, const Shape& c
     return true;
 }
 
-Pyramid parse_rule(const ArrayInfo& info, const ChunkingOptions& options) {
-    Pyramid pyramid;
+Method usual_method(const ArrayInfo& info, const ChunkingOptions& options) {
+    if (!is_numeric(info.type)) {
+        return Method::nearest;
+    }
     const bool is_labels = options.labels || info.is_labels || info.type.kind == Kind::boolean;
-    pyramid.method = !is_numeric(info.type) ? Method::nearest
-                     : is_labels            ? Method::mode
-                                            : Method::mean;
-    concerning("--downsample", [&] {
-        if (!options.downsample.empty()) {
-            pyramid.method = parse_method(options.downsample);
-        }
-        check_method(pyramid.method, info.type);
-    });
-    constexpr std::array<std::string_view, 2> roundings{"up", "down"};
-    pyramid.round_down = !options.round.empty() && concerning("--round", [&] {
-        return parse_choice(options.round, roundings) == 1;
-    });
-    return pyramid;
+    return is_labels ? Method::mode : Method::mean;
 }
 
-// 0 stands for auto.
-size_t parse_level_count(const std::string& text) {
-    if (lower_case(text) == "auto") {
-        return 0;
-    }
-    const auto count = text.empty() ? 1 : to_number<size_t>(text).value_or(0);
-    if (count < 1 || count > max_levels) {
-        fail("--levels: '{}' is neither auto nor a number from 1 to {}", text, max_levels);
-    }
-    return count;
+Pyramid resolve_rule(const ArrayInfo& info, const ChunkingOptions& options) {
+    const Method method = options.downsample.value_or(usual_method(info, options));
+    concerning("--downsample", [&] { check_method(method, info.type); });
+    return {.method = method, .round_down = options.round_down.value_or(false)};
 }
 
 } // namespace
 
 Target chunked_target(const ArrayInfo& info, const ChunkingOptions& options) {
-    const Given given = parse_given(info, options);
-    Target target{.levels = {first_grid(info, given)}, .pyramid = parse_rule(info, options)};
+    const Given given = resolve_given(info, options);
+    Target target{.levels = {first_grid(info, given)}, .pyramid = resolve_rule(info, options)};
     const Shape fixed_factors = options.halve.empty() ? Shape{} : concerning("--halve", [&] {
-        return parse_factors(options.halve, info);
+        return resolve_factors(options.halve, info);
     });
-    const size_t count = parse_level_count(options.levels);
+    const size_t count = options.levels.value_or(1);
     for (ArrayInfo level = info; target.levels.size() != count;) {
         const Shape factors =
             fixed_factors.empty() ? usual_factors(level, options.usual_halved) : fixed_factors;
-        if (count == 0 && fits_one_chunk(level, factors, target.levels[0].chunk)) {
+        if (count == auto_levels && fits_one_chunk(level, factors, target.levels[0].chunk)) {
             break;
         }
         level.shape = reduced_shape(level.shape, factors, target.pyramid.round_down);

@@ -168,6 +168,15 @@ void File::close() {
     }
 }
 
+File spooled(const File& input, const Path& folder) {
+    File copy = File::temporary(folder);
+    std::vector<std::byte> buffer(MiB);
+    while (const size_t count = input.read(buffer)) {
+        copy.write(std::span(buffer).first(count));
+    }
+    return copy;
+}
+
 void write_file(const Path& path, ConstBytes bytes) {
     File file = File::create(path);
     file.write(bytes);

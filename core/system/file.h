@@ -89,6 +89,14 @@ inline bool is_url(const std::string& name) {
     return name.starts_with("s3://") || name.starts_with("https://") || name.starts_with("http://");
 }
 
+inline Path folder_of(const Path& path) {
+    return path.has_parent_path() ? path.parent_path() : ".";
+}
+// A link counts, wherever it leads.
+inline bool is_present(const Path& path) { return exists(symlink_status(path)); }
+
+// All that is left of a pipe, in a temporary file.
+File spooled(const File& input, const Path& folder);
 void write_file(const Path& path, ConstBytes bytes);
 
 } // namespace dicer

@@ -48,17 +48,6 @@ int allowed_cpus() {
     return CPU_COUNT(&cpus);
 }
 
-int64_t peak_memory_so_far() {
-    std::ifstream status("/proc/self/status");
-    int64_t kibibytes = 0;
-    for (std::string word; status >> word;) {
-        if (word == "VmHWM:") {
-            status >> kibibytes;
-        }
-    }
-    return kibibytes * KiB;
-}
-
 int64_t default_memory(int threads, int processes) {
     return std::min(std::max(GiB, 64 * MiB * threads), cgroup_memory_limit() / 2 / processes);
 }

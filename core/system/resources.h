@@ -27,8 +27,6 @@ inline constexpr int64_t thread_bytes = 2 * MiB;
 int allowed_cpus();
 // Raises the limit on open files as far as it goes, and returns it.
 int64_t allowed_files();
-// The most that this process has had resident so far.
-int64_t peak_memory_so_far();
 // `processes` may share one control group.
 int64_t default_memory(int threads, int processes);
 

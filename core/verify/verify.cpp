@@ -34,7 +34,7 @@ std::optional<PlainArray> aligned(const PlainArray& source, const ArrayInfo& out
 }
 
 // Whether the levels have the shapes and the type that the rule gives them.
-bool levels_fit_rule(const Stored& stored, Check& structure) {
+bool levels_fit_rule(const StoredOutput& stored, Check& structure) {
     const Pyramid& rule = *stored.rule;
     if (rule.level_count() != stored.levels.size()) {
         structure.failures.push_back(fmt::format("{} levels were written, and {} are listed",
@@ -70,7 +70,7 @@ std::vector<std::string> failures_of(const Differences& differences, std::string
                         first.file)};
 }
 
-Check check_digest(const Stored& stored, const Resources& resources, Progress& progress) {
+Check check_digest(const StoredOutput& stored, const Resources& resources, Progress& progress) {
     Check check{"stream digest"};
     try {
         const std::string found = hash_array(
@@ -93,8 +93,9 @@ bool Verdict::passed() const {
     return std::ranges::all_of(checks, [](const Check& check) { return check.failures.empty(); });
 }
 
-Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Resources resources,
-               Progress& progress, const Portion& portion, const MarkBox& mark) {
+Verdict verify(const std::optional<PlainArray>& source, const StoredOutput& stored,
+               Resources resources, Progress& progress, const Portion& portion,
+               const MarkBox& mark) {
     resources.held += stored.levels.at(0).shared_bytes + (source ? source->shared_bytes : 0);
     const bool is_first = portion.number == 0; // it checks what cannot be shared out
     Verdict verdict{.unchecked = stored.unchecked};

@@ -5,7 +5,7 @@
 namespace dicer {
 
 // An output, with all that it records about itself.
-struct Stored {
+struct StoredOutput {
     std::vector<PlainArray> levels;
     std::optional<Pyramid> rule;
     std::optional<StreamDigest> digest;
@@ -31,7 +31,8 @@ struct Verdict {
 };
 
 // Without a source, checks the output against itself.
-Verdict verify(const std::optional<PlainArray>& source, const Stored& stored, Resources resources,
-               Progress& progress, const Portion& portion = {}, const MarkBox& mark = nullptr);
+Verdict verify(const std::optional<PlainArray>& source, const StoredOutput& stored,
+               Resources resources, Progress& progress, const Portion& portion = {},
+               const MarkBox& mark = nullptr);
 
 } // namespace dicer

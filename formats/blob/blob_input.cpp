@@ -1,10 +1,11 @@
+#include "formats/blob/blob_input.h"
+
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/union_sources.h"
-#include "formats/blob/blob_format.h"
 #include "formats/blob/blob_plain.h"
 
-namespace dicer {
+namespace dicer::blob {
 namespace {
 
 Source blob_source(const Blob& blob, size_t level, const std::shared_ptr<const File>& file) {
@@ -53,13 +54,4 @@ Dataset blob_dataset(const Blob& blob, size_t level, const std::shared_ptr<const
             [=] { return blob_plain(blob, level, file); }, [=] { return blob_stored(blob, file); }};
 }
 
-bool is_blob(const Probe& probe) { return has_descriptor(probe.path); }
-
-Dataset open_blob(const Path& path, const OpenOptions& options) {
-    require_single_array(path.string(), {.array = options.array});
-    const Blob blob = read_descriptor(path);
-    return blob_dataset(blob, choose_level(options, blob.levels.size()),
-                        std::make_shared<const File>(File::open(blob.storage)));
-}
-
-} // namespace dicer
+} // namespace dicer::blob

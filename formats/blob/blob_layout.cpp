@@ -2,12 +2,11 @@
 
 #include "core/array/axis_syntax.h"
 #include "core/array/text.h"
-#include "core/array/union_type.h"
 
 #include <algorithm>
 #include <array>
 
-namespace dicer {
+namespace dicer::blob {
 namespace {
 
 using Form = BlobLayout::Kind;
@@ -85,10 +84,6 @@ std::string_view layout_name(Form kind) { return layout_names.at(static_cast<siz
 std::string layout_text(const BlobLayout& layout) {
     return fmt::format("{}{}{}", layout_name(layout.kind), layout.parameters.empty() ? "" : ":",
                        to_text(layout.parameters));
-}
-
-int64_t slot_bytes(const ElementType& type) {
-    return is_union(type) ? payload_bytes(type) : type.bytes;
 }
 
 Layout slot_layout(const BlobLayout& layout, const Shape& shape, const ElementType& type) {
@@ -169,4 +164,4 @@ void check_no_overlap(const BlobLayout& layout, const Shape& shape) {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::blob

@@ -2,8 +2,9 @@
 
 #include "core/array/element_type.h"
 #include "core/array/layout.h"
+#include "core/array/union_type.h"
 
-namespace dicer {
+namespace dicer::blob {
 
 // How a blob arranges its elements. Positions are counted in slots: one for each element, padding
 // and gaps included. A union has a payload and a selector for each slot.
@@ -23,9 +24,6 @@ BlobLayout parse_blob_layout(std::string_view text);
 std::string_view layout_name(BlobLayout::Kind kind);
 std::string layout_text(const BlobLayout& layout);
 
-// The bytes in one slot: an element's, or a union's payload's.
-int64_t slot_bytes(const ElementType& type);
-
 // Fails if the layout does not suit an array of this shape and type.
 Layout slot_layout(const BlobLayout& layout, const Shape& shape, const ElementType& type);
 
@@ -41,4 +39,4 @@ bool strides_nest(const Shape& shape, const Shape& strides);
 // Fails if two elements would share a slot.
 void check_no_overlap(const BlobLayout& layout, const Shape& shape);
 
-} // namespace dicer
+} // namespace dicer::blob

@@ -1,9 +1,11 @@
+#include "formats/blob/blob_output.h"
+
 #include "core/array/text.h"
 #include "core/array/union_type.h"
 #include "core/pipeline/flat_io.h"
-#include "formats/blob/blob_format.h"
+#include "formats/blob/blob_input.h"
 
-namespace dicer {
+namespace dicer::blob {
 namespace {
 
 using Form = BlobLayout::Kind;
@@ -83,27 +85,13 @@ Grid grid_for(const BlobLayout& layout, const OutputRequest& request) {
 
 } // namespace
 
-std::vector<Field> blob_fields(const ElementType& type) {
-    std::vector<Field> fields;
-    if (is_union(type) && payload_bytes(type) > 0) {
-        fields.push_back({0, payload_bytes(type)});
-    }
-    if (is_union(type)) {
-        fields.push_back({payload_bytes(type), 1});
-    }
-    return fields;
-}
-
-bool is_blob_output(const Path& path, bool finished) { return !finished || has_descriptor(path); }
-
 Output prepare_blob(const OutputRequest& request) {
     const ArrayInfo& info = request.info;
     OutputOptions options = request.options;
     const std::string name = std::exchange(options.layout, "");
     const BlobLayout layout = concerning("--layout", [&] {
-        BlobLayout parsed = parse_blob_layout(!name.empty()                    ? name
-                                              : options.chunking.chunk.empty() ? "row-major"
-                                                                               : "chunked");
+        const Form usual = options.chunking.has_chunk() ? Form::chunked : Form::row_major;
+        BlobLayout parsed = name.empty() ? BlobLayout{usual} : parse_blob_layout(name);
         if (parsed.kind == Form::strided) {
             check_no_overlap(parsed, info.shape);
         }
@@ -115,7 +103,7 @@ Output prepare_blob(const OutputRequest& request) {
                         .codec = options.codec,
                         .shuffle = options.shuffle},
                        "a blob, which holds the bytes as they lie in memory");
-        options.chunking.shard = "none";
+        options.chunking.no_shards = true;
         target = chunked_target(info, options.chunking);
     } else {
         refuse_options(options, fmt::format("a {} blob; --layout chunked has chunks and levels",
@@ -123,7 +111,7 @@ Output prepare_blob(const OutputRequest& request) {
         target.levels = {grid_for(layout, request)};
     }
     target.fill = request.fill;
-    target.fields = blob_fields(info.type);
+    target.fields = packed_fields(info.type);
     Blob blob{.info = info, .fill = request.fill, .pyramid = target.pyramid};
     for (size_t level = 0; level < target.levels.size(); ++level) {
         blob.levels.push_back({level_shape(target.pyramid, info.shape, level),
@@ -132,12 +120,13 @@ Output prepare_blob(const OutputRequest& request) {
                                    : layout});
     }
     assign_offsets(blob, 0);
-    return {
-        .target = target,
-        .file_count = [](const Shape&) { return 2; },
-        .can_grow = false,
-        .create =
-            [=](const Site& site) { return std::make_unique<BlobSink>(blob, target, site.path); }};
+    return {.target = target,
+            .file_count = [](const Shape&) { return 2; },
+            .can_grow = false,
+            .create =
+                [=](const WorkingPlace& place) {
+                    return std::make_unique<BlobSink>(blob, target, place.path);
+                }};
 }
 
-} // namespace dicer
+} // namespace dicer::blob

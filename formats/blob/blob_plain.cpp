@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace dicer {
+namespace dicer::blob {
 namespace {
 
 using Form = BlobLayout::Kind;
@@ -156,8 +156,8 @@ PlainArray blob_plain(const Blob& blob, size_t level, const std::shared_ptr<cons
     return array;
 }
 
-Stored blob_stored(const Blob& blob, const std::shared_ptr<const File>& file) {
-    Stored stored{.rule = blob.pyramid, .unchecked = {"checksums: a blob has none"}};
+StoredOutput blob_stored(const Blob& blob, const std::shared_ptr<const File>& file) {
+    StoredOutput stored{.rule = blob.pyramid, .unchecked = {"checksums: a blob has none"}};
     for (size_t level = 0; level < blob.levels.size(); ++level) {
         stored.levels.push_back(blob_plain(blob, level, file));
     }
@@ -169,4 +169,4 @@ Stored blob_stored(const Blob& blob, const std::shared_ptr<const File>& file) {
     return stored;
 }
 
-} // namespace dicer
+} // namespace dicer::blob

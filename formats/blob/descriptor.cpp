@@ -1,9 +1,9 @@
 #include "formats/blob/descriptor.h"
 
 #include "core/array/text.h"
-#include "formats/json.h"
+#include "core/dataset/json.h"
 
-namespace dicer {
+namespace dicer::blob {
 namespace {
 
 using Form = BlobLayout::Kind;
@@ -217,4 +217,4 @@ ArrayInfo level_info(const Blob& blob, size_t level) {
     return info;
 }
 
-} // namespace dicer
+} // namespace dicer::blob

@@ -6,7 +6,7 @@
 #include "core/system/file.h"
 #include "formats/blob/blob_layout.h"
 
-namespace dicer {
+namespace dicer::blob {
 
 inline constexpr int blob_version = 1;
 
@@ -46,4 +46,4 @@ void assign_offsets(Blob& blob, int64_t start);
 
 ArrayInfo level_info(const Blob& blob, size_t level);
 
-} // namespace dicer
+} // namespace dicer::blob

@@ -1,44 +1,9 @@
 #include "formats/blob/view.h"
 
-#include "core/array/recipe.h"
-#include "core/array/text.h"
-#include "formats/flat/flat_formats.h"
-#include "formats/flat/flat_header.h"
-
-#include "formats/job/publication.h"
-
-namespace dicer {
+namespace dicer::blob {
 namespace {
 
 using Form = BlobLayout::Kind;
-
-Blob read_parent(const ViewRequest& request) {
-    const Path path = request.source;
-    if (has_descriptor(path)) {
-        Blob blob = read_descriptor(path);
-        const size_t level = choose_level({.level = request.level}, blob.levels.size());
-        blob.info = level_info(blob, level);
-        blob.levels = {blob.levels[level]};
-        blob.pyramid = {};
-        return blob;
-    }
-    if (is_directory(path) || !is_npy({path, File::open(path).head(KiB)})) {
-        fail("{} is not a blob, a view or an npy file; `dicer convert` makes a blob of it",
-             request.source);
-    }
-    choose_level({.level = request.level}, 1);
-    const File file = File::open(path);
-    const FlatHeader header = read_npy_header(file);
-    const ArrayInfo& info = header.description.info;
-    const bool is_c_order = header.layout.strides == packed_strides(info.shape, info.type.bytes);
-    return {
-        .storage = path,
-        .storage_bytes = file.size(),
-        .info = info,
-        .big_endian = header.big_endian,
-        .levels = {
-            {info.shape, {is_c_order ? Form::row_major : Form::col_major}, header.layout.offset}}};
-}
 
 // With another element width, a dense array's fastest axis takes up the difference.
 Shape implied_shape(const Blob& parent, const ElementType& type) {
@@ -51,9 +16,9 @@ Shape implied_shape(const Blob& parent, const ElementType& type) {
     return shape;
 }
 
-BlobLayout choose_layout(const Blob& parent, const ArrayInfo& info, const ViewRequest& request) {
+BlobLayout choose_layout(const Blob& parent, const ArrayInfo& info, const ViewOptions& options) {
     const BlobLayout& inherited = parent.levels[0].layout;
-    if (request.layout.empty() && request.chunk.empty()) {
+    if (!options.layout && options.chunk.empty()) {
         if (info.shape != parent.info.shape && !inherited.is_dense()) {
             fail("a view inherits a layout only with the same shape or from a dense parent, and "
                  "this "
@@ -62,16 +27,14 @@ BlobLayout choose_layout(const Blob& parent, const ArrayInfo& info, const ViewRe
         }
         return inherited;
     }
-    BlobLayout layout = concerning("--layout", [&] {
-        return parse_blob_layout(request.layout.empty() ? "chunked" : request.layout);
-    });
-    if (layout.kind == Form::chunked && !request.chunk.empty()) {
+    BlobLayout layout = options.layout.value_or(BlobLayout{Form::chunked});
+    if (layout.kind == Form::chunked && !options.chunk.empty()) {
         layout.parameters = concerning("--chunk", [&] {
-            return parse_extents(request.chunk, info.axes, clamp_to(info.shape, info.shape));
+            return resolve_extents(options.chunk, info.axes, clamp_to(info.shape, info.shape));
         });
     } else if (layout.kind == Form::chunked && inherited.kind == Form::chunked) {
         layout = inherited;
-    } else if (layout.kind == Form::chunked || !request.chunk.empty()) {
+    } else if (layout.kind == Form::chunked || !options.chunk.empty()) {
         fail("--layout chunked and --chunk go together");
     }
     check_no_overlap(layout, info.shape);
@@ -105,31 +68,22 @@ void check_aliasing(const Blob& parent, const BlobLevel& level, const ElementTyp
     }
 }
 
-Blob reinterpreted(const Blob& parent, const ViewRequest& request) {
+Blob reinterpreted(const Blob& parent, const ViewOptions& options) {
     Blob view = parent;
-    if (!request.dtype.empty()) {
-        const StoredType stored = concerning("--dtype", [&] { return parse_type(request.dtype); });
-        if (stored.type != parent.info.type &&
-            (is_union(stored.type) || is_union(parent.info.type))) {
-            fail("a view cannot change a union's type, which gives the selectors their meaning: {} "
-                 "is not {}",
-                 type_name(stored.type), type_name(parent.info.type));
-        }
-        view.info.type = stored.type;
-        view.big_endian =
-            request.dtype.find_first_of("<>") == 0 ? stored.big_endian : parent.big_endian;
+    view.info.type = options.type.value_or(parent.info.type);
+    view.big_endian = options.big_endian.value_or(parent.big_endian);
+    if (view.info.type != parent.info.type &&
+        (is_union(view.info.type) || is_union(parent.info.type))) {
+        fail("a view cannot change a union's type, which gives the selectors their meaning: {} is "
+             "not {}",
+             type_name(view.info.type), type_name(parent.info.type));
     }
-    Shape shape = implied_shape(parent, view.info.type);
-    if (!request.reshape.empty()) {
-        shape.clear();
-        for (const std::string& extent : split_list(request.reshape)) {
-            shape.push_back(concerning("--reshape", [&] { return parse_count(extent, 0); }));
-        }
-    }
+    const Shape shape =
+        options.reshape.empty() ? implied_shape(parent, view.info.type) : options.reshape;
     if (shape != parent.info.shape) {
         view.info = make_array_info(shape, view.info.type);
     }
-    const BlobLayout layout = choose_layout(parent, view.info, request);
+    const BlobLayout layout = choose_layout(parent, view.info, options);
     if (layout != parent.levels[0].layout || shape != parent.info.shape ||
         view.info.type.bytes != parent.info.type.bytes) {
         view.levels[0].shape = shape;
@@ -170,36 +124,47 @@ void slice(Blob& view, const std::vector<Range>& ranges) {
     }
 }
 
-bool is_view_output(const Path& path, bool finished) { return !finished || is_view(path); }
-
 } // namespace
 
-Blob write_view(const ViewRequest& request) {
-    Blob view = reinterpreted(read_parent(request), request);
-    const Recipe recipe = make_recipe({.axes = request.axes, .select = request.select}, view.info);
+Blob parent_at_level(Blob blob, size_t level) {
+    require_level(level, blob.levels.size());
+    blob.info = level_info(blob, level);
+    blob.levels = {blob.levels[level]};
+    blob.pyramid = {};
+    return blob;
+}
+
+Blob dense_parent(const File& storage, const FlatHeader& header) {
+    const ArrayInfo& info = header.description.info;
+    const bool is_c_order = header.layout.strides == packed_strides(info.shape, info.type.bytes);
+    return {.storage = storage.name(),
+            .storage_bytes = storage.size(),
+            .info = info,
+            .big_endian = header.big_endian,
+            .levels = {{.shape = info.shape,
+                        .layout = {is_c_order ? Form::row_major : Form::col_major},
+                        .offset = header.layout.offset}}};
+}
+
+Blob make_view(const Blob& parent, const ViewOptions& options) {
+    Blob view = reinterpreted(parent, options);
+    const Recipe recipe = make_recipe(options.recipe, view.info);
     if (recipe.result.shape != view.info.shape) {
         slice(view, recipe.select);
     }
     view.info = recipe.result;
     view.is_view = true;
-
-    const Path destination = request.destination;
-    if (destination.extension() != ".json") {
-        fail("{}: a view is a descriptor, so its name must end in .json", request.destination);
-    }
-    constexpr OutputFormat format{"view", ".json", false, is_view_output};
-    // NAME.json beside the storage NAME would be taken for its own descriptor.
-    if (weakly_canonical(absolute(destination)).replace_extension() == canonical(view.storage)) {
-        fail("{} is the name of the storage's own descriptor; choose another", request.destination);
-    }
-    const Policy policy{.overwrite = request.overwrite};
-    check_destination(destination, format, policy,
-                      {{.files = {view.storage, descriptor_path(request.source)}}});
-    const auto publication = local_publication(destination, format, policy, {});
-    write_file(publication->site().path,
-               bytes_of(descriptor_text(view, relative(view.storage, folder_of(destination)))));
-    publication->publish();
     return view;
 }
 
-} // namespace dicer
+void check_view_name(const Path& name, const Path& storage) {
+    if (name.extension() != ".json") {
+        fail("{}: a view is a descriptor, so its name must end in .json", name.string());
+    }
+    // NAME.json beside the storage NAME would be taken for its own descriptor.
+    if (weakly_canonical(absolute(name)).replace_extension() == canonical(storage)) {
+        fail("{} is the name of the storage's own descriptor; choose another", name.string());
+    }
+}
+
+} // namespace dicer::blob

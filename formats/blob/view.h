@@ -1,24 +1,28 @@
+// A view is one more descriptor for a storage, which it only looks at.
 #pragma once
 
+#include "core/array/recipe.h"
+#include "core/dataset/flat/flat_header.h"
 #include "formats/blob/descriptor.h"
 
-namespace dicer {
+namespace dicer::blob {
 
-// As the user typed them. Empty means not given.
-struct ViewRequest {
-    std::string source;
-    std::string destination;
-    std::string level;
-    std::string reshape;
-    std::string dtype;
-    std::string layout;
-    std::string chunk;
-    std::string axes;
-    std::string select;
-    bool overwrite = false;
+// Empty means not given.
+struct ViewOptions {
+    Shape reshape;
+    std::optional<ElementType> type;
+    std::optional<bool> big_endian;
+    std::optional<BlobLayout> layout;
+    Extents chunk;
+    RecipeOptions recipe; // only its axes and its selection
 };
 
-// Writes one more descriptor for the source's storage, which it only looks at.
-Blob write_view(const ViewRequest& request);
+// What a view can be made of: one level of a blob or a view, or a dense array after a header.
+Blob parent_at_level(Blob blob, size_t level);
+Blob dense_parent(const File& storage, const FlatHeader& header);
 
-} // namespace dicer
+Blob make_view(const Blob& parent, const ViewOptions& options);
+// Fails unless a view of this storage may have that name.
+void check_view_name(const Path& name, const Path& storage);
+
+} // namespace dicer::blob

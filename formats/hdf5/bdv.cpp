@@ -1,16 +1,15 @@
 // BigDataViewer: /tTTTTT/sSS/LEVEL/cells, described by an XML file of the same name.
 #include "core/array/text.h"
+#include "core/dataset/stacked.h"
+#include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
-#include "formats/hdf5/hdf5_format.h"
 #include "formats/hdf5/hdf5_links.h"
-#include "formats/stacked.h"
-#include "formats/store/files.h"
 
 #include <pugixml.hpp>
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 bool is_numbered(const std::string& name, char letter) {
@@ -24,7 +23,7 @@ std::vector<std::string> numbered_groups(const H5Id& file, char letter) {
     return names;
 }
 
-std::string wanted_setup(const OpenOptions& options) { return Path(options.array).relative_path(); }
+std::string wanted_setup(const std::string& array) { return Path(array).relative_path(); }
 
 pugi::xml_node setup_node(const pugi::xml_document& xml, const std::string& setup) {
     for (const pugi::xml_node node :
@@ -86,32 +85,20 @@ void read_voxel_size(pugi::xml_node setup, std::span<const double> factors, Arra
     }
 }
 
-} // namespace
-
-bool is_bdv(const H5Id& file, const OpenOptions& options) {
-    const std::vector<std::string> setups = numbered_groups(file, 's');
-    return !setups.empty() && h5_exists(file, setups[0] + "/resolutions") &&
-           !numbered_groups(file, 't').empty() &&
-           (options.array.empty() || is_numbered(wanted_setup(options), 's'));
-}
-
-Dataset open_bdv(const H5Id& file, const OpenOptions& options) {
-    const Path xml_path = file_of(file).replace_extension(".xml");
-    const std::string text =
-        is_file(xml_path) ? open_input_file(xml_path).head(max_metadata_bytes) : "";
+struct BdvFile {
+    H5Id file;
     pugi::xml_document xml;
-    xml.load_buffer(text.data(), text.size());
+    std::vector<std::string> times;
+    Description whole; // with the XML as its metadata
+};
 
-    const std::vector<std::string> times = numbered_groups(file, 't');
-    const std::vector<std::string> all = numbered_groups(file, 's');
-    const bool takes_all = options.array.empty() && differ_only_in_channel(xml, all);
-    const std::vector<std::string> setups =
-        takes_all
-            ? all
-            : std::vector{
-                  all[choose_array(file_of(file).string(), "bdv", all, wanted_setup(options))]};
+// Several setups are the channels of one image.
+Dataset bdv_image(const BdvFile& bdv, const std::vector<std::string>& setups, size_t level) {
+    const H5Id& file = bdv.file;
+    const pugi::xml_document& xml = bdv.xml;
+    const std::vector<std::string>& times = bdv.times;
     const std::vector<double> factors = h5_values(h5_open(file, setups[0] + "/resolutions"));
-    const size_t level = choose_level(options, factors.size() / 3);
+    require_level(level, factors.size() / 3);
     const auto cells = [=](int64_t n) {
         return bdv_cells(file, times[n / setups.size()], setups[n % setups.size()], level);
     };
@@ -142,17 +129,52 @@ Dataset open_bdv(const H5Id& file, const OpenOptions& options) {
             bdv_cells(file, times[0], setups[0], n).description.info.shape);
         shape.insert(shape.begin(), outer.begin(), outer.end());
     }
-    if (!takes_all) {
-        description.arrays = all;
-        note_other_arrays(description, setups[0]);
-    }
-    keep_metadata(description, "bdv_xml", text);
+    share_metadata(description, bdv.whole);
     return dataset;
 }
 
-bool is_bdv_xml(const Probe& probe) { return probe.head.find("<SpimData") != std::string::npos; }
+} // namespace
 
-Dataset open_bdv_xml(const Path& path, const OpenOptions& options) {
+bool is_bdv(const H5Id& file, const std::string& array) {
+    const std::vector<std::string> setups = numbered_groups(file, 's');
+    return !setups.empty() && h5_exists(file, setups[0] + "/resolutions") &&
+           !numbered_groups(file, 't').empty() &&
+           (array.empty() || is_numbered(wanted_setup(array), 's'));
+}
+
+Container open_bdv(const H5Id& file, const std::string& array) {
+    const Path xml_path = file_of(file).replace_extension(".xml");
+    const std::string text =
+        is_file(xml_path) ? open_input_file(xml_path).head(max_metadata_bytes) : "";
+    const auto bdv = std::make_shared<BdvFile>();
+    bdv->file = file;
+    bdv->xml.load_buffer(text.data(), text.size());
+    bdv->times = numbered_groups(file, 't');
+    keep_metadata(bdv->whole, "bdv_xml", text);
+    const std::vector<std::string> setups = numbered_groups(file, 's');
+    if (array.empty() && differ_only_in_channel(bdv->xml, setups)) {
+        return single_array(file_of(file), "bdv",
+                            [=](size_t level) { return bdv_image(*bdv, setups, level); });
+    }
+    Container container{
+        .name = file_of(file), .format = "bdv", .needs_choice = array.empty() && setups.size() > 1};
+    for (const std::string& setup : setups) {
+        container.entries.push_back(
+            {.id = setup, .name = setup_node(bdv->xml, setup).child_value("name")});
+    }
+    container.open = [=](const std::string& id, size_t level) -> std::optional<Dataset> {
+        const std::string setup = id.empty() ? setups[0] : wanted_setup(id);
+        if (std::ranges::count(setups, setup) == 0) {
+            return std::nullopt;
+        }
+        Dataset dataset = bdv_image(*bdv, {setup}, level);
+        dataset.description.entry = setup;
+        return dataset;
+    };
+    return container;
+}
+
+Path bdv_data_file(const Path& path) {
     const std::string text = open_input_file(path).head(max_metadata_bytes);
     pugi::xml_document xml;
     xml.load_buffer(text.data(), text.size());
@@ -162,7 +184,7 @@ Dataset open_bdv_xml(const Path& path, const OpenOptions& options) {
         fail("{} is a BigDataViewer dataset that is not kept in HDF5; convert its images instead",
              path.string());
     }
-    return open_hdf5(path.parent_path() / name, options);
+    return path.parent_path() / name;
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

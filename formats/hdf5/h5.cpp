@@ -1,12 +1,12 @@
 #include "formats/hdf5/h5.h"
 #include "core/array/text.h"
 #include "core/array/value.h"
+#include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_type.h"
-#include "formats/record.h"
 #include <cmath>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 constexpr hssize_t most_attribute_values = 1 << 20;
@@ -212,4 +212,4 @@ void fail_if_unreadable() {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -3,15 +3,15 @@
 
 #include "core/array/error.h"
 #include "core/array/shape.h"
+#include "core/dataset/json.h"
 #include "core/system/file.h"
-#include "formats/json.h"
 
 #include <hdf5.h>
 
 #include <memory>
 #include <mutex>
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 // The library is not safe across threads in every build, so each call is made under this lock.
 std::unique_lock<std::recursive_mutex> lock_hdf5();
@@ -74,4 +74,4 @@ template <class Call> std::string h5_text(const Call& call) {
     return text;
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -2,13 +2,13 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_links.h"
-#include "formats/record.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 Shape shape_of(const H5Id& dataset) {
@@ -136,4 +136,4 @@ int64_t hdf5_library_bytes(const Hdf5Array& array) {
     return 24 * MiB + (array.filters || array.offset ? 0 : 4 * array.block_bytes());
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

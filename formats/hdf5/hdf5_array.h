@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/codec/decode.h"
-#include "formats/description.h"
+#include "core/dataset/description.h"
 #include "formats/hdf5/hdf5_type.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 // One open dataset, and how its elements are stored.
 struct Hdf5Array {
@@ -55,4 +55,4 @@ private:
     std::vector<Filter> applied_; // to the last chunk
 };
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -1,6 +1,6 @@
 #include "formats/hdf5/hdf5_array.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 // Empty if the chunk is absent, which the library does not tell apart from an error.
 Bytes BlockFetcher::read_raw(const std::vector<hsize_t>& corner) {
@@ -75,4 +75,4 @@ std::string BlockFetcher::name_of(const Shape& corner) const {
     return fmt::format("{}, the chunk at [{}]", array_->name, to_text(corner));
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

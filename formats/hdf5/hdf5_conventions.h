@@ -1,28 +1,29 @@
 // The ways in which programs arrange an image in HDF5. Every call needs the library's lock.
 #pragma once
 
-#include "formats/dataset.h"
+#include "core/dataset/container.h"
 #include "formats/hdf5/hdf5_array.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 Dataset hdf5_dataset(Hdf5Array array);
 Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array);
 
 // One of dicer's own arrays with its levels, or a union's group; empty for anything else.
-std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path,
-                                     const OpenOptions& options);
+std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, size_t level);
 
 bool is_imaris(const H5Id& file);
-Dataset open_imaris(const H5Id& file, const OpenOptions& options);
+Dataset open_imaris(const H5Id& file, size_t level);
 
 // Also with --array s01, which names one of its setups.
-bool is_bdv(const H5Id& file, const OpenOptions& options);
-Dataset open_bdv(const H5Id& file, const OpenOptions& options);
+bool is_bdv(const H5Id& file, const std::string& array);
+Container open_bdv(const H5Id& file, const std::string& array);
+// The HDF5 file that a BigDataViewer XML file describes.
+Path bdv_data_file(const Path& path);
 
 // The dataset that NeXus marks for plotting; empty if there is not just one.
 std::string nexus_signal(const H5Id& file);
 // Takes names and steps from the axes that the signal's group lists.
 void read_nexus_axes(const H5Id& file, const std::string& signal, ArrayInfo& info);
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 constexpr H5Z_filter_t hdf5_bzip2 = 307;
@@ -121,4 +121,4 @@ void register_filters() {
     register_filter<hdf5_bitshuffle>("bitshuffle");
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

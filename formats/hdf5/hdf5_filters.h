@@ -4,7 +4,7 @@
 #include "core/codec/filter.h"
 #include "formats/hdf5/h5.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 inline constexpr H5Z_filter_t hdf5_blosc = 32001;
 inline constexpr H5Z_filter_t hdf5_zstd = 32015;
@@ -20,4 +20,4 @@ std::vector<Hdf5Filter> read_filters(const H5Id& creation);
 // Lends them to the library, for the datasets that only it can read, such as virtual ones.
 void register_filters();
 
-} // namespace dicer
+} // namespace dicer::hdf5

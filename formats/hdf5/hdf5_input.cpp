@@ -1,12 +1,13 @@
 // Finds the array that the user means within an HDF5 file.
+#include "formats/hdf5/hdf5_input.h"
+
 #include "formats/hdf5/hdf5_conventions.h"
-#include "formats/hdf5/hdf5_format.h"
 #include "formats/hdf5/hdf5_links.h"
-#include "formats/store/files.h"
 
 #include <algorithm>
+#include <set>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 bool names_an_array(const H5Id& file, const std::string& path) {
@@ -15,19 +16,6 @@ bool names_an_array(const H5Id& file, const std::string& path) {
     }
     const H5Id object = h5_open(file, path);
     return H5Iget_type(object) == H5I_DATASET || is_union_group(object);
-}
-
-std::string choose_dataset(const H5Id& file, const std::string& name, const Hdf5Contents& contents,
-                           const std::string& wanted) {
-    if (names_an_array(file, wanted)) {
-        return wanted;
-    }
-    const auto& broken = contents.broken_links;
-    if (std::ranges::count(broken, wanted) > 0 || (contents.arrays.empty() && !broken.empty())) {
-        damaged("{}: {} links to a file that is missing", name,
-                wanted.empty() ? broken[0] : wanted);
-    }
-    return contents.arrays[choose_array(name, "hdf5", contents.arrays, wanted)];
 }
 
 void keep_hdf5_attributes(Description& description, const H5Id& file, const std::string& path) {
@@ -42,28 +30,8 @@ void keep_hdf5_attributes(Description& description, const H5Id& file, const std:
     keep_metadata(description, "group_attributes", groups);
 }
 
-void note_other_contents(Description& description, const H5Id& file, const Hdf5Contents& contents,
-                         const std::string& chosen) {
-    // NeXus shows one dataset in several places.
-    const auto is_chosen = [&](const std::string& path) { return same_object(file, path, chosen); };
-    const auto listed = std::ranges::find_if(contents.arrays, is_chosen);
-    description.arrays = contents.arrays;
-    note_other_arrays(description, listed == contents.arrays.end() ? chosen : *listed);
-    for (const std::string& other : contents.other_datasets) {
-        if (other != chosen) {
-            description.not_covered.push_back("dataset " + other);
-        }
-    }
-    for (const std::string& link : contents.broken_links) {
-        description.not_covered.push_back("the broken link " + link);
-        description.notices.push_back(
-            fmt::format("{}: ignoring the broken link {}", file_of(file).string(), link));
-    }
-}
-
-Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal,
-                     const OpenOptions& options) {
-    choose_level(options, 1);
+Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal, size_t level) {
+    require_level(level, 1);
     Hdf5Array array = open_hdf5_array(file, path);
     concerning(array.name, [&] {
         if (is_signal) {
@@ -79,57 +47,111 @@ Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal,
     return hdf5_dataset(std::move(array));
 }
 
-Dataset find_dataset(const Path& path, const OpenOptions& options) {
-    const std::string name = path;
-    const H5Id file = concerning(name, [&] { return open_hdf5_file(path); });
-    if (options.array.empty() && is_imaris(file)) {
-        return concerning(name, [&] { return open_imaris(file, options); });
+// A file that follows no convention of dicer's knowledge, or only NeXus's.
+struct PlainFile {
+    std::string name;
+    H5Id file;
+    std::set<std::string> listed;
+    std::vector<std::string> broken_links;
+    std::string signal; // that NeXus marks
+    std::string usual;  // that, or the only array
+};
+
+// NeXus shows one dataset in several places.
+std::string listed_path(const PlainFile& plain, const std::string& path) {
+    if (plain.listed.contains(path)) {
+        return path;
     }
-    if (concerning(name, [&] { return is_bdv(file, options); })) {
-        return open_bdv(file, options);
+    const auto same = std::ranges::find_if(plain.listed, [&](const std::string& other) {
+        return same_object(plain.file, other, path);
+    });
+    return same == plain.listed.end() ? path : *same;
+}
+
+std::optional<Dataset> open_path(const PlainFile& plain, const std::string& id, size_t level) {
+    std::string path = id.empty() ? plain.usual : id;
+    if (!path.empty() && !path.starts_with('/')) {
+        path.insert(0, "/");
     }
-    const auto contents = options.lists_others
-                              ? concerning(name, [&] { return list_contents(file); })
-                              : Hdf5Contents{};
-    const std::string signal =
-        options.array.empty() ? concerning(name, [&] { return nexus_signal(file); }) : "";
-    const std::string wanted = options.array.empty()     ? signal
-                               : options.array[0] == '/' ? options.array
-                                                         : "/" + options.array;
-    const std::string chosen = choose_dataset(file, name, contents, wanted);
-    auto own = open_own_hdf5(file, chosen, options);
-    Dataset dataset = own ? std::move(*own) : open_foreign(file, chosen, chosen == signal, options);
-    note_other_contents(dataset.description, file, contents, chosen);
+    if (!names_an_array(plain.file, path)) {
+        const std::vector<std::string>& broken = plain.broken_links;
+        if (std::ranges::count(broken, path) > 0 || (path.empty() && !broken.empty())) {
+            damaged("{}: {} links to a file that is missing", plain.name,
+                    path.empty() ? broken[0] : path);
+        }
+        if (id.empty() && !path.empty()) {
+            fail("{} has no array '{}', which it marks as its signal; choose one with --array",
+                 plain.name, path);
+        }
+        return std::nullopt;
+    }
+    auto own = open_own_hdf5(plain.file, path, level);
+    Dataset dataset =
+        own ? std::move(*own)
+            : open_foreign(plain.file, path, id.empty() && path == plain.signal, level);
+    dataset.description.entry = listed_path(plain, path);
     return dataset;
+}
+
+Container open_plain_file(const std::string& name, const H5Id& file, const std::string& array) {
+    Hdf5Contents contents = concerning(name, [&] { return list_contents(file); });
+    Container container{.name = name, .format = "hdf5", .entries = std::move(contents.entries)};
+    const auto plain = std::make_shared<PlainFile>(
+        PlainFile{.name = name, .file = file, .broken_links = contents.broken_links});
+    for (const Entry& entry : container.entries) {
+        plain->listed.insert(entry.id);
+    }
+    if (array.empty()) {
+        const std::vector<std::string> ids = array_ids(container);
+        plain->signal = concerning(name, [&] { return nexus_signal(file); });
+        plain->usual = plain->signal.empty() && ids.size() == 1 ? ids[0] : plain->signal;
+        container.needs_choice = plain->usual.empty() && !ids.empty();
+    }
+    for (const std::string& link : contents.broken_links) {
+        container.not_covered.push_back("the broken link " + link);
+        container.notices.push_back(fmt::format("{}: ignoring the broken link {}", name, link));
+    }
+    container.open = [plain](const std::string& id, size_t level) {
+        return open_path(*plain, id, level);
+    };
+    // The library's free lists keep some of what visiting each object took.
+    container.held_bytes = std::ssize(container.entries) * KiB;
+    return container;
+}
+
+Container open_by_convention(const std::string& name, const std::string& array) {
+    const H5Id file = concerning(name, [&] { return open_hdf5_file(name); });
+    if (array.empty() && is_imaris(file)) {
+        return single_array(name, "imaris", [=](size_t level) {
+            return concerning(name, [&] { return open_imaris(file, level); });
+        });
+    }
+    if (concerning(name, [&] { return is_bdv(file, array); })) {
+        return open_bdv(file, array);
+    }
+    return open_plain_file(name, file, array);
+}
+
+// Under the library's lock, and with the file's name on a failure of the disk.
+template <class Step> auto using_library(const std::string& name, const Step& step) {
+    const auto lock = lock_hdf5();
+    try {
+        return step();
+    } catch (const SystemError& error) {
+        const std::string message = error.what();
+        throw SystemError(message.starts_with(name) ? message : name + ": " + message);
+    }
 }
 
 } // namespace
 
-// The signature may follow a block of the user's own, whose size is a power of two.
-bool is_hdf5(const Probe& probe) {
-    if (probe.head.empty()) {
-        return false;
-    }
-    const File file = open_input_file(probe.path);
-    std::string found(8, '\0');
-    for (int64_t at = 0, size = file.size(); at + 8 <= size; at = std::max<int64_t>(512, 2 * at)) {
-        file.read_at(at, std::as_writable_bytes(std::span(found)));
-        if (found == "\x89HDF\r\n\x1a\n") {
-            return true;
-        }
-    }
-    return false;
+Container open_hdf5(const Path& path, const std::string& array) {
+    const std::string name = path;
+    Container container = using_library(name, [&] { return open_by_convention(name, array); });
+    container.open = [name, open = std::move(container.open)](const std::string& id, size_t level) {
+        return using_library(name, [&] { return open(id, level); });
+    };
+    return container;
 }
 
-Dataset open_hdf5(const Path& path, const OpenOptions& options) {
-    const auto lock = lock_hdf5();
-    try {
-        return find_dataset(path, options);
-    } catch (const SystemError& error) {
-        const std::string message = error.what();
-        throw SystemError(message.starts_with(path.string()) ? message
-                                                             : path.string() + ": " + message);
-    }
-}
-
-} // namespace dicer
+} // namespace dicer::hdf5

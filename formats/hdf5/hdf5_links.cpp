@@ -1,25 +1,26 @@
 #include "formats/hdf5/hdf5_links.h"
 
+#include "core/store/files.h"
 #include "formats/hdf5/hdf5_type.h"
 #include "formats/hdf5/remote_driver.h"
-#include "formats/store/files.h"
 
 #include <algorithm>
 #include <set>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 constexpr int max_virtual_depth = 8;
 
-bool is_candidate(const H5Id& object) {
+Role role_of(const H5Id& object) {
     if (h5_strings(object, "CLASS") == std::vector<std::string>{"DIMENSION_SCALE"}) {
-        return false;
+        return Role::coordinates;
     }
     const H5Id type(H5Dget_type(object), "a type");
     const H5T_class_t kind = H5Tget_class(type);
-    return kind != H5T_STRING && kind != H5T_VLEN && kind != H5T_REFERENCE &&
-           H5Sget_simple_extent_ndims(H5Id(H5Dget_space(object), "a shape")) > 0;
+    const bool is_array = kind != H5T_STRING && kind != H5T_VLEN && kind != H5T_REFERENCE &&
+                          H5Sget_simple_extent_ndims(H5Id(H5Dget_space(object), "a shape")) > 0;
+    return is_array ? Role::image : Role::note;
 }
 
 // Where the library looks: as named, beside the virtual file, and in the current folder.
@@ -99,12 +100,16 @@ Hdf5Contents list_contents(const H5Id& file) {
             fail_if_unreadable();
             contents.broken_links.push_back(path);
         } else if (const H5Id opened(object, path); H5Iget_type(opened) == H5I_DATASET) {
-            (is_candidate(opened) ? contents.arrays : contents.other_datasets).push_back(path);
-            for (size_t level = member(h5_record(opened), "factors").size(); level > 0; --level) {
+            const Json record = h5_record(opened);
+            contents.entries.push_back(
+                {.id = path,
+                 .name = Path(path).filename(),
+                 .role = member(record, "labels") == true ? Role::labels : role_of(opened)});
+            for (size_t level = member(record, "factors").size(); level > 0; --level) {
                 parts.insert(level_name(path, level));
             }
         } else if (is_union_group(opened)) {
-            contents.arrays.push_back(path);
+            contents.entries.push_back({.id = path, .name = Path(path).filename()});
             parts.insert(path);
         }
     }
@@ -152,4 +157,4 @@ VirtualSources virtual_sources(const H5Id& dataset, int depth) {
     return sources;
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "core/array/shape.h"
+#include "core/dataset/entry.h"
 #include "core/system/file.h"
 #include "formats/hdf5/h5.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 // An attribute of the root of a file that dicer is writing.
 inline constexpr const char* unfinished_mark = "dicer_unfinished";
@@ -17,10 +18,9 @@ std::string level_name(const std::string& path, size_t level);
 bool is_union_group(hid_t object);
 bool same_object(const H5Id& file, const std::string& a, const std::string& b);
 
-// Paths within a file.
+// Named by their paths within the file.
 struct Hdf5Contents {
-    std::vector<std::string> arrays;
-    std::vector<std::string> other_datasets; // text, single numbers, and the scales of axes
+    std::vector<Entry> entries;
     std::vector<std::string> broken_links;
 };
 
@@ -35,4 +35,4 @@ struct VirtualSources {
 };
 VirtualSources virtual_sources(const H5Id& dataset, int depth = 0);
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -1,15 +1,16 @@
+#include "formats/hdf5/hdf5_output.h"
+
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "core/dataset/written_record.h"
 #include "formats/hdf5/hdf5_conventions.h"
-#include "formats/hdf5/hdf5_format.h"
 #include "formats/hdf5/hdf5_links.h"
 #include "formats/hdf5/hdf5_writing.h"
-#include "formats/record.h"
 
 #include <algorithm>
 #include <set>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 // The library's caches and free lists, and its buffers for the attributes.
@@ -20,7 +21,6 @@ struct Hdf5Node {
     ArrayInfo info;
     Target target;
     Metadata metadata;
-    bool is_last = true;
 };
 
 // One level, or a union's tags or member.
@@ -36,7 +36,7 @@ struct WrittenDataset {
 // Chunks come compressed, so the library only gives each its place and indexes it.
 class Hdf5Sink : public Sink {
 public:
-    Hdf5Sink(std::shared_ptr<H5Id> file, Path path, Hdf5Node node)
+    Hdf5Sink(H5Id file, Path path, Hdf5Node node)
         : file_(std::move(file)), path_(std::move(path)), node_(std::move(node)) {
         const Target& target = node_.target;
         locked([&] {
@@ -82,7 +82,7 @@ public:
     Source reopen(size_t level) override {
         const auto lock = lock_hdf5();
         return hdf5_source(
-            std::make_shared<const Hdf5Array>(open_hdf5_array(*file_, datasets_[level].path)));
+            std::make_shared<const Hdf5Array>(open_hdf5_array(file_, datasets_[level].path)));
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
@@ -97,14 +97,10 @@ public:
                 write_description(dataset.id, dataset.info, record);
             }
             if (is_union(info.type)) {
-                write_strings(h5_open(*file_, node_.path), "union_members",
+                write_strings(h5_open(file_, node_.path), "union_members",
                               split(type_name(info.type), '|'));
             }
             datasets_.clear();
-            if (node_.is_last) {
-                finish_hdf5_file(*file_);
-                h5_written(file_->close());
-            }
         });
     }
 
@@ -124,7 +120,7 @@ private:
             info.shape.push_back(member.count);
             chunk.push_back(member.count);
         }
-        const H5Id id = create_dataset(*file_, path, info, chunk, target.codec,
+        const H5Id id = create_dataset(file_, path, info, chunk, target.codec,
                                        target.fields.empty() ? target.fill : zero_value(info.type));
         if (info.growing_axis) {
             info.shape[*info.growing_axis] = 0;
@@ -132,7 +128,7 @@ private:
         datasets_.push_back({path, member, level, info, id});
     }
 
-    std::shared_ptr<H5Id> file_;
+    H5Id file_;
     Path path_;
     Hdf5Node node_;
     std::vector<WrittenDataset> datasets_;
@@ -144,12 +140,12 @@ Hdf5Node hdf5_node(const OutputRequest& request, const std::string& path) {
                     .layout = options.layout,
                     .ngff = options.ngff},
                    "HDF5");
-    options.chunking.shard = "none";
+    options.chunking.no_shards = true;
     Hdf5Node node{path, request.info, chunked_target(request.info, options.chunking),
                   request.metadata};
     Target& target = node.target;
     Codec& codec = target.codec =
-        parse_codec(options.codec.empty() ? "gzip:1" : options.codec, options.shuffle, true);
+        with_shuffle(options.codec.value_or(Codec{Compression::gzip, 1}), options.shuffle, true);
     codec.compression =
         codec.compression == Compression::gzip ? Compression::zlib : codec.compression;
     codec.checksum = options.no_checksum ? Checksum::none : Checksum::fletcher32;
@@ -157,66 +153,72 @@ Hdf5Node hdf5_node(const OutputRequest& request, const std::string& path) {
     target.fields = group_fields(request.info.type);
     target.skips_fill = true;
     if (!target.fields.empty() && target.levels.size() > 1) {
-        fail("--levels {}: a union in HDF5 has one level", options.chunking.levels);
+        fail("--levels {}: a union in HDF5 has one level", target.levels.size());
     }
     return node;
 }
 
-// `file` is made by the first sink of an output, and shared with the rest.
-Output hdf5_output(const Hdf5Node& node, const std::shared_ptr<std::shared_ptr<H5Id>>& shared) {
-    return {.target = node.target,
-            .names_axes = true,
-            .held_bytes = hdf5_writer_bytes,
-            .array = node.path,
-            .create = [=](const Site& site) {
-                std::shared_ptr<H5Id> file = shared ? *shared : nullptr;
-                if (!file) {
-                    const auto lock = lock_hdf5();
-                    file = std::make_shared<H5Id>(concerning(
-                        site.path.string(), [&] { return create_hdf5_file(site.path); }));
-                }
-                if (shared) {
-                    *shared = node.is_last ? nullptr : file;
-                }
-                return std::make_unique<Hdf5Sink>(file, site.path, node);
-            }};
-}
-
-} // namespace
-
-bool is_hdf5_output(const Path& path, bool finished) {
-    return !finished || is_hdf5({path, File::open(path).head(KiB)});
-}
-
-Output prepare_hdf5(const OutputRequest& request) {
-    const Path path = ("/" / Path(request.options.name.empty() ? "data" : request.options.name))
-                          .lexically_normal();
+std::string named_path(const std::string& name) {
+    const Path path = ("/" / Path(name.empty() ? "data" : name)).lexically_normal();
     if (!path.has_filename()) {
-        fail("--name {}: that is the name of a group; give a dataset's, such as /entry/data",
-             request.options.name);
+        fail("--name {}: that is the name of a group; give a dataset's, such as /entry/data", name);
     }
-    return hdf5_output(hdf5_node(request, path), nullptr);
+    return path;
 }
 
-std::vector<Output> prepare_hdf5_datasets(const std::vector<OutputRequest>& requests) {
-    refuse_options({.name = requests[0].options.name}, "--array all, which keeps the names");
-    const auto file = std::make_shared<std::shared_ptr<H5Id>>();
-    std::vector<Output> outputs;
-    std::set<std::string> taken;
-    for (const std::string& path : leaf_paths(array_names(requests))) {
-        const OutputRequest& request = requests[outputs.size()];
-        Hdf5Node node =
-            concerning("array " + request.array, [&] { return hdf5_node(request, "/" + path); });
+class Hdf5Collection : public Collection {
+public:
+    explicit Hdf5Collection(const CollectionRequest& request) : paths_(leaf_paths(request.ids)) {}
+
+    Output add(const OutputRequest& request) override {
+        const bool has_several = paths_.size() > 1;
+        if (has_several) {
+            refuse_options({.name = request.options.name}, "--array all, which keeps the names");
+        }
+        const Hdf5Node node = hdf5_node(request, has_several ? "/" + paths_[count_++]
+                                                             : named_path(request.options.name));
         for (size_t level = 0; level < node.target.levels.size(); ++level) {
-            if (!taken.insert(level_name(node.path, level)).second) {
+            if (!taken_.insert(level_name(node.path, level)).second) {
                 fail("{} would be both an array and a level of another; leave out --levels",
                      level_name(node.path, level));
             }
         }
-        node.is_last = outputs.size() + 1 == requests.size();
-        outputs.push_back(hdf5_output(node, file));
+        return {.target = node.target,
+                .names_axes = true,
+                .held_bytes = hdf5_writer_bytes,
+                .array = node.path,
+                .create = [this, node](const WorkingPlace& place) {
+                    return std::make_unique<Hdf5Sink>(file_at(place.path), place.path, node);
+                }};
     }
-    return outputs;
+
+    void finish(const WorkingPlace& place) override {
+        const auto lock = lock_hdf5();
+        concerning(place.path.string(), [&] {
+            finish_hdf5_file(*file_);
+            h5_written(file_->close());
+        });
+    }
+
+private:
+    const H5Id& file_at(const Path& path) {
+        const auto lock = lock_hdf5();
+        if (!file_) {
+            file_ = concerning(path.string(), [&] { return create_hdf5_file(path); });
+        }
+        return *file_;
+    }
+
+    std::vector<std::string> paths_;
+    size_t count_ = 0;
+    std::set<std::string> taken_;
+    std::optional<H5Id> file_;
+};
+
+} // namespace
+
+std::unique_ptr<Collection> write_hdf5(const CollectionRequest& request) {
+    return std::make_unique<Hdf5Collection>(request);
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

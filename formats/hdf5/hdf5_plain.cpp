@@ -2,7 +2,7 @@
 
 #include "core/verify/packed.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 namespace {
 
@@ -67,4 +67,4 @@ PlainArray hdf5_plain(const std::shared_ptr<const Hdf5Array>& array, bool checks
             .file_of = [name = array->name](const Shape&) { return name; }};
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

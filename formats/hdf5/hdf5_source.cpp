@@ -1,12 +1,12 @@
 #include "core/pipeline/blocks.h"
 #include "core/pipeline/flat_io.h"
+#include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_plain.h"
-#include "formats/store/files.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 // Only the library can find a chunk's bytes in good time, so it fetches them too.
@@ -63,4 +63,4 @@ Dataset hdf5_dataset(Hdf5Array array) {
             [shared] { return hdf5_plain(shared, false); }};
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -5,7 +5,7 @@
 #include <array>
 #include <bit>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 bool is_big_endian(hid_t type) { return H5Tget_order(type) == H5T_ORDER_BE; }
@@ -120,4 +120,4 @@ std::optional<Hdf5Type> hdf5_type(const H5Id& type) {
                     type};
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

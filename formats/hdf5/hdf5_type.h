@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 struct Hdf5Type {
     StoredType stored;
@@ -17,4 +17,4 @@ struct Hdf5Type {
 // Empty for types that point elsewhere in the file, such as strings of variable length.
 std::optional<Hdf5Type> hdf5_type(const H5Id& type);
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 H5Id made(hid_t id) { return {h5_written(id), ""}; }
@@ -187,4 +187,4 @@ void write_description(const H5Id& dataset, const ArrayInfo& info, const Json& r
     }
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

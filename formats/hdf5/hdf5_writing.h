@@ -4,7 +4,7 @@
 #include "core/pipeline/target.h"
 #include "formats/hdf5/h5.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 // A failed call is a failure of the disk.
 template <class Result> Result h5_written(Result result) {
@@ -27,4 +27,4 @@ void write_strings(const H5Id& object, const char* name, const std::vector<std::
 // The record, and the attributes that other programs know.
 void write_description(const H5Id& dataset, const ArrayInfo& info, const Json& record);
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -1,13 +1,13 @@
 #include "core/array/recipe.h"
 #include "core/array/text.h"
-#include "formats/derived.h"
+#include "core/dataset/derived.h"
+#include "core/dataset/stacked.h"
 #include "formats/hdf5/hdf5_conventions.h"
-#include "formats/stacked.h"
 
 #include <algorithm>
 #include <ctime>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 std::string imaris_channel(size_t level, int64_t time, int64_t channel) {
@@ -37,16 +37,14 @@ Shape imaris_size(const H5Id& file, size_t level) {
 
 Dataset imaris_volume(const H5Id& file, const std::string& channel, const Shape& size) {
     const auto lock = lock_hdf5();
-    const Dataset padded = hdf5_dataset(open_hdf5_array(file, channel + "/Data"));
-    const ArrayInfo& info = padded.description.info;
+    Dataset padded = hdf5_dataset(open_hdf5_array(file, channel + "/Data"));
+    ArrayInfo& info = padded.description.info;
     if (!std::ranges::equal(size, info.shape, std::less_equal{})) {
         damaged("{} has the shape {}, less than the image's {}", channel, to_text(info.shape),
                 to_text(size));
     }
-    return following(padded, make_recipe({.axes = "zyx",
-                                          .select = fmt::format("z=0:{},y=0:{},x=0:{}", size[0],
-                                                                size[1], size[2])},
-                                         info));
+    name_axes(info.axes, {"z", "y", "x"});
+    return with_recipe(padded, cropping(info, whole_ranges(size)));
 }
 
 // From stamps such as 2020-01-01 12:00:01.500.
@@ -103,10 +101,10 @@ void read_imaris_channels(const H5Id& file, ArrayInfo& info) {
 
 bool is_imaris(const H5Id& file) { return h5_exists(file, imaris_channel(0, 0, 0) + "/Data"); }
 
-Dataset open_imaris(const H5Id& file, const OpenOptions& options) {
+Dataset open_imaris(const H5Id& file, size_t level) {
     const auto level_count =
         static_cast<size_t>(count_groups(file, "/DataSet", "ResolutionLevel "));
-    const size_t level = choose_level(options, level_count);
+    require_level(level, level_count);
     const int64_t times = count_groups(file, "/DataSet/ResolutionLevel 0", "TimePoint ");
     const int64_t channels =
         count_groups(file, "/DataSet/ResolutionLevel 0/TimePoint 0", "Channel ");
@@ -142,4 +140,4 @@ Dataset open_imaris(const H5Id& file, const OpenOptions& options) {
     return dataset;
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

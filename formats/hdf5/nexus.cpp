@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 // The child that `default` names, or else the only one of this class.
@@ -100,4 +100,4 @@ void read_nexus_axes(const H5Id& file, const std::string& signal, ArrayInfo& inf
     }
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

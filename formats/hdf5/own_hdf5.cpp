@@ -1,12 +1,12 @@
 // Reads back what the HDF5 output writes: levels beside their dataset, and unions as groups.
 #include "core/array/union_type.h"
-#include "formats/derived.h"
+#include "core/dataset/derived.h"
+#include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_links.h"
 #include "formats/hdf5/hdf5_plain.h"
-#include "formats/record.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 // A lost chunk would otherwise read as fill, in silence.
@@ -23,9 +23,9 @@ std::vector<std::string> audit_chunks(const Hdf5Array& array, const Json& record
                         member(record, "stored_chunks").dump())};
 }
 
-Stored stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels,
-                     const std::vector<Json>& records) {
-    Stored stored;
+StoredOutput stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels,
+                           const std::vector<Json>& records) {
+    StoredOutput stored;
     for (const auto& level : levels) {
         stored.levels.push_back(concerning(level->name, [&] { return hdf5_plain(level, true); }));
     }
@@ -54,8 +54,7 @@ Stored stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels
     return stored;
 }
 
-Dataset open_levels(const H5Id& file, const std::string& path, const Json& record,
-                    const OpenOptions& options) {
+Dataset open_levels(const H5Id& file, const std::string& path, const Json& record, size_t level) {
     std::vector<std::shared_ptr<const Hdf5Array>> levels;
     std::vector<Json> records;
     std::vector<Shape> shapes;
@@ -65,10 +64,11 @@ Dataset open_levels(const H5Id& file, const std::string& path, const Json& recor
         shapes.push_back(array.description.info.shape);
         levels.push_back(std::make_shared<const Hdf5Array>(std::move(array)));
     }
-    Dataset dataset = hdf5_dataset(*levels[choose_level(options, levels.size())]);
+    require_level(level, levels.size());
+    Dataset dataset = hdf5_dataset(*levels[level]);
     dataset.description.levels = shapes;
     keep_recorded_metadata(dataset.description, record);
-    dataset.stored = [=] { return stored_levels(levels, records); };
+    dataset.as_output = [=] { return stored_levels(levels, records); };
     return dataset;
 }
 
@@ -79,23 +79,21 @@ Dataset open_union_group(const H5Id& file, const std::string& path,
         Hdf5Array array = open_hdf5_array(file, inner);
         const Json record = h5_record(array.dataset);
         return record.is_null() ? hdf5_dataset(std::move(array))
-                                : open_levels(file, inner, record, {});
+                                : open_levels(file, inner, record, 0);
     };
     return union_group(file_of(file).string() + ":" + path, part("tags"), names, part);
 }
 
 } // namespace
 
-std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path,
-                                     const OpenOptions& options) {
+std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, size_t level) {
     const H5Id object = h5_open(file, path);
     if (H5Iget_type(object) == H5I_GROUP) {
-        choose_level(options, 1);
+        require_level(level, 1);
         return open_union_group(file, path, h5_strings(object, "union_members"));
     }
     const Json record = h5_record(object);
-    return record.is_null() ? std::nullopt
-                            : std::optional(open_levels(file, path, record, options));
+    return record.is_null() ? std::nullopt : std::optional(open_levels(file, path, record, level));
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -1,6 +1,6 @@
 #include "formats/hdf5/remote_driver.h"
 
-#include "formats/store/files.h"
+#include "core/store/files.h"
 
 #if H5_VERSION_GE(1, 14, 0)
 #include <H5FDdevelop.h>
@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::hdf5 {
 namespace {
 
 struct RemoteHdf5 : H5FD_t {
@@ -87,4 +87,4 @@ void use_remote_driver(const H5Id& file_access) {
     h5_checked(H5Pset_driver(file_access, id, nullptr), "it");
 }
 
-} // namespace dicer
+} // namespace dicer::hdf5

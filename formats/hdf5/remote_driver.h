@@ -2,9 +2,9 @@
 
 #include "formats/hdf5/h5.h"
 
-namespace dicer {
+namespace dicer::hdf5 {
 
 // Has the library read by URL, through dicer's own ranged requests.
 void use_remote_driver(const H5Id& file_access);
 
-} // namespace dicer
+} // namespace dicer::hdf5

@@ -1,13 +1,13 @@
 #include "formats/tiff/descriptions.h"
 
 #include "core/array/text.h"
-#include "formats/json.h"
-#include "formats/record.h"
-#include "formats/store/files.h"
+#include "core/dataset/json.h"
+#include "core/dataset/record.h"
+#include "core/store/files.h"
 
 #include <map>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 // Large stacks have one directory, and the other planes right after the first.
@@ -216,4 +216,4 @@ bool apply_shaped(TiffStack& stack, const std::string& text) {
     return true;
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

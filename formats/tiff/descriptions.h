@@ -1,13 +1,9 @@
 // The conventions by which a first page's ImageDescription arranges the pages.
 #pragma once
 
-#include "formats/tiff/tiff_image.h"
+#include "formats/tiff/tiff_stack.h"
 
-namespace dicer {
-
-bool is_ome_description(std::string_view text);
-TiffStack read_ome_stack(const Path& path, const std::string& text,
-                         const std::vector<TiffPage>& pages, const std::string& wanted);
+namespace dicer::tiff {
 
 // Each of these rearranges a plain stack if the text is of its kind, and returns whether it is.
 bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& text);
@@ -20,4 +16,4 @@ bool reshape_stack(TiffStack& stack, const Shape& shape, std::vector<Axis> axes)
 void read_resolution(TiffStack& stack, const TiffFile& file, std::string_view y_unit,
                      std::string_view x_unit);
 
-} // namespace dicer
+} // namespace dicer::tiff

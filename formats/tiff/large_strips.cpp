@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::tiff {
 
 void cut_into_bands(TiffPage& page, int64_t memory) {
     // A strip is held as it is stored, decoded, and in the ring, and verify holds it again.
@@ -28,8 +28,7 @@ Bytes LargeStrips::read_band(const Path& path, const TiffPage& page, int64_t y, 
     if (!decoded.rows) {
         decoded.rows = made_on_demand([path, page, folder = folder_] {
             File rows = File::temporary(folder);
-            TiffFile file(path, TiffFile::mapped);
-            file.go_to(page.directory);
+            TiffFile file(path, page.directory, TiffFile::mapped);
             file.copy_rows(rows);
             return rows;
         });
@@ -46,4 +45,4 @@ Bytes LargeStrips::read_band(const Path& path, const TiffPage& page, int64_t y, 
     return out;
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

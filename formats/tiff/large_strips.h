@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-namespace dicer {
+namespace dicer::tiff {
 
 // Has a page whose strips are too large for this much memory read in bands of rows instead.
 void cut_into_bands(TiffPage& page, int64_t memory);
@@ -31,4 +31,4 @@ private:
     std::map<std::pair<uint32_t, uint64_t>, Decoded> pages_; // by file and directory
 };
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -1,16 +1,17 @@
+#include "formats/tiff/ome_description.h"
+
 #include "core/array/text.h"
-#include "formats/json.h"
-#include "formats/record.h"
-#include "formats/store/files.h"
-#include "formats/tiff/descriptions.h"
-#include "formats/tiff/ome_xml.h"
+#include "core/dataset/json.h"
+#include "core/dataset/record.h"
+#include "core/store/files.h"
+#include "formats/ome/ome_xml.h"
 
 #include <pugixml.hpp>
 
 #include <algorithm>
 #include <map>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 constexpr int64_t max_planes = int64_t{1} << 26;
@@ -59,11 +60,13 @@ Axis calibrated(pugi::xml_node pixels, char role) {
     return axis;
 }
 
-// The files of one dataset, each read when first named.
+// The files of one image, numbered as they are first named.
 class FileSet {
 public:
-    FileSet(const Path& path, std::string uuid, const std::vector<TiffPage>& pages)
-        : uuid_(std::move(uuid)), paths_{path}, pages_{pages} {}
+    using PagesOf = std::function<const std::vector<TiffPage>&(const Path&)>;
+
+    FileSet(const Path& path, std::string uuid, PagesOf pages_of)
+        : uuid_(std::move(uuid)), paths_{path}, pages_of_(std::move(pages_of)) {}
 
     uint32_t number_of(pugi::xml_node tiff_data, bool is_only_name) {
         const pugi::xml_node uuid = child(tiff_data, "UUID");
@@ -81,17 +84,17 @@ public:
             damaged("{}, which holds some of its planes, is missing", path.string());
         }
         paths_.push_back(path);
-        pages_.push_back(read_pages(path));
+
         return numbers_[name] = static_cast<uint32_t>(paths_.size() - 1);
     }
 
     const std::vector<Path>& paths() const { return paths_; }
-    const std::vector<TiffPage>& pages(uint32_t number) const { return pages_[number]; }
+    const std::vector<TiffPage>& pages(uint32_t number) const { return pages_of_(paths_[number]); }
 
 private:
     std::string uuid_;
     std::vector<Path> paths_;
-    std::vector<std::vector<TiffPage>> pages_;
+    PagesOf pages_of_;
     std::map<std::string, uint32_t> numbers_;
 };
 
@@ -190,24 +193,10 @@ std::string linked_description(const Path& path) {
                                           : file.head(max_metadata_bytes);
 }
 
-Json record_of(pugi::xml_node root, pugi::xml_node image) {
-    const std::string_view id = child(image, "AnnotationRef").attribute("ID").value();
-    for (const pugi::xml_node comment :
-         children(child(root, "StructuredAnnotations"), "CommentAnnotation")) {
-        if (comment.attribute("ID").value() == id &&
-            comment.attribute("Namespace").value() == record_namespace) {
-            return reading_json("its annotation dicer/record", [&]() -> Json {
-                return dicer_record({{"dicer", parse_json(child(comment, "Value").text().get())}});
-            });
-        }
-    }
-    return {};
-}
-
 void note_unused_pages(TiffStack& stack, const std::vector<TiffPage>& pages) {
     const auto unused = std::ranges::count(pages, false, &TiffPage::is_preview) -
                         std::ranges::count(stack.pages, 0U, &TiffPage::file);
-    if (unused > 0 && stack.arrays.size() == 1) {
+    if (unused > 0) {
         stack.not_covered.push_back(
             fmt::format("{} page(s) that the OME-XML does not use", unused));
         stack.notices.push_back(
@@ -223,39 +212,77 @@ bool is_ome_description(std::string_view text) {
             text.find(":OME ") != std::string_view::npos);
 }
 
-TiffStack read_ome_stack(const Path& path, const std::string& text,
-                         const std::vector<TiffPage>& pages, const std::string& wanted) {
-    pugi::xml_document document;
-    pugi::xml_node root = concerning(path.string(), [&] { return load_xml(document, text); });
-    FileSet files(path, root.attribute("UUID").value(), pages);
-    const pugi::xml_node link = child(root, "BinaryOnly");
-    const bool is_linked = !link.empty();
-    std::string linked;
-    Path linked_file;
-    if (is_linked) {
-        const Path other = path.parent_path() / link.attribute("MetadataFile").value();
-        root = concerning(path.string(),
-                          [&] { return load_xml(document, linked = linked_description(other)); });
-        linked_file = other;
-    }
-    const auto images = children(root, "Image");
-    std::vector<std::string> arrays;
-    for (size_t n = 0; n < images.size(); ++n) {
-        arrays.push_back(std::to_string(n));
-    }
-    const pugi::xml_node image = images[choose_array(path.string(), "ome-tiff", arrays, wanted)];
-    TiffStack stack = concerning(path.string(), [&] {
-        return read_image(child(image, "Pixels"), files, !is_linked && images.size() == 1);
+OmeDescription::OmeDescription(Path path, std::string text,
+                               std::shared_ptr<const std::vector<TiffPage>> pages)
+    : path_(std::move(path)), text_(std::move(text)), pages_(std::move(pages)) {
+    pugi::xml_node root;
+    concerning(path_.string(), [&] {
+        root = load_xml(xml_, text_);
+        uuid_ = root.attribute("UUID").value();
+        if (const pugi::xml_node link = child(root, "BinaryOnly"); !link.empty()) {
+            linked_file_ = path_.parent_path() / link.attribute("MetadataFile").value();
+            text_ = linked_description(linked_file_);
+            root = load_xml(xml_, text_);
+        }
     });
-    stack.arrays = arrays;
-    stack.name = image.attribute("Name").value();
-    stack.text = is_linked ? linked : text;
-    stack.record = concerning(path.string(), [&] { return record_of(root, image); });
-    if (is_linked) {
-        stack.files.push_back(linked_file);
+    images_ = children(root, "Image");
+    for (const pugi::xml_node comment :
+         children(child(root, "StructuredAnnotations"), "CommentAnnotation")) {
+        if (comment.attribute("Namespace").value() == ome::record_namespace) {
+            records_.emplace(comment.attribute("ID").value(), comment);
+        }
     }
-    note_unused_pages(stack, pages);
+}
+
+std::vector<Entry> OmeDescription::entries() const {
+    std::vector<Entry> entries;
+    for (const pugi::xml_node image : images_) {
+        entries.push_back(
+            {.id = std::to_string(entries.size()), .name = image.attribute("Name").value()});
+    }
+    return entries;
+}
+
+const std::vector<TiffPage>& OmeDescription::pages_of(const Path& file) const {
+    if (file == path_) {
+        return *pages_;
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!other_pages_.contains(file)) {
+        other_pages_.emplace(file, read_pages(file));
+    }
+    return other_pages_.at(file);
+}
+
+Json OmeDescription::record_of(pugi::xml_node image) const {
+    const auto comment = records_.find(child(image, "AnnotationRef").attribute("ID").value());
+    if (comment == records_.end()) {
+        return {};
+    }
+    return reading_json("its annotation dicer/record", [&]() -> Json {
+        return dicer_record({{"dicer", parse_json(child(comment->second, "Value").text().get())}});
+    });
+}
+
+TiffStack OmeDescription::read_stack(size_t number) const {
+    const pugi::xml_node image = images_.at(number);
+    const bool is_only_image = images_.size() == 1;
+    FileSet files(
+        path_, uuid_, [this](const Path& file) -> const auto& { return pages_of(file); });
+    TiffStack stack = concerning(path_.string(), [&] {
+        TiffStack read =
+            read_image(child(image, "Pixels"), files, linked_file_.empty() && is_only_image);
+        read.record = record_of(image);
+        return read;
+    });
+    stack.name = image.attribute("Name").value();
+    if (!linked_file_.empty()) {
+        stack.files.push_back(linked_file_);
+    }
+    if (is_only_image) {
+        note_unused_pages(stack, *pages_);
+    }
     return stack;
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -1,9 +1,9 @@
 #include "formats/tiff/other_tags.h"
 
 #include "core/array/value.h"
-#include "formats/header_fields.h"
+#include "core/dataset/header_fields.h"
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 constexpr int64_t most_tag_bytes = 2 * MiB;
@@ -85,4 +85,4 @@ Json other_tags(const TiffFile& file) {
     return tags;
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "formats/json.h"
+#include "core/dataset/json.h"
 #include "formats/tiff/tiff_file.h"
 
-namespace dicer {
+namespace dicer::tiff {
 
 // The current page's tags that do not say how its pixels are stored, by number: a palette, a
 // vendor's records, and so on. Each is text, a list of numbers, or bytes in hex. They are read from
 // the file itself, as libtiff has another signature for each tag that it knows.
 Json other_tags(const TiffFile& file);
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -3,14 +3,14 @@
 #include "core/array/text.h"
 #include "core/codec/codec.h"
 #include "core/codec/unfilter.h"
-#include "formats/store/files.h"
+#include "core/store/files.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 int keep_error(TIFF* /*tiff*/, void* message, const char* /*module*/, const char* format,
@@ -77,13 +77,20 @@ std::string strile_name(const StrilePlace& place, uint64_t directory) {
                        place.number, directory);
 }
 
-TiffFile::TiffFile(const Path& path, Mode mode) : name_(path), input_(open_input_file(path)) {
+TiffFile::TiffFile(const Path& path, uint64_t directory, Mode mode)
+    : name_(path), input_(open_input_file(path)) {
     if (mode == mapped) {
         mapping_.emplace(input_.file());
     }
-    open("its first page");
-    is_big_ = TIFFIsBigTIFF(handle_) != 0;
-    big_endian_ = TIFFIsBigEndian(handle_) != 0;
+    constexpr char big_tiff_version = 43;
+    const std::string header = input_.file().head(4);
+    is_big_ = header.find(big_tiff_version) != std::string::npos;
+    big_endian_ = header.starts_with("MM");
+    if (directory == 0) {
+        open("its first page");
+    } else {
+        go_to(directory);
+    }
 }
 
 int64_t TiffFile::read(Bytes out) noexcept {
@@ -314,4 +321,4 @@ void TiffFile::copy_rows(const File& out) {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -9,7 +9,7 @@
 
 #include <tiffio.h>
 
-namespace dicer {
+namespace dicer::tiff {
 
 // What pages must have in common to be stacked.
 struct PixelFormat {
@@ -58,7 +58,10 @@ public:
     // dicer undoes the predictor of integers several times as fast; `verify` leaves it to libtiff.
     enum class Predictor { by_libtiff, by_dicer };
 
-    explicit TiffFile(const Path& path, Mode mode = unmapped);
+    // At the page with this directory, or the first. Opening at the first to go to another would
+    // read its
+    // description, which may describe thousands of images.
+    explicit TiffFile(const Path& path, uint64_t directory = 0, Mode mode = unmapped);
     TiffFile(const TiffFile&) = delete;
     TiffFile& operator=(const TiffFile&) = delete;
 
@@ -121,4 +124,4 @@ private:
     Buffer raster_;
 };
 
-} // namespace dicer
+} // namespace dicer::tiff

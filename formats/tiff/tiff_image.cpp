@@ -2,79 +2,14 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
-#include "formats/record.h"
-#include "formats/tiff/descriptions.h"
+#include "core/dataset/record.h"
 #include "formats/tiff/other_tags.h"
 
 #include <algorithm>
 #include <map>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
-
-// Pages of one shape and type, in order of first appearance.
-std::vector<std::vector<TiffPage>> group_pages(const std::vector<TiffPage>& pages) {
-    // Some cameras mark every page as a reduced copy.
-    const bool all_previews = std::ranges::all_of(pages, &TiffPage::is_preview);
-    std::vector<std::vector<TiffPage>> groups;
-    std::map<PixelFormat, size_t> numbers;
-    for (const TiffPage& page : pages) {
-        if (all_previews || !page.is_preview) {
-            const auto [entry, is_new] = numbers.try_emplace(page.format, groups.size());
-            groups.resize(groups.size() + (is_new ? 1 : 0));
-            groups[entry->second].push_back(page);
-        }
-    }
-    return groups;
-}
-
-// Most programs write a screen's or a printer's resolution whatever the image shows.
-void read_plain_resolution(TiffStack& stack, const TiffFile& file) {
-    const auto unit = file.tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
-    const float per_inch =
-        file.tag<float>(TIFFTAG_XRESOLUTION, 0) * (unit == RESUNIT_INCH ? 1 : 2.54F);
-    if (unit != RESUNIT_NONE && per_inch > 301) {
-        const char* name = unit == RESUNIT_INCH ? "inch" : "centimeter";
-        read_resolution(stack, file, name, name);
-    }
-}
-
-TiffStack read_stack(TiffFile& file, const OpenOptions& options) {
-    const Path path = file.name();
-    const std::vector<TiffPage> pages = read_pages(path);
-    // "pages" or "pages:N" sets the descriptions aside.
-    const bool as_pages = options.array.starts_with("pages");
-    if (const std::string text = page_description(file); !as_pages && is_ome_description(text)) {
-        return read_ome_stack(path, text, pages, options.array);
-    }
-    auto groups = group_pages(pages);
-    TiffStack stack{.files = {path}};
-    size_t grouped = 0;
-    for (size_t n = 0; n < groups.size(); ++n) {
-        stack.arrays.push_back((as_pages ? "pages:" : "") + std::to_string(n));
-        grouped += groups[n].size();
-    }
-    const std::string wanted = options.array == "pages" ? "" : options.array;
-    stack.pages = std::move(groups[choose_array(file.name(), "tiff", stack.arrays, wanted)]);
-    if (grouped < pages.size()) {
-        stack.notices.push_back(fmt::format("{}: ignoring {} thumbnail, overview or mask page(s)",
-                                            file.name(), pages.size() - grouped));
-    }
-    if (std::ranges::any_of(pages, &TiffPage::is_mask) && !stack.pages[0].is_mask) {
-        stack.not_covered.emplace_back("the mask pages");
-    }
-    if (stack.pages.size() > 1) {
-        stack.shape = {std::ssize(stack.pages)};
-        stack.axes.resize(1);
-    }
-    file.go_to(stack.pages[0].directory);
-    read_plain_resolution(stack, file);
-    stack.text = page_description(file);
-    if (!as_pages && !apply_imagej(stack, file, stack.text)) {
-        apply_shaped(stack, stack.text);
-    }
-    return stack;
-}
 
 ArrayInfo array_of(const TiffStack& stack, const PixelFormat& format) {
     Shape shape = stack.shape;
@@ -132,7 +67,7 @@ void descend_to_level(TiffStack& stack, size_t level) {
     std::unique_ptr<TiffFile> file;
     for (TiffPage& page : stack.pages) {
         if (!file || file->name() != stack.files[page.file]) {
-            file = std::make_unique<TiffFile>(stack.files[page.file]);
+            file = std::make_unique<TiffFile>(stack.files[page.file], page.directory);
         }
         const std::vector<TiffPage> levels = read_page_levels(*file, page);
         if (level > levels.size()) {
@@ -192,60 +127,57 @@ int64_t libtiff_bytes(const TiffImage& image) {
     return most + 3 * strile + 2 * MiB;
 }
 
-TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
-    TiffFile file(path);
-    TiffStack stack = read_stack(file, options);
-    Description description{.format = stack.format};
-    const auto recorded = reading_json(file.name(), [&] { return recorded_info(stack); });
+TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t level,
+                          const Resources& resources) {
+    const std::string name = document.path;
+    TiffStack stack = read_stack(document, number);
+    Description description{.format = stack.format, .entry = document.entries[number].id};
+    const auto recorded = reading_json(name, [&] { return recorded_info(stack); });
     const auto info_for = [&](const TiffPage& page) {
-        return concerning(file.name(), [&] { return array_of(stack, page.format); });
+        return concerning(name, [&] { return array_of(stack, page.format); });
     };
     description.levels = {info_for(stack.pages[0]).shape};
-    TiffFile first(stack.files[stack.pages[0].file]);
     const uint64_t first_directory = stack.pages[0].directory;
-    for (const TiffPage& level : read_page_levels(first, stack.pages[0])) {
-        description.levels.push_back(info_for(level).shape);
+    TiffFile first(stack.files[stack.pages[0].file], first_directory);
+    for (const TiffPage& smaller : read_page_levels(first, stack.pages[0])) {
+        description.levels.push_back(info_for(smaller).shape);
     }
-    const size_t level = choose_level(options, description.levels.size());
+    require_level(level, description.levels.size());
     if (level > 0) {
         descend_to_level(stack, level);
     }
     description.info = info_for(stack.pages[0]);
     if (recorded) {
         const Pyramid rule =
-            reading_json(file.name(), [&] { return parse_pyramid(stack.record, *recorded); });
+            reading_json(name, [&] { return parse_pyramid(stack.record, *recorded); });
         const Shape shape = description.info.shape;
         description.info = level_info(rule, *recorded, std::min(level, rule.factors.size()));
         description.info.shape = shape;
         keep_recorded_metadata(description, stack.record);
     } else {
-        keep_metadata(description, stack.format == "ome-tiff" ? "ome_xml" : "description",
-                      stack.text);
+        share_metadata(description, document.whole_file());
+        keep_metadata(description, "description", stack.text);
         first.go_to(first_directory);
         keep_metadata(description, "tiff_tags", other_tags(first));
         description.info.name = stack.name;
     }
     description.codec = compression_name(stack.pages[0].compression);
-    description.arrays = stack.arrays;
+
     std::ranges::copy(stack.not_covered, std::back_inserter(description.not_covered));
     std::ranges::copy(stack.notices, std::back_inserter(description.notices));
     description.files = stack.files;
-    if (stack.arrays.size() > 1) {
-        note_other_arrays(description, options.array);
-    }
     if (std::ranges::any_of(stack.pages, &TiffPage::is_sparse)) {
-        description.notices.push_back(file.name() +
-                                      ": strips or tiles that were left out read as 0");
+        description.notices.push_back(name + ": strips or tiles that were left out read as 0");
     }
-    TiffImage image{description,
-                    stack.files,
-                    std::move(stack.pages),
-                    stack.shape.size(),
-                    recorded ? stack.record : Json(),
-                    std::make_shared<LargeStrips>(options.spill_folder)};
+    TiffImage image{.description = description,
+                    .files = stack.files,
+                    .pages = std::move(stack.pages),
+                    .stack_rank = stack.shape.size(),
+                    .record = recorded ? stack.record : Json(),
+                    .large_strips = std::make_shared<LargeStrips>(resources.spill_folder)};
     image.description.chunk = strile_block(image);
     for (TiffPage& page : image.pages) {
-        cut_into_bands(page, options.memory);
+        cut_into_bands(page, resources.memory);
     }
     check_pages(image);
     return image;
@@ -254,7 +186,7 @@ TiffImage read_tiff_image(const Path& path, const OpenOptions& options) {
 TiffFile& StrileReader::file_at(const TiffImage& image, const TiffPage& page) {
     const Path& path = image.files[page.file];
     if (!file_ || file_->name() != path.native()) {
-        file_ = std::make_unique<TiffFile>(path);
+        file_ = std::make_unique<TiffFile>(path, page.directory);
     }
     file_->go_to(page.directory);
     return *file_;
@@ -268,4 +200,4 @@ Bytes StrileReader::read(const TiffImage& image, const TiffPage& page, int64_t y
     return file_at(image, page).read_strile(y, x, sample, predictor_);
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

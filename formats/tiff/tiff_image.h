@@ -1,29 +1,11 @@
 #pragma once
 
-#include "formats/description.h"
+#include "core/dataset/description.h"
+#include "core/system/resources.h"
 #include "formats/tiff/large_strips.h"
-#include "formats/tiff/tiff_pages.h"
+#include "formats/tiff/tiff_document.h"
 
-namespace dicer {
-
-// Pages stacked along named axes: what a description of any kind is read into.
-struct TiffStack {
-    std::string format = "tiff";
-    std::vector<Path> files;
-    std::vector<TiffPage> pages; // in C order over the axes below
-    Shape shape;
-    std::vector<Axis> axes; // with an empty name where it is not known
-    Axis y{.name = "y"};
-    Axis x{.name = "x"};
-    std::vector<std::string> channels;
-    std::vector<std::string> colours;
-    std::string name;
-    std::string text; // the description
-    Json record;      // if dicer wrote it
-    std::vector<std::string> arrays;
-    std::vector<std::string> not_covered;
-    std::vector<std::string> notices;
-};
+namespace dicer::tiff {
 
 // The array's axes are those of the stack, followed by a page's own.
 struct TiffImage {
@@ -40,7 +22,8 @@ struct TiffImage {
     size_t y_axis() const { return stack_rank + (format().planar ? 1 : 0); }
 };
 
-TiffImage read_tiff_image(const Path& path, const OpenOptions& options);
+TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t level,
+                          const Resources& resources);
 
 // The shape of the largest strip or tile, as a block of the array.
 Shape strile_block(const TiffImage& image);
@@ -64,4 +47,4 @@ private:
     Buffer band_;
 };
 
-} // namespace dicer
+} // namespace dicer::tiff

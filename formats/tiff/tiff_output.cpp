@@ -1,13 +1,14 @@
 // Fits an array, and the user's options, to what TIFF can hold.
+#include "formats/tiff/tiff_output.h"
+
 #include "core/array/axis_syntax.h"
 #include "core/array/text.h"
-#include "formats/tiff/ome_xml.h"
-#include "formats/tiff/tiff_format.h"
+#include "formats/ome/ome_xml.h"
 #include "formats/tiff/tiff_sink.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 constexpr int64_t usual_tile_side = 512;
@@ -26,16 +27,18 @@ Shape tile_for(const ArrayInfo& info, size_t y, const ChunkingOptions& options) 
     for (const size_t d : {y, y + 1}) {
         usual[d] = round_up(std::min(usual_tile_side, info.shape[d]), tile_side_multiple);
     }
-    if (options.chunk.empty()) {
+    if (!options.has_chunk()) {
         return usual;
     }
     return concerning("--chunk", [&] {
         Shape tile = usual;
-        if (options.chunk.find('=') == std::string::npos && split_list(options.chunk).size() == 2) {
-            std::ranges::copy(
-                parse_extents(options.chunk, {info.axes[y], info.axes[y + 1]}, {0, 0}), &tile[y]);
+        if (options.gpu_tile) {
+            fail("a TIFF takes no gpu-tile; give the sides of its tiles, as in {}", to_text(usual));
+        }
+        if (options.chunk.keys.names.empty() && options.chunk.items.size() == 2) {
+            std::ranges::copy(options.chunk.items, &tile[y]);
         } else {
-            tile = parse_extents(options.chunk, info.axes, usual);
+            tile = resolve_extents(options.chunk, info.axes, usual);
         }
         for (size_t d = 0; d < tile.size(); ++d) {
             if (d == y || d == y + 1 ? tile[d] % tile_side_multiple != 0 : tile[d] != usual[d]) {
@@ -50,9 +53,9 @@ Shape tile_for(const ArrayInfo& info, size_t y, const ChunkingOptions& options) 
 Codec tiff_codec(const OutputOptions& options, const TiledImage& image, const Shape& tile) {
     const ElementType& type = image.info.type;
     Codec codec =
-        parse_codec(options.codec.empty() ? "gzip:1" : options.codec, options.shuffle, true);
+        with_shuffle(options.codec.value_or(Codec{Compression::gzip, 1}), options.shuffle, true);
     if (codec.is_blosc()) {
-        fail("--codec {}: TIFF takes gzip, zstd or none", options.codec);
+        fail("--codec {}: TIFF takes gzip, zstd or none", codec_name(codec));
     }
     codec.compression =
         codec.compression == Compression::gzip ? Compression::zlib : codec.compression;
@@ -91,7 +94,7 @@ TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
                     .name = options.name,
                     .ngff = options.ngff},
                    "TIFF");
-    if (is_ome ? ome_pixel_type(info.type).empty() : !is_numeric(info.type)) {
+    if (is_ome ? ome::ome_pixel_type(info.type).empty() : !is_numeric(info.type)) {
         fail("{} cannot hold {}; write {}, or convert it with --astype",
              is_ome ? "OME-TIFF" : "TIFF", type_name(info.type),
              is_numeric(info.type) ? "a plain .tif" : ".zarr or .h5");
@@ -110,23 +113,47 @@ TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
     }
     ChunkingOptions chunking = options.chunking;
     const Shape tile = tile_for(info, y, chunking);
-    chunking.chunk = to_text(tile);
-    chunking.shard = "none";
-    chunking.levels = chunking.levels.empty() && is_ome ? "auto" : chunking.levels;
+    chunking.chunk = extents_of(tile);
+    chunking.no_shards = true;
+    chunking.levels = chunking.levels.value_or(is_ome ? auto_levels : 1);
     chunking.usual_halved = {y, y + 1};
     image.target = chunked_target(info, chunking);
     image.target.codec = tiff_codec(options, image, tile);
     image.target.fill = request.fill;
     check_levels(image);
     image.colour_source = is_ome ? nullptr : request.metadata;
-    return {image, info.name.empty() ? request.array : info.name, request.metadata};
+    return {image, info.name.empty() ? request.entry.id : info.name, request.metadata};
 }
+
+class TiffCollection : public Collection {
+public:
+    TiffCollection(bool is_ome, bool has_several)
+        : is_ome_(is_ome), has_several_(has_several), file_(is_ome) {}
+
+    Output add(const OutputRequest& request) override {
+        TiffPart part = tiff_part(request, is_ome_);
+        const TiledImage& image = part.image;
+        Output output{.target = image.target,
+                      .names_axes = true,
+                      .can_grow = image.info.growing_axis == 0 && image.y_axis > 0,
+                      .array = has_several_ ? std::to_string(count_) : ""};
+        output.create = [this, part = std::move(part)](const WorkingPlace& place) {
+            return file_.sink_for(part, place.path);
+        };
+        ++count_;
+        return output;
+    }
+
+    void finish(const WorkingPlace& /*place*/) override { file_.finish(); }
+
+private:
+    bool is_ome_;
+    bool has_several_;
+    size_t count_ = 0;
+    GrowingTiff file_;
+};
 
 } // namespace
-
-bool is_tiff_output(const Path& path, bool finished) {
-    return !finished || is_tiff({path, File::open(path).head(KiB)});
-}
 
 // One interleaved sample would make pages one pixel wide.
 AxisOrder tiff_axis_order(const ArrayInfo& info) {
@@ -141,15 +168,16 @@ AxisOrder ome_tiff_axis_order(const ArrayInfo& info) {
         ends_in_samples(info, 3, 4) &&
         (info.axes.back().name == "s" || (info.type.kind == Kind::unsigned_integer &&
                                           info.type.bytes <= 2 && info.channels.empty()));
+    constexpr std::string_view roles = "tczyx";
+    constexpr size_t samples_place = roles.size();
     const auto place = [&](size_t d) {
-        return is_rgb && d + 1 == info.rank()
-                   ? 5
-                   : std::string_view("tczyx").find(axis_role(info.axes[d]));
+        return is_rgb && d + 1 == info.rank() ? samples_place : roles.find(axis_role(info.axes[d]));
     };
     AxisOrder order = c_order(info.rank());
     std::ranges::stable_sort(order, {}, place);
     if (!axis_with_role(info.axes, 'y') || !axis_with_role(info.axes, 'x') ||
-        place(order.back()) > 5 || std::ranges::adjacent_find(order, {}, place) != order.end()) {
+        place(order.back()) > samples_place ||
+        std::ranges::adjacent_find(order, {}, place) != order.end()) {
         fail("OME-TIFF takes the axes y and x, with t, c and z if need be, and this array has {}; "
              "name them with --axes, or write a plain .tif",
              join(axis_names(info.axes)));
@@ -157,20 +185,12 @@ AxisOrder ome_tiff_axis_order(const ArrayInfo& info) {
     return order;
 }
 
-Output prepare_tiff(const OutputRequest& request) {
-    return tiff_outputs({tiff_part(request, false)}, false)[0];
+std::unique_ptr<Collection> write_tiff(const CollectionRequest& /*request*/) {
+    return std::make_unique<TiffCollection>(false, false);
 }
 
-Output prepare_ome_tiff(const OutputRequest& request) {
-    return tiff_outputs({tiff_part(request, true)}, true)[0];
+std::unique_ptr<Collection> write_ome_tiff(const CollectionRequest& request) {
+    return std::make_unique<TiffCollection>(true, request.ids.size() > 1);
 }
 
-std::vector<Output> prepare_ome_tiff_images(const std::vector<OutputRequest>& requests) {
-    std::vector<TiffPart> parts(requests.size());
-    std::ranges::transform(requests, parts.begin(), [](const OutputRequest& request) {
-        return concerning("array " + request.array, [&] { return tiff_part(request, true); });
-    });
-    return tiff_outputs(parts, true);
-}
-
-} // namespace dicer
+} // namespace dicer::tiff

@@ -6,7 +6,7 @@
 #include <bit>
 #include <map>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 bool has_whole_samples(const TiffFile& file, const TiffPage& page) {
@@ -134,4 +134,4 @@ std::string compression_name(uint16_t compression) {
     return codec != nullptr ? lower_case(codec->name) : fmt::format("number {}", compression);
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -2,7 +2,7 @@
 
 #include "formats/tiff/tiff_file.h"
 
-namespace dicer {
+namespace dicer::tiff {
 
 struct TiffPage {
     uint32_t file = 0; // among the files of its image
@@ -38,4 +38,4 @@ std::string page_description(const TiffFile& file);
 int64_t page_bytes(const PixelFormat& format);
 std::string compression_name(uint16_t compression);
 
-} // namespace dicer
+} // namespace dicer::tiff

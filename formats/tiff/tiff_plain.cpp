@@ -1,10 +1,10 @@
 #include "formats/tiff/tiff_plain.h"
 
+#include "core/dataset/record.h"
+#include "core/store/files.h"
 #include "core/verify/packed.h"
-#include "formats/record.h"
-#include "formats/store/files.h"
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 // One bit at a time, most significant first; but libtiff gives 24-bit samples in native order.
@@ -120,18 +120,19 @@ PlainArray tiff_plain(const std::shared_ptr<const TiffImage>& image) {
                 }};
 }
 
-Stored tiff_stored(const Path& path, OpenOptions options) {
-    Stored stored{.unchecked = {"the padding of tiles, which TIFF leaves open"}};
+StoredOutput tiff_stored(const TiffDocument& document, size_t number, const Resources& resources) {
+    StoredOutput stored{.unchecked = {"the padding of tiles, which TIFF leaves open"}};
     for (size_t level = 0, count = 1; level < count; ++level) {
-        options.level = std::to_string(level);
-        const auto image = std::make_shared<const TiffImage>(read_tiff_image(path, options));
+
+        const auto image =
+            std::make_shared<const TiffImage>(read_tiff_image(document, number, level, resources));
         stored.levels.push_back(tiff_plain(image));
         stored.levels[0].shared_bytes += level > 0 ? image->held_bytes() / 2 : 0;
         if (level > 0) {
             continue;
         }
         count = image->description.levels.size();
-        reading_json(path.string(), [&] {
+        reading_json(document.path.string(), [&] {
             stored.rule = parse_pyramid(image->record, image->description.info);
             stored.digest = recorded_digest(image->record, image->description.info.rank());
         });
@@ -142,4 +143,4 @@ Stored tiff_stored(const Path& path, OpenOptions options) {
     return stored;
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -4,11 +4,11 @@
 #include "core/verify/verify.h"
 #include "formats/tiff/tiff_image.h"
 
-namespace dicer {
+namespace dicer::tiff {
 
 PlainArray tiff_plain(const std::shared_ptr<const TiffImage>& image);
 
 // For one of dicer's own outputs.
-Stored tiff_stored(const Path& path, OpenOptions options);
+StoredOutput tiff_stored(const TiffDocument& document, size_t number, const Resources& resources);
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -2,22 +2,13 @@
 
 #include "core/array/text.h"
 #include "core/codec/decode.h"
+#include "core/dataset/written_record.h"
 #include "core/pipeline/blocks.h"
-#include "formats/record.h"
-#include "formats/tiff/ome_xml.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
-
-// A file with the images that are finished so far.
-struct OpenTiff {
-    TiffWriter writer;
-    std::vector<TiledImage> images;
-    std::vector<OmeImage> descriptions;
-    int64_t pages = 0;
-};
 
 int64_t tile_number(const TiledImage& image, size_t level, const Shape& index) {
     return image.first_tiles[level] + offset_of(index, packed_strides(image.tile_grid(level), 1));
@@ -56,7 +47,7 @@ private:
 };
 
 // tifffile's form, in which a reader that knows no OME finds the shape.
-std::string shape_description(const OmeImage& image) {
+std::string shape_description(const ome::OmeImage& image) {
     std::string letters;
     for (const Axis& axis : image.info.axes) {
         const char role = axis_role(axis);
@@ -66,22 +57,23 @@ std::string shape_description(const OmeImage& image) {
                                                  : static_cast<char>(role - 'a' + 'A');
     }
     return fmt::format(R"({{"shape": [{}], "axes": "{}", "dicer": {}}})",
-                       to_text(image.info.shape, ", "), letters, ascii_json(image.record));
+                       to_text(image.info.shape, ", "), letters, image.record);
 }
 
 class TiffSink : public Sink {
 public:
-    TiffSink(std::shared_ptr<OpenTiff> file, TiffPart part, bool is_ome, bool is_last)
-        : file_(std::move(file)), part_(std::move(part)), is_ome_(is_ome), is_last_(is_last) {
-        file_->writer.add_image(part_.image);
+    using OnFinish = std::function<void(const TiffPart& part, const Json& record)>;
+
+    TiffSink(TiffWriter& writer, TiffPart part, OnFinish on_finish)
+        : writer_(writer), part_(std::move(part)), on_finish_(std::move(on_finish)) {
+        writer_.add_image(part_.image);
     }
 
     Write place(const ChunkId& id, ConstBytes encoded) override {
-        return [this, id, offset = file_->writer.place(std::ssize(encoded))](ConstBytes bytes) {
+        return [this, id, offset = writer_.place(std::ssize(encoded))](ConstBytes bytes) {
             const Shape index =
                 block_index(id.box.origin, part_.image.target.levels[id.level].chunk);
-            file_->writer.write_tile(id.level, tile_number(part_.image, id.level, index), offset,
-                                     bytes);
+            writer_.write_tile(id.level, tile_number(part_.image, id.level, index), offset, bytes);
         };
     }
 
@@ -95,51 +87,42 @@ public:
         return block_source(
             level_info(image.target.pyramid, image.info, level),
             block_access(tile, decoder_bytes(element_count(tile) * image.info.type.bytes)),
-            image.target.fill, [this, level] {
-                return std::make_unique<WrittenTiles>(file_->writer, part_.image, level);
-            });
+            image.target.fill,
+            [this, level] { return std::make_unique<WrittenTiles>(writer_, part_.image, level); });
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
         Json record = whole_record(info, part_.image.target, part_.metadata, digest);
         record["shape"] = info.shape;
-        file_->images.push_back(part_.image);
-        file_->descriptions.push_back({part_.name, info, file_->pages, record});
-        file_->pages += part_.image.pages();
-        if (is_last_) {
-            file_->writer.finish(file_->images, is_ome_
-                                                    ? ome_xml(file_->descriptions)
-                                                    : shape_description(file_->descriptions[0]));
-        }
+        on_finish_(part_, record);
     }
 
 private:
-    std::shared_ptr<OpenTiff> file_;
+    TiffWriter& writer_;
     TiffPart part_;
-    bool is_ome_;
-    bool is_last_;
+    OnFinish on_finish_;
 };
 
 } // namespace
 
-std::vector<Output> tiff_outputs(const std::vector<TiffPart>& parts, bool is_ome) {
-    const auto handed_on = std::make_shared<std::shared_ptr<OpenTiff>>();
-    std::vector<Output> outputs;
-    for (const TiffPart& part : parts) {
-        const bool is_last = &part == &parts.back();
-        outputs.push_back({.target = part.image.target,
-                           .names_axes = true,
-                           .can_grow = part.image.info.growing_axis == 0 && part.image.y_axis > 0,
-                           .array = parts.size() > 1 ? std::to_string(outputs.size()) : "",
-                           .create = [=](const Site& site) {
-                               const auto file = *handed_on ? *handed_on
-                                                            : std::make_shared<OpenTiff>(
-                                                                  OpenTiff{TiffWriter(site.path)});
-                               *handed_on = is_last ? nullptr : file;
-                               return std::make_unique<TiffSink>(file, part, is_ome, is_last);
-                           }});
+std::unique_ptr<Sink> GrowingTiff::sink_for(const TiffPart& part, const Path& path) {
+    if (!writer_) {
+        writer_.emplace(path);
     }
-    return outputs;
+    return std::make_unique<TiffSink>(*writer_, part,
+                                      [this](const TiffPart& done, const Json& record) {
+                                          images_.push_back(done.image);
+                                          descriptions_.push_back({.name = done.name,
+                                                                   .info = done.image.info,
+                                                                   .first_page = pages_,
+                                                                   .record = ascii_json(record)});
+                                          pages_ += done.image.pages();
+                                      });
 }
 
-} // namespace dicer
+void GrowingTiff::finish() {
+    writer_->finish(images_,
+                    is_ome_ ? ome::ome_xml(descriptions_) : shape_description(descriptions_[0]));
+}
+
+} // namespace dicer::tiff

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "formats/output.h"
+#include "core/dataset/output.h"
+#include "formats/ome/ome_xml.h"
 #include "formats/tiff/tiff_writer.h"
 
-namespace dicer {
+namespace dicer::tiff {
 
 struct TiffPart {
     TiledImage image;
@@ -11,7 +12,21 @@ struct TiffPart {
     Metadata metadata;
 };
 
-// One for each image of a file, to be used in turn.
-std::vector<Output> tiff_outputs(const std::vector<TiffPart>& parts, bool is_ome);
+// A file whose images are written in turn. The first sink opens it.
+class GrowingTiff {
+public:
+    explicit GrowingTiff(bool is_ome) : is_ome_(is_ome) {}
 
-} // namespace dicer
+    std::unique_ptr<Sink> sink_for(const TiffPart& part, const Path& path);
+    // Writes the directories and the description.
+    void finish();
+
+private:
+    bool is_ome_;
+    std::optional<TiffWriter> writer_;
+    std::vector<TiledImage> images_;
+    std::vector<ome::OmeImage> descriptions_;
+    int64_t pages_ = 0;
+};
+
+} // namespace dicer::tiff

@@ -1,12 +1,12 @@
+#include "formats/tiff/tiff_source.h"
+
 #include "core/pipeline/blocks.h"
 #include "core/pipeline/flat_io.h"
-#include "formats/store/files.h"
-#include "formats/tiff/tiff_format.h"
-#include "formats/tiff/tiff_plain.h"
+#include "core/store/files.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 // Widens one row of samples that do not fill their type.
@@ -147,6 +147,8 @@ private:
     std::vector<Filter> filters_;
 };
 
+} // namespace
+
 Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
     const ArrayInfo& info = image->description.info;
     Access access =
@@ -160,23 +162,4 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
                         [image] { return std::make_unique<PageBlocks>(image); });
 }
 
-} // namespace
-
-bool is_tiff(const Probe& probe) {
-    const std::string& head = probe.head;
-    using namespace std::string_view_literals;
-    return head.starts_with("II*\0"sv) || head.starts_with("MM\0*"sv) ||
-           head.starts_with("II+\0"sv) || head.starts_with("MM\0+"sv);
-}
-
-Dataset open_tiff(const Path& path, const OpenOptions& options) {
-    const auto image = std::make_shared<const TiffImage>(read_tiff_image(path, options));
-    Dataset dataset{image->description, [image] { return tiff_source(image); },
-                    [image] { return tiff_plain(image); }};
-    if (!image->record.is_null()) {
-        dataset.stored = [=] { return tiff_stored(path, options); };
-    }
-    return dataset;
-}
-
-} // namespace dicer
+} // namespace dicer::tiff

@@ -1,15 +1,14 @@
 #include "formats/tiff/tiff_writer.h"
 
 #include "core/array/units.h"
-#include "formats/header_fields.h"
-#include "formats/job/destination.h"
+#include "core/dataset/header_fields.h"
 
 #include <tiff.h>
 
 #include <algorithm>
 #include <map>
 
-namespace dicer {
+namespace dicer::tiff {
 namespace {
 
 constexpr int64_t tile_entry_bytes = sizeof(TileExtent);
@@ -287,4 +286,4 @@ void TiffWriter::finish(const std::vector<TiledImage>& images, const std::string
     file_.close();
 }
 
-} // namespace dicer
+} // namespace dicer::tiff

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "core/array/array_info.h"
+#include "core/dataset/description.h"
 #include "core/pipeline/target.h"
 #include "core/system/file.h"
-#include "formats/description.h"
 
-namespace dicer {
+namespace dicer::tiff {
 
 // Its axes are those that run over the pages, then rows, columns, and any interleaved samples.
 struct TiledImage {
@@ -53,4 +53,4 @@ private:
     Shape table_ends_;
 };
 
-} // namespace dicer
+} // namespace dicer::tiff

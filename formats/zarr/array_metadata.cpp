@@ -1,12 +1,12 @@
 // Reads the metadata of an array.
 #include "core/array/text.h"
 #include "core/codec/codec.h"
-#include "formats/record.h"
+#include "core/dataset/record.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 constexpr int64_t max_index_entries = 64 * MiB;
@@ -246,4 +246,4 @@ ZarrArray read_zarr_array(const std::shared_ptr<const Store>& store, const std::
     return parse_zarr_array(store, path, read_node(*store, path));
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -11,7 +11,7 @@
 #include <atomic>
 #include <mutex>
 
-namespace dicer {
+namespace dicer::zarr {
 
 // Grows chunk by chunk; whoever writes last adds the index.
 class ArrayWriter::Shard {
@@ -196,4 +196,4 @@ int64_t ArrayWriter::count_chunks() {
     return count;
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/pipeline/target.h"
-#include "formats/store/store.h"
+#include "core/store/store.h"
 
 #include <map>
 #include <mutex>
 
-namespace dicer {
+namespace dicer::zarr {
 
 // Where and how one array is stored.
 struct ArrayPlace {
@@ -52,4 +52,4 @@ private:
     std::vector<bool> wanted_; // for each of those, in C order
 };
 
-} // namespace dicer
+} // namespace dicer::zarr

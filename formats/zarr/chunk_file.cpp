@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 constexpr uint64_t absent = ~uint64_t{0};
@@ -114,4 +114,4 @@ Bytes ChunkFile::chunk(int64_t entry) {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -2,7 +2,7 @@
 
 #include "formats/zarr/zarr_array.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 // One stored file of an array at a time: a shard with its index, or a lone chunk. It knows nothing
 // of which elements a file or an entry holds. For one thread.
@@ -46,4 +46,4 @@ int64_t chunk_file_bytes(const ZarrArray& array);
 // The least that is decoded at a time.
 const Shape& decoded_block(const ZarrArray& array);
 
-} // namespace dicer
+} // namespace dicer::zarr

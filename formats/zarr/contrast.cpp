@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 
 std::vector<Contrast> channel_contrasts(const Source& level) {
     constexpr int64_t sample_count = 5;
@@ -49,4 +49,4 @@ std::vector<Contrast> channel_contrasts(const Source& level) {
     return contrasts;
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 
 LiveExtent::LiveExtent(const Shape& shape, const Shape& file, size_t axis,
                        std::function<void(int64_t)> publish)
@@ -29,4 +29,4 @@ void LiveExtent::note_file(const Shape& corner) {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-namespace dicer {
+namespace dicer::zarr {
 
 // Follows how far along one axis every file of an array is finished. Any thread may use it.
 class LiveExtent {
@@ -30,4 +30,4 @@ private:
     std::map<int64_t, int64_t> finished_files_;
 };
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -1,12 +1,12 @@
 #include "formats/zarr/ome_metadata.h"
 
 #include "core/array/text.h"
-#include "formats/record.h"
+#include "core/dataset/record.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 // `otherwise` for each axis if the list has no such transformation.
@@ -161,4 +161,4 @@ ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::
     return image;
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -3,7 +3,7 @@
 
 #include "formats/zarr/zarr_array.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 const Json& ome_of(const Json& node);
 
@@ -14,4 +14,4 @@ std::vector<std::string> level_paths(const std::string& group, const Json& node)
 ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::string& group,
                           const Json& node);
 
-} // namespace dicer
+} // namespace dicer::zarr

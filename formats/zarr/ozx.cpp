@@ -1,13 +1,13 @@
 #include "formats/zarr/ozx.h"
 
 #include "core/codec/checksum.h"
+#include "core/dataset/header_fields.h"
 #include "core/system/buffer.h"
-#include "formats/header_fields.h"
 
 #include <algorithm>
 #include <vector>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 constexpr uint16_t zip64_version = 45;
@@ -108,4 +108,4 @@ void pack_ozx(const Path& folder, const Path& archive) {
     std::filesystem::remove_all(folder);
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

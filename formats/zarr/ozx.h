@@ -2,10 +2,10 @@
 
 #include "core/system/file.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 // Moves a finished OME-Zarr folder into one zip file, as OME's RFC 9 advises: always ZIP64, nothing
 // compressed again, and the metadata first. libzip writes ZIP64 only where it must.
 void pack_ozx(const Path& folder, const Path& archive);
 
-} // namespace dicer
+} // namespace dicer::zarr

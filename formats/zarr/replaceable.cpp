@@ -1,15 +1,18 @@
 // What --overwrite may remove. Anything that dicer would not have put there may be the only copy of
 // someone's work.
+#include "formats/zarr/replaceable.h"
+
 #include "core/array/text.h"
 #include "core/array/union_type.h"
-#include "formats/record.h"
-#include "formats/store/files.h"
-#include "formats/zarr/zarr_format.h"
+#include "core/dataset/record.h"
+#include "core/store/files.h"
+#include "formats/zarr/zarr_input.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
+#include <set>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 bool names_a_member(const std::string& name) {
@@ -49,15 +52,16 @@ bool has_usual_top(const Path& path, const std::vector<FolderEntry>& entries) {
     constexpr std::array<std::string_view, 10> usual{
         progress_folder, "zarr.json", ".zarray",           ".zgroup",  ".zattrs", "c",
         "tags",          "OME",       "zarr.json.partial", ".DS_Store"};
-    const std::vector<std::string> arrays = recorded_arrays(path);
+    std::set<std::string> recorded;
+    for (const std::string& key : recorded_arrays(path)) {
+        recorded.insert(split(key, '/')[0]);
+    }
     return std::ranges::all_of(entries, [&](const FolderEntry& entry) {
         const std::string& name = entry.name;
         const bool is_numbered = name.find_first_not_of("0123456789.") == std::string::npos &&
                                  (entry.is_folder || is_file(path / ".zarray"));
         return std::ranges::count(usual, name) > 0 || is_numbered ||
-               (entry.is_folder && names_a_member(name)) ||
-               std::ranges::any_of(arrays,
-                                   [&](const auto& key) { return split(key, '/')[0] == name; });
+               (entry.is_folder && names_a_member(name)) || recorded.contains(name);
     });
 }
 
@@ -68,7 +72,7 @@ bool is_zarr_output(const Path& path, bool finished) {
     const bool is_begun =
         !finished && std::ranges::count(entries, progress_folder, &FolderEntry::name) > 0;
     return (is_begun || has_usual_top(path, entries)) &&
-           (!finished || entries.empty() || is_zarr({path})) && all_files_in(path, is_store_file);
+           (!finished || entries.empty() || has_node(path)) && all_files_in(path, is_store_file);
 }
 
 bool is_ozx_output(const Path& path, bool finished) {
@@ -79,4 +83,4 @@ bool is_ozx_output(const Path& path, bool finished) {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -1,11 +1,11 @@
 // Reads the .zarray of a version 2 array.
 #include "core/array/text.h"
-#include "formats/flat/flat_header.h"
+#include "core/dataset/numpy_type.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 Filter delta_filter(const Json& settings) {
@@ -95,4 +95,4 @@ void parse_version2(ZarrArray& array, const Json& node) {
     array.codec = names.empty() ? "none" : join(names, "+");
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -2,11 +2,11 @@
 
 #include "core/array/text.h"
 #include "core/codec/blosc_frame.h"
-#include "formats/record.h"
+#include "core/dataset/record.h"
 #include "formats/zarr/zarr_json.h"
 #include <cmath>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 Json named(std::string_view name, Json configuration) {
@@ -239,4 +239,4 @@ void pass_on_label_colours(const Metadata& source, Json& group) {
     }
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -1,12 +1,12 @@
 // The metadata that dicer writes. A node of version 2 has the form that `read_node` gives it.
 #pragma once
 
+#include "core/dataset/description.h"
 #include "core/pipeline/target.h"
-#include "formats/description.h"
-#include "formats/store/store.h"
+#include "core/store/store.h"
 #include "formats/zarr/contrast.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 // Each has an empty record under attributes.dicer, but for its version.
 Json array_json(int version, const ArrayInfo& info, const Grid& grid, const Codec& codec,
@@ -27,4 +27,4 @@ void pass_on_label_colours(const Metadata& source, Json& group);
 // It follows everything that was written before it.
 void write_node(const Store& store, const std::string& path, Json node);
 
-} // namespace dicer
+} // namespace dicer::zarr

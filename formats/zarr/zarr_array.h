@@ -5,10 +5,10 @@
 #include "core/array/union_type.h"
 #include "core/array/value.h"
 #include "core/codec/decode.h"
-#include "formats/description.h"
-#include "formats/store/store.h"
+#include "core/dataset/description.h"
+#include "core/store/store.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 struct Sharding {
     Shape shape;
@@ -57,6 +57,5 @@ struct ZarrImage {
 };
 
 ZarrArray read_zarr_array(const std::shared_ptr<const Store>& store, const std::string& path);
-ZarrImage read_zarr_image(const std::shared_ptr<const Store>& store, const OpenOptions& options);
 
-} // namespace dicer
+} // namespace dicer::zarr

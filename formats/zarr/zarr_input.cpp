@@ -1,10 +1,15 @@
-#include "formats/derived.h"
-#include "formats/store/files.h"
-#include "formats/zarr/zarr_format.h"
+#include "formats/zarr/zarr_input.h"
+
+#include "core/array/text.h"
+#include "core/dataset/derived.h"
+#include "core/store/files.h"
+#include "core/store/http.h"
+#include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_source.h"
+#include "formats/zarr/zarr_tree.h"
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 // A lost chunk file would otherwise read as fill, in silence.
@@ -22,25 +27,7 @@ Dataset image_dataset(const ZarrImage& image) {
             [image] { return zarr_stored(image); }};
 }
 
-} // namespace
-
-// The groups above an array that is named need no metadata.
-bool is_zarr(const Probe& probe) {
-    const auto has_node = [](const Path& folder) {
-        return is_file(entry_of(folder, "zarr.json")) || is_file(entry_of(folder, ".zarray")) ||
-               is_file(entry_of(folder, ".zgroup"));
-    };
-    return probe.head.empty()
-               ? has_node(probe.path) ||
-                     (!probe.array.empty() &&
-                      has_node(entry_of(probe.path, Path(probe.array).relative_path())))
-               : probe.head.starts_with("PK\3\4");
-}
-
-Dataset open_zarr(const Path& path, const OpenOptions& options) {
-    const ZarrImage image = read_zarr_image(
-        presence(path) == Presence::folder ? store_at(path) : zip_store(path, options.spill_folder),
-        options);
+Dataset dataset_of(const ZarrImage& image) {
     if (image.union_members.empty()) {
         return image_dataset(image);
     }
@@ -54,4 +41,43 @@ Dataset open_zarr(const Path& path, const OpenOptions& options) {
                        });
 }
 
-} // namespace dicer
+} // namespace
+
+bool has_node(const Path& folder) {
+    return is_file(entry_of(folder, "zarr.json")) || is_file(entry_of(folder, ".zarray")) ||
+           is_file(entry_of(folder, ".zgroup"));
+}
+
+// The groups above an array need no metadata, if it is named or the folder is named like a store.
+Confidence probe_zarr(const Probe& probe) {
+    if (!probe.is_folder) {
+        return probe.head.starts_with("PK\3\4") ? Confidence::marked : Confidence::none;
+    }
+    const Path ending =
+        Path(split_query(probe.path).first + "/").lexically_normal().parent_path().extension();
+    const bool is_store = lower_case(ending.string()) == ".zarr" || ending == ".partial" ||
+                          (!probe.may_search &&
+                           (has_node(probe.path) ||
+                            (!probe.array.empty() &&
+                             has_node(entry_of(probe.path, Path(probe.array).relative_path())))));
+    return is_store ? Confidence::marked : Confidence::none;
+}
+
+Container open_zarr(const Path& path, const std::string& array, const Resources& resources) {
+    const auto store = presence(path) == Presence::folder ? store_at(path)
+                                                          : zip_store(path, resources.spill_folder);
+    const auto tree = std::make_shared<const ZarrTree>(read_zarr_tree(store, array));
+    const bool is_named = !checked_key(array).empty();
+    return {.name = store->name(""),
+            .format = "zarr",
+            .entries = tree->entries,
+            .needs_choice = !is_named && !tree->usual && !tree->entries.empty(),
+            .open =
+                [tree](const std::string& id, size_t level) {
+                    const auto image = read_zarr_image(*tree, id, level);
+                    return image ? std::optional(dataset_of(*image)) : std::nullopt;
+                },
+            .incompleteness = tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
+}
+
+} // namespace dicer::zarr

@@ -2,7 +2,7 @@
 
 #include "core/array/text.h"
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 constexpr std::string_view base64_digits =
@@ -182,4 +182,4 @@ AxisOrder parse_axis_order(const Json& order, size_t rank) {
     return axes;
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -1,10 +1,10 @@
 // The JSON forms that the Zarr reader and writer have in common.
 #pragma once
 
-#include "formats/json.h"
+#include "core/dataset/json.h"
 #include "formats/zarr/zarr_array.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 // The metadata at `path`; null if there is none. That of version 2 gets the `node_type` and the
 // `attributes` of version 3.
@@ -34,4 +34,4 @@ void parse_version2(ZarrArray& array, const Json& node);
 std::optional<Filter> numcodecs_filter(const std::string& name, const Json& settings);
 std::string codec_label(const std::string& name, const Json& settings);
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -2,13 +2,12 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
-#include "formats/zarr/ozx.h"
-#include "formats/zarr/zarr_format.h"
+#include "core/pipeline/share.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 // zarr-python 3.1 cannot read opaque elements from shards, nor tensorstore shards of rank 32.
@@ -19,19 +18,14 @@ bool readers_take_shards(const ArrayInfo& info) {
     });
 }
 
-int zarr_version(const OutputOptions& options) {
-    constexpr std::array<std::string_view, 2> versions{"0.4", "0.5"};
-    return options.ngff.empty() ? 3 : concerning("--ngff", [&] {
-        return 2 + static_cast<int>(parse_choice(options.ngff, versions));
-    });
-}
-
 ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNode::Kind kind) {
     const OutputOptions& options = request.options;
     const ArrayInfo& info = request.info;
     refuse_options({.layout = options.layout, .name = options.name}, "Zarr");
-    ZarrNode node{
-        .kind = kind, .version = zarr_version(options), .info = info, .metadata = request.metadata};
+    ZarrNode node{.kind = kind,
+                  .version = options.ngff == NgffVersion::v0_4 ? 2 : 3,
+                  .info = info,
+                  .metadata = request.metadata};
     if (node.version == 2) {
         refuse_options({.chunking = {.shard = chunking.shard}}, "Zarr v2, which has no shards");
     }
@@ -40,11 +34,11 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
         fail("--fill: Zarr v2 has no way to write this NaN");
     }
     if (node.version == 2 || (chunking.shard.empty() && !readers_take_shards(info))) {
-        chunking.shard = "none";
+        chunking.no_shards = true;
     }
     Target& target = node.target = chunked_target(info, chunking);
     target.codec =
-        parse_codec(options.codec.empty() ? "blosc-zstd:1" : options.codec, options.shuffle);
+        with_shuffle(options.codec.value_or(Codec{Compression::blosc_zstd, 1}), options.shuffle);
     // Viewers of version 2 know no checksum.
     target.codec.checksum =
         options.no_checksum || node.version == 2 ? Checksum::none : Checksum::crc32c;
@@ -79,7 +73,7 @@ ZarrNode array_node(const OutputRequest& request) {
                  is_union(request.info.type) ? ZarrNode::Kind::union_group : ZarrNode::Kind::array);
     if (node.target.levels.size() > 1) {
         fail("--levels {}: a .zarr holds one array; write a .ome.zarr to get a pyramid",
-             request.options.chunking.levels);
+             node.target.levels.size());
     }
     return node;
 }
@@ -87,58 +81,32 @@ ZarrNode array_node(const OutputRequest& request) {
 ZarrNode image_node(const OutputRequest& request) {
     refuse_union(request.info.type, "OME-Zarr");
     ChunkingOptions chunking = request.options.chunking;
-    chunking.levels = chunking.levels.empty() ? "auto" : chunking.levels;
+    chunking.levels = chunking.levels.value_or(auto_levels);
     if (chunking.labels && !is_integer(request.info.type)) {
         fail("--labels needs integers, and the array is {}; --astype converts it",
              type_name(request.info.type));
     }
     ZarrNode node = node_for(request, chunking, ZarrNode::Kind::image);
-    node.name = request.info.name.empty() ? request.array : request.info.name;
+    node.name = request.info.name.empty() ? request.entry.id : request.info.name;
     return node;
 }
 
-Output zarr_output(const ZarrNode& node) {
-    Output output{.target = node.target, .names_axes = true, .array = node.path};
+Output zarr_output(const ZarrNode& given) {
+    const auto node = std::make_shared<const ZarrNode>(given);
+    Output output{.target = node->target, .names_axes = true, .array = node->path};
     output.file_count = [node](const Shape& shape) {
-        const Target& target = node.target;
-        const int64_t per_node = node.version == 3 ? 1 : 2;
+        const Target& target = node->target;
+        const int64_t per_node = node->version == 3 ? 1 : 2;
         int64_t count = 0;
         for (size_t level = 0; level < target.levels.size(); ++level) {
             count += per_node + element_count(grid_shape(level_shape(target.pyramid, shape, level),
                                                          file_shape(target.levels[level])));
         }
         return count * std::max<int64_t>(1, std::ssize(target.fields)) +
-               (node.kind == ZarrNode::Kind::array ? 0 : per_node);
+               (node->kind == ZarrNode::Kind::array ? 0 : per_node);
     };
-    output.create = [node](const Site& site) { return zarr_sink(site, node); };
+    output.create = [node](const WorkingPlace& place) { return zarr_sink(place, *node); };
     return output;
 }
 
-Output zipped_output(ZarrNode node, bool is_last) {
-    if (node.version == 2) {
-        fail("--ngff 0.4 does not apply to .ozx, which holds OME-Zarr 0.5");
-    }
-    Output output{.target = node.target, .names_axes = true, .array = node.path};
-    output.create = [node = std::move(node), is_last](const Site& site) {
-        const Path folder = site.path.string() + std::string(scratch_suffix);
-        ZarrNode packed = node;
-        if (is_last) {
-            packed.on_finish = [before = node.on_finish, folder, site](const Store& store) {
-                if (before) {
-                    before(store);
-                }
-                pack_ozx(folder, site.path);
-            };
-        }
-        return zarr_sink({folder, directory_store(folder)}, packed);
-    };
-    return output;
-}
-
-Output prepare_zarr(const OutputRequest& request) { return zarr_output(array_node(request)); }
-Output prepare_ome_zarr(const OutputRequest& request) { return zarr_output(image_node(request)); }
-Output prepare_ozx(const OutputRequest& request) {
-    return zipped_output(image_node(request), true);
-}
-
-} // namespace dicer
+} // namespace dicer::zarr

@@ -2,13 +2,12 @@
 
 #include "formats/zarr/zarr_sink.h"
 
-namespace dicer {
+namespace dicer::zarr {
+
+AxisOrder ome_axis_order(const ArrayInfo& info);
 
 ZarrNode array_node(const OutputRequest& request);
 ZarrNode image_node(const OutputRequest& request);
-Output zarr_output(const ZarrNode& node);
+Output zarr_output(const ZarrNode& given);
 
-// The same output in one zip file: it is written as a folder, and `is_last` to finish packs that.
-Output zipped_output(ZarrNode node, bool is_last);
-
-} // namespace dicer
+} // namespace dicer::zarr

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 std::string key_holding(const ZarrArray& array, const Shape& point) {
@@ -131,8 +131,8 @@ std::vector<std::string> audit_files(const ZarrArray& array) {
     return faults;
 }
 
-Stored zarr_stored(const ZarrImage& image) {
-    Stored stored{.rule = image.rule, .digest = image.levels[0].digest};
+StoredOutput zarr_stored(const ZarrImage& image) {
+    StoredOutput stored{.rule = image.rule, .digest = image.levels[0].digest};
     for (const ZarrArray& level : image.levels) {
         stored.levels.push_back(plain_array(level, level.is_dicers));
     }
@@ -155,4 +155,4 @@ Stored zarr_stored(const ZarrImage& image) {
     return stored;
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

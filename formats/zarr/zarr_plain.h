@@ -3,14 +3,14 @@
 #include "core/verify/verify.h"
 #include "formats/zarr/zarr_array.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 PlainArray zarr_plain(const ZarrArray& array);
 
 // With the padding of dicer's own outputs checked as each chunk is read.
-Stored zarr_stored(const ZarrImage& image);
+StoredOutput zarr_stored(const ZarrImage& image);
 
 // What shows that files of one of dicer's own outputs are lost or do not belong.
 std::vector<std::string> audit_files(const ZarrArray& array);
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -2,8 +2,8 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
-#include "formats/job/progress_record.h"
-#include "formats/record.h"
+#include "core/dataset/written_record.h"
+#include "core/pipeline/share.h"
 #include "formats/zarr/array_writer.h"
 #include "formats/zarr/live_extent.h"
 #include "formats/zarr/written_metadata.h"
@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <deque>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 // Viewers make a layer for each channel that is described; a spectrum is better left alone.
@@ -34,7 +34,7 @@ struct WrittenArray {
 
 class ZarrSink : public Sink {
 public:
-    ZarrSink(Site site, ZarrNode node) : site_(std::move(site)), node_(std::move(node)) {
+    ZarrSink(WorkingPlace place, ZarrNode node) : place_(std::move(place)), node_(std::move(node)) {
         const Target& target = node_.target;
         for (const Field& field : target.fields) {
             const Member member = member_stored_in(field, node_.info.type);
@@ -44,19 +44,19 @@ public:
             add_array(is_image() ? std::to_string(level) : "", members_of(node_.info.type)[0],
                       level);
         }
-        if (site_.is_live) {
+        if (place_.is_live) {
             live_.emplace(node_.info.shape, file_shape(target.levels[0]), live_axis(),
                           [this](int64_t extent) { publish_so_far(extent); });
             publish_so_far(0);
             if (is_image()) {
                 const Pyramid only_full{target.pyramid.method, target.pyramid.round_down};
-                write_node(*site_.store, node_.path,
+                write_node(*place_.store, node_.path,
                            image_json(node_.version, node_.name, node_.info, only_full, {}));
             }
         }
     }
 
-    bool is_selective() const override { return site_.resumes || site_.owns; }
+    bool is_selective() const override { return place_.resumes || place_.owns; }
 
     void survey(size_t level, const Box& box, int threads) override {
         for (WrittenArray& array : arrays_) {
@@ -89,22 +89,20 @@ public:
             array.node = node_of(array, info);
             const bool is_loose = node_.target.levels[level].shard.empty();
             // A lost file looks like a chunk of fill, and only level 0 is not made again.
-            const bool is_tallied = is_loose && level == 0 && site_.resumes;
-            const int64_t chunks =
-                !site_.owns || (site_.share && is_tallied) ? array.writer.count_chunks() : 0;
+            const bool is_tallied = is_loose && level == 0 && place_.tally_chunks;
+            const int64_t chunks = !place_.owns || is_tallied ? array.writer.count_chunks() : 0;
             if (is_loose) {
                 array.node["attributes"]["dicer"]["stored_chunks"] = chunks;
             }
-            if (is_tallied && site_.share) {
-                record_chunks(*site_.store, *site_.share, array.path, chunks);
-            } else if (is_tallied && !site_.owns) {
-                require_chunks(*site_.store, array.path, chunks);
+            if (is_tallied) {
+                place_.tally_chunks(array.path, chunks);
             }
         }
     }
 
     Source reopen(size_t level) override {
-        return zarr_source(parse_zarr_array(site_.store, arrays_[level].path, arrays_[level].node));
+        return zarr_source(
+            parse_zarr_array(place_.store, arrays_[level].path, arrays_[level].node));
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
@@ -127,17 +125,14 @@ public:
                 group_json(node_.version, {{"union_members", split(type_name(info.type), '|')}});
         }
         // A live output is marked as unfinished in its first array, which therefore comes last.
-        for (size_t n = site_.is_live ? 1 : 0; n < arrays_.size(); ++n) {
-            write_node(*site_.store, arrays_[n].path, arrays_[n].node);
+        for (size_t n = place_.is_live ? 1 : 0; n < arrays_.size(); ++n) {
+            write_node(*place_.store, arrays_[n].path, arrays_[n].node);
         }
         if (!group.is_null()) {
-            write_node(*site_.store, node_.path, group);
+            write_node(*place_.store, node_.path, group);
         }
-        if (site_.is_live) {
-            write_node(*site_.store, arrays_[0].path, arrays_[0].node);
-        }
-        if (node_.on_finish) {
-            node_.on_finish(*site_.store);
+        if (place_.is_live) {
+            write_node(*place_.store, arrays_[0].path, arrays_[0].node);
         }
     }
 
@@ -148,16 +143,16 @@ private:
     void add_array(const std::string& name, const Member& member, size_t level) {
         const Target& target = node_.target;
         const std::string path = join_keys(node_.path, name);
-        ArrayPlace place{.store = site_.store,
+        ArrayPlace place{.store = place_.store,
                          .key = join_keys(path, node_.version == 3 ? "c" : ""),
                          .grid = target.levels[level],
                          .shape = level_shape(target.pyramid, node_.info.shape, level),
                          .is_tuple = member.count > 0,
-                         .keeps_files = site_.resumes};
-        if (site_.owns) {
-            place.owns = [this, level](const Shape& corner) { return site_.owns(level, corner); };
+                         .keeps_files = place_.resumes};
+        if (place_.owns) {
+            place.owns = [this, level](const Shape& corner) { return place_.owns(level, corner); };
         }
-        if (site_.is_live && level == 0) {
+        if (place_.is_live && level == 0) {
             place.on_file = [this](const Shape& corner) { live_->note_file(corner); };
         }
         arrays_.emplace_back(path, member, level, std::move(place));
@@ -186,7 +181,7 @@ private:
         if (!is_image()) {
             record.update(calibration_json(info));
         }
-        write_node(*site_.store, arrays_[0].path, node);
+        write_node(*place_.store, arrays_[0].path, node);
     }
 
     std::vector<Contrast> contrasts(const ArrayInfo& info) {
@@ -202,7 +197,7 @@ private:
         return channel_contrasts(coarsest);
     }
 
-    Site site_;
+    WorkingPlace place_;
     ZarrNode node_;
     std::deque<WrittenArray> arrays_;
     std::optional<LiveExtent> live_;
@@ -210,8 +205,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Sink> zarr_sink(const Site& site, const ZarrNode& node) {
-    return std::make_unique<ZarrSink>(site, node);
+std::unique_ptr<Sink> zarr_sink(const WorkingPlace& place, const ZarrNode& node) {
+    return std::make_unique<ZarrSink>(place, node);
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

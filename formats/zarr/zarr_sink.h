@@ -1,8 +1,8 @@
 #pragma once
 
-#include "formats/output.h"
+#include "core/dataset/output.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 // One array, image or union within a store.
 struct ZarrNode {
@@ -15,10 +15,8 @@ struct ZarrNode {
     ArrayInfo info;
     Target target;
     Metadata metadata;
-    // If set, follows the node's own metadata.
-    std::function<void(const Store&)> on_finish;
 };
 
-std::unique_ptr<Sink> zarr_sink(const Site& site, const ZarrNode& node);
+std::unique_ptr<Sink> zarr_sink(const WorkingPlace& place, const ZarrNode& node);
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace dicer {
+namespace dicer::zarr {
 namespace {
 
 // Each run of rows decodes about one Blosc block in vain, at a quarter of the speed of a read.
@@ -127,4 +127,4 @@ Source zarr_source_by_rows(const ZarrArray& array) {
     return source;
 }
 
-} // namespace dicer
+} // namespace dicer::zarr

@@ -3,7 +3,7 @@
 #include "core/pipeline/source.h"
 #include "formats/zarr/zarr_array.h"
 
-namespace dicer {
+namespace dicer::zarr {
 
 Source zarr_source(const ZarrArray& array);
 
@@ -11,4 +11,4 @@ Source zarr_source(const ZarrArray& array);
 // rows at a time. Whole planes then need not be held until a layer of cubes is complete.
 Source zarr_source_by_rows(const ZarrArray& array);
 
-} // namespace dicer
+} // namespace dicer::zarr

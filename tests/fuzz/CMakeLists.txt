@@ -1,6 +1,8 @@
 # Only clang links it, with libFuzzer; see ./dev fuzz.
 add_library(dicer_fuzz_targets OBJECT targets.cpp)
-target_link_libraries(dicer_fuzz_targets PUBLIC dicer_plain dicer_encode)
+get_property(plain GLOBAL PROPERTY DICER_FORMATS)
+list(TRANSFORM plain REPLACE ".+" "dicer_\\0_plain")
+target_link_libraries(dicer_fuzz_targets PUBLIC ${plain} dicer_encode)
 
 if(DICER_SANITIZE MATCHES "fuzzer")
   add_executable(dicer_fuzz)

@@ -3,18 +3,31 @@
 #include "core/array/axis_syntax.h"
 #include "core/array/portable.h"
 #include "core/array/recipe.h"
+#include "core/array/text.h"
 #include "core/codec/blosc_parts.h"
 #include "core/codec/decode.h"
+#include "core/dataset/series/listing.h"
 #include "formats/blob/blob_plain.h"
-#include "formats/flat/volume_header.h"
-#include "formats/series/listing.h"
+#include "formats/mrc/mrc_header.h"
+#include "formats/nifti/nifti_header.h"
+#include "formats/npy/npy_header.h"
+#include "formats/raw/raw_header.h"
 #include "formats/tiff/tiff_plain.h"
 #include "formats/zarr/zarr_plain.h"
+#include "formats/zarr/zarr_tree.h"
 
 #include <map>
 
 namespace dicer {
 namespace {
+
+using namespace blob;
+using namespace mrc;
+using namespace nifti;
+using namespace npy;
+using namespace raw;
+using namespace tiff;
+using namespace zarr;
 
 // The parts of an input are parted by a line with a form feed.
 std::vector<std::string> parts_of(std::string_view input, size_t count) {
@@ -77,9 +90,11 @@ private:
 };
 
 void read_store(std::map<std::string, std::string> metadata, const std::string& chunk) {
-    const ZarrImage image =
-        read_zarr_image(std::make_shared<OneChunkStore>(std::move(metadata), chunk), {});
-    read_corners(zarr_stored(image).levels[0]);
+    const ZarrTree tree =
+        read_zarr_tree(std::make_shared<OneChunkStore>(std::move(metadata), chunk), "");
+    if (const auto image = read_zarr_image(tree, "", 0)) {
+        read_corners(zarr_stored(*image).levels[0]);
+    }
 }
 
 void zarr_metadata(std::string_view input) {
@@ -149,15 +164,15 @@ void read_flat(FlatHeader header, std::string_view input) {
     read_corners(plain_flat(header.description.info, file, header.layout, header.big_endian));
 }
 
-void npy(std::string_view input) { read_flat(read_npy_header(file_with(input)), input); }
+void npy_file(std::string_view input) { read_flat(read_npy_header(file_with(input)), input); }
 
-void mrc(std::string_view input) {
+void mrc_file(std::string_view input) {
     if (is_mrc_header(input.substr(0, KiB), std::ssize(input))) {
         read_flat(parse_mrc_header(input.substr(0, KiB)), input);
     }
 }
 
-void nifti(std::string_view input) {
+void nifti_file(std::string_view input) {
     if (is_nifti_header(input.substr(0, KiB))) {
         read_flat(parse_nifti_header(input.substr(0, KiB)), input);
     }
@@ -165,7 +180,11 @@ void nifti(std::string_view input) {
 
 void tiff_file(std::string_view input) {
     const File file = file_with(input);
-    read_corners(tiff_plain(std::make_shared<const TiffImage>(read_tiff_image(path_of(file), {}))));
+    const TiffDocument document = read_tiff_document(path_of(file), false);
+    for (size_t n = 0; n < std::min<size_t>(2, document.entries.size()); ++n) {
+        read_corners(
+            tiff_plain(std::make_shared<const TiffImage>(read_tiff_image(document, n, 0, {}))));
+    }
 }
 
 // Six pages of 4 x 4, under the description.
@@ -197,13 +216,21 @@ void option_syntax(std::string_view input) {
         }
     };
     attempt([&] {
-        const ArrayInfo info =
-            raw_header({.shape = parts[0], .dtype = parts[1], .skip = parts[2]}).description.info;
-        make_recipe({parts[3], parts[4], parts[5], parts[6], parts[7], parts[8], parts[9],
-                     parts[10], parts[11]},
-                    info);
+        const RawOptions options{.info = parse_raw_shape(parts[0], parse_type(parts[1]).type),
+                                 .skip = parts[2].empty() ? 0 : parse_size(parts[2])};
+        make_recipe(
+            {.axes = parse_names(parts[3]),
+             .select = parts[4].empty() ? Selection{} : parse_selection(parts[4]),
+             .pad_to = parts[5].empty() ? Extents{} : parse_extents(parts[5]),
+             .order = parse_names(parts[6]),
+             .astype = parts[7].empty() ? std::nullopt : std::optional(parse_type(parts[7]).type),
+             .scale = parts[8].empty() ? Spacings{} : parse_spacings(parts[8]),
+             .channels = parts[9].empty() ? std::vector<std::string>{} : split(parts[9], ','),
+             .fill = parts[10],
+             .missing = parts[11]},
+            raw_header(options).description.info);
     });
-    attempt([&] { parse_codec(parts[12], ""); });
+    attempt([&] { parse_codec(parts[12]); });
     attempt([&] { parse_blob_layout(parts[12]); });
     attempt([&] {
         match_pattern(parse_name_pattern(parts[12].substr(0, 16)), parts[13].substr(0, 16), true);
@@ -221,9 +248,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"chunk-framings", chunk_framings},
         {"blosc-parts", blosc_parts},
         {"descriptor", descriptor},
-        {"npy", npy},
-        {"mrc", mrc},
-        {"nifti", nifti},
+        {"npy", npy_file},
+        {"mrc", mrc_file},
+        {"nifti", nifti_file},
         {"tiff", tiff_file},
         {"tiff-description", tiff_description},
         {"option-syntax", option_syntax}};

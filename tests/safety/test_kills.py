@@ -134,7 +134,8 @@ def test_live_ends_as_any_other_run():
 
 
 def test_live_keeps_what_it_published_when_the_disk_fills():
-    args = ["convert", "-", "out.zarr", *STREAM, "--live"]
+    # With more threads, slabs that end together are published by one write, so the count varies.
+    args = ["convert", "-", "out.zarr", *STREAM, "--live", "--threads", 1]
     count = len(calls_of(args, "write", stdin=DATA.tobytes()))
     remove("out.zarr")
     assert attempt(args, environment("write", 28, count - 2), DATA.tobytes()).returncode == 2

@@ -9,7 +9,8 @@ add_test(NAME unit COMMAND dicer_tests)
 
 # Links only if nothing in `verify` or its readers uses the code that it is meant to check.
 add_executable(verify_stands_alone verify_stands_alone.cpp)
-target_link_libraries(verify_stands_alone PRIVATE
-  "$<LINK_LIBRARY:WHOLE_ARCHIVE,dicer_plain,dicer_headers,dicer_verify>")
-set_target_properties(verify_stands_alone PROPERTIES
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,dicer_plain,dicer_headers,dicer_verify")
+get_property(plain GLOBAL PROPERTY DICER_FORMATS)
+list(TRANSFORM plain REPLACE ".+" "dicer_\\0_plain")
+foreach(library ${plain} dicer_description dicer_ome dicer_store dicer_verify)
+  target_link_libraries(verify_stands_alone PRIVATE $<TARGET_OBJECTS:${library}> ${library})
+endforeach()

@@ -45,10 +45,10 @@ TEST_CASE("c-blosc reads dicer's frames") {
             for (const int64_t width : {1, 2, 3, 8, 16, 17, 300}) {
                 for (const int64_t count : {1, 7, 127, 128, 1001, 1024}) {
                     CAPTURE(fmt::format("{} {} {} x {}", name, shuffle, count, width));
-                    check_with_c_blosc(parse_codec(name, shuffle), width,
-                                       textured(random, count, width, false));
-                    check_with_c_blosc(parse_codec(name, shuffle), width,
-                                       textured(random, count, width, true));
+                    check_with_c_blosc(with_shuffle(parse_codec(name), parse_shuffle(shuffle)),
+                                       width, textured(random, count, width, false));
+                    check_with_c_blosc(with_shuffle(parse_codec(name), parse_shuffle(shuffle)),
+                                       width, textured(random, count, width, true));
                 }
             }
         }
@@ -58,8 +58,8 @@ TEST_CASE("c-blosc reads dicer's frames") {
 TEST_CASE("a chunk of several Blosc blocks, with a short last one") {
     Random random(2);
     const Data data = textured(random, max_blosc_block / 3 + 1003, 3, false);
-    check_with_c_blosc(parse_codec("blosc-lz4", "byte"), 3, data);
-    check_with_c_blosc(parse_codec("blosc-zstd", "bit"), 3, data);
+    check_with_c_blosc(with_shuffle(parse_codec("blosc-lz4"), parse_shuffle("byte")), 3, data);
+    check_with_c_blosc(with_shuffle(parse_codec("blosc-zstd"), parse_shuffle("bit")), 3, data);
 }
 
 TEST_CASE("deflate keeps within the bound on noise, and inflates to its input") {
@@ -69,7 +69,8 @@ TEST_CASE("deflate keeps within the bound on noise, and inflates to its input") 
         for (const int64_t count : {1, 33, 65535, 65536, 700001}) {
             for (const bool all_noise : {false, true}) {
                 const Data data = textured(random, count, 2, all_noise);
-                Data stored = encoded(parse_codec(name, "none"), 2, data);
+                Data stored =
+                    encoded(with_shuffle(parse_codec(name), parse_shuffle("none")), 2, data);
                 const std::vector<Filter> filters{Filter::gzip};
                 CHECK(std::ranges::equal(decoder.decode_exactly(filters, stored, 2 * count), data));
             }
@@ -84,7 +85,7 @@ TEST_CASE("checksums have their published check values") {
 
 TEST_CASE("any flipped bit in a checksummed chunk is damage") {
     Random random(3);
-    Codec codec = parse_codec("zstd", "");
+    Codec codec = with_shuffle(parse_codec("zstd"), std::nullopt);
     codec.checksum = Checksum::crc32c;
     const Data data = textured(random, 100, 2, false);
     Data stored = encoded(codec, 2, data);

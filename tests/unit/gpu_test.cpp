@@ -35,7 +35,9 @@ TEST_CASE("gpu: slots are reused on every level only once the device is done wit
     const Data data = Random(1).bytes(info.bytes());
     const Source source = in_memory(info, data);
     for (const char* round : {"up", "down"}) {
-        const Target target = target_for(info, {.chunk = "2,6,16", .levels = "4", .round = round});
+        const Target target = target_for(info, {.chunk = extents_of({2, 6, 16}),
+                                                .levels = 4,
+                                                .round_down = std::string_view(round) == "down"});
         check_run(fine_plan(source, target, 4,
                             gpu::make_device(stand_in({.most_delay_microseconds = 1000}))),
                   source, data);
@@ -46,7 +48,7 @@ TEST_CASE("gpu: a fault in any call, at once or later, is an error and frees all
     const ArrayInfo info = make_array_info({5, 9, 13}, uint16);
     const Data data = Random(2).bytes(info.bytes());
     const Source source = in_memory(info, data);
-    const Target target = target_for(info, {.chunk = "4,8,8", .levels = "3"});
+    const Target target = target_for(info, {.chunk = extents_of({4, 8, 8}), .levels = 3});
     int64_t failing = 0;
     for (bool failed = true; failed; ++failing) {
         CAPTURE(failing);
@@ -69,7 +71,7 @@ TEST_CASE("gpu: device memory stays within the plan, and too little is refused a
     const ArrayInfo info = make_array_info({20, 150, 170}, uint16);
     const Data data = Random(3).bytes(info.bytes());
     const Source source = in_memory(info, data);
-    const Target target = target_for(info, {.chunk = "16,64,64", .levels = "2"});
+    const Target target = target_for(info, {.chunk = extents_of({16, 64, 64}), .levels = 2});
     const auto counts = std::make_shared<StandInCounts>();
     const Plan plan =
         make_plan(info, source.access, target, {2}, gpu::make_device(stand_in({}, counts)));

@@ -35,7 +35,7 @@ double busy_threads(const Shape& shape, const ChunkingOptions& options, int thre
     const Source source{info,
                         flat_access(shape, 2, strided_layout(shape, packed_strides(shape, 2), 0))};
     Target target = chunked_target(info, options);
-    target.codec = parse_codec("blosc-zstd", "");
+    target.codec = with_shuffle(parse_codec("blosc-zstd"), std::nullopt);
     const Plan plan = make_plan(info, source.access, target, {threads, 64 * MiB * threads});
     const Sweep& sweep = plan.passes[0].sweep;
     NoStages stages;
@@ -64,10 +64,10 @@ double busy_threads(const Shape& shape, const ChunkingOptions& options, int thre
 TEST_CASE("a plan for 64 threads keeps them busy, however few the shards") {
     const Shape volume{121, 1999, 2217};
     CHECK(busy_threads(volume, {}, 64) > 56);
-    CHECK(busy_threads(volume, {.shard = "128,2048,2304"}, 64) > 56);
-    CHECK(busy_threads(volume, {.levels = "auto"}, 64) > 56);
-    CHECK(busy_threads({23000, 23000}, {.levels = "auto"}, 64) > 52);
-    CHECK(busy_threads({8000, 256, 256}, {.levels = "auto"}, 64) > 56);
+    CHECK(busy_threads(volume, {.shard = extents_of({128, 2048, 2304})}, 64) > 56);
+    CHECK(busy_threads(volume, {.levels = auto_levels}, 64) > 56);
+    CHECK(busy_threads({23000, 23000}, {.levels = auto_levels}, 64) > 52);
+    CHECK(busy_threads({8000, 256, 256}, {.levels = auto_levels}, 64) > 56);
 }
 
 } // namespace dicer::test

@@ -83,9 +83,10 @@ void check_random_jobs(int rounds, const std::shared_ptr<const Device>& device) 
         Source stored = in_memory(info, data);
         stored.access.block = random.within(info.shape);
         const Source source = follow_recipe(stored, recipe);
-        Target target = target_for(source.info, {.chunk = to_text(random.within(source.info.shape)),
-                                                 .levels = std::to_string(random.between(1, 4)),
-                                                 .round = round % 4 == 0 ? "down" : "up"});
+        Target target =
+            target_for(source.info, {.chunk = extents_of(random.within(source.info.shape)),
+                                     .levels = random.between(1, 4),
+                                     .round_down = round % 4 == 0});
         target.fill = recipe.fill;
         check_run(round % 3 == 0 ? make_plan(source.info, source.access, target, {3, GiB}, device)
                                  : fine_plan(source, target, 3, device),

@@ -10,7 +10,7 @@ TEST_CASE("three 9x13 frames into 16x16 chunks") {
     const ArrayInfo info = make_array_info({3, 9, 13}, uint16);
     const Data data = Random(1).bytes(info.bytes());
     const Source source = in_memory(info, data);
-    const Target target = target_for(info, {.chunk = "1,16,16"});
+    const Target target = target_for(info, {.chunk = extents_of({1, 16, 16})});
     MemorySink sink(info, target);
     check_run(make_plan(info, source.access, target, {}), source, data, sink);
     CHECK(sink.order.size() == 3);
@@ -20,15 +20,16 @@ TEST_CASE("zero padding after buffer reuse, on every level") {
     const ArrayInfo info = make_array_info({19, 37, 43}, uint16);
     const Data data(info.bytes(), std::byte{0xff});
     const Source source = in_memory(info, data);
-    check_run(fine_plan(source, target_for(info, {.chunk = "4,4,4", .levels = "4"}), 1), source,
-              data);
+    check_run(fine_plan(source, target_for(info, {.chunk = extents_of({4, 4, 4}), .levels = 4}), 1),
+              source, data);
 }
 
 TEST_CASE("worker boundaries change neither the values nor the order of the chunks") {
     const ArrayInfo info = make_array_info({13, 21, 30}, uint16);
     const Data data = Random(2).bytes(info.bytes());
     const Source source = in_memory(info, data);
-    const Target target = target_for(info, {.chunk = "3,4,5", .shard = "6,8,10", .levels = "3"});
+    const Target target = target_for(
+        info, {.chunk = extents_of({3, 4, 5}), .shard = extents_of({6, 8, 10}), .levels = 3});
     MemorySink alone(info, target);
     check_run(fine_plan(source, target, 1), source, data, alone);
     for (const int threads : {2, 3, 16}) {
@@ -68,7 +69,7 @@ TEST_CASE("an error on one thread ends the run") {
     };
     const Source source =
         flat_source(info, failing, strided_layout(info.shape, {128, 2}, 0), false);
-    const Plan plan = fine_plan(source, target_for(info, {.chunk = "4,4"}), 4);
+    const Plan plan = fine_plan(source, target_for(info, {.chunk = extents_of({4, 4})}), 4);
     MemorySink sink(info, plan.target);
     Progress progress;
     CHECK_THROWS_WITH(run_plan(plan, source, sink, "", progress), "no more");

@@ -12,8 +12,8 @@ Access flat(const Shape& shape) {
 
 Plan plan_for(const Shape& shape, const Access& access, int64_t memory, int threads = 2) {
     const ArrayInfo info = make_array_info(shape, uint16);
-    Target target = chunked_target(info, {.levels = "auto"});
-    target.codec = parse_codec("blosc-zstd", "");
+    Target target = chunked_target(info, {.levels = auto_levels});
+    target.codec = with_shuffle(parse_codec("blosc-zstd"), std::nullopt);
     return make_plan(info, access, target, {threads, memory});
 }
 
@@ -33,7 +33,7 @@ TEST_CASE("a stream's chunk-deep slab stays under 128 MiB, and its auto axis is 
     ArrayInfo info = make_array_info({1 << 20, 2048, 2304}, uint16);
     info.growing_axis = 0;
     info.open_ended = true;
-    const Target target = chunked_target(info, {.levels = "auto"});
+    const Target target = chunked_target(info, {.levels = auto_levels});
     CHECK(target.levels[0].chunk[0] * 2048 * 2304 * 2 < 128 * MiB);
     CHECK(to_text(target.pyramid.factors.at(0)) == "1,2,2");
 }
@@ -43,7 +43,7 @@ TEST_CASE("z is halved once that leaves the voxels nearer to cubic") {
     calibrate(info.axes[0], 0.4, "um");
     calibrate(info.axes[1], 100, "nm");
     calibrate(info.axes[2], 100, "nm");
-    const Pyramid pyramid = chunked_target(info, {.levels = "auto"}).pyramid;
+    const Pyramid pyramid = chunked_target(info, {.levels = auto_levels}).pyramid;
     CHECK(pyramid.factors == std::vector<Shape>{{1, 2, 2}, {1, 2, 2}, {2, 2, 2}, {2, 2, 2}});
 }
 

@@ -56,20 +56,20 @@ TEST_CASE("every half-precision number survives a trip through double, and ties 
 TEST_CASE("shapes in order or by name") {
     const auto axes = make_array_info({1, 1, 1}, {}).axes;
     for (const char* text : {"4,8,16", "4x8x16", "(4, 8, 16)", "x=16,Z=4,y=8", "z=4,x=16"}) {
-        CHECK(to_text(parse_extents(text, axes, {0, 8, 0})) == "4,8,16");
+        CHECK(to_text(resolve_extents(parse_extents(text), axes, {0, 8, 0})) == "4,8,16");
     }
     for (const char* text : {"4,8", "4,,8", "4,8,0", "q=4", "z=4,z=4", "z=4,8,8", "4,8,1.5"}) {
-        CHECK_THROWS_AS(parse_extents(text, axes, {1, 1, 1}), Error);
+        CHECK_THROWS_AS(resolve_extents(parse_extents(text), axes, {1, 1, 1}), Error);
     }
 }
 
 TEST_CASE("source options apply in their documented order") {
-    const ArrayInfo result = make_recipe({.axes = "cyx",
-                                          .select = "c=1,x=2:11:3",
-                                          .pad_to = "y=12",
-                                          .order = "xyc",
-                                          .scale = "x=0.5 microns",
-                                          .channels = "GFP"},
+    const ArrayInfo result = make_recipe({.axes = parse_names("cyx"),
+                                          .select = parse_selection("c=1,x=2:11:3"),
+                                          .pad_to = parse_extents("y=12"),
+                                          .order = parse_names("xyc"),
+                                          .scale = parse_spacings("x=0.5 microns"),
+                                          .channels = {"GFP"}},
                                          make_array_info({3, 9, 13}, {}))
                                  .result;
     CHECK(to_text(result.shape) == "3,12,1");

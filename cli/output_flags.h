@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cli/command.h"
+#include "core/job/policy.h"
+
+namespace dicer {
+
+// As the user typed them. Empty means not given.
+struct OutputFlags {
+    std::string to;
+    std::string ngff;
+    std::string name;
+    std::string split;
+    std::string layout;
+    std::string chunk;
+    std::string shard;
+    std::string codec;
+    std::string shuffle;
+    std::string levels;
+    std::string halve;
+    std::string downsample;
+    std::string round;
+    bool no_checksum = false;
+    bool labels = false;
+    bool verify = false;
+    Policy policy; // less its share
+};
+
+void add_output_options(Command& command, OutputFlags& flags);
+
+// `gpu_tile` is what --chunk gpu-tile stands for.
+OutputOptions parse_output(const OutputFlags& flags,
+                           std::function<Shape(const ArrayInfo&)> gpu_tile);
+Share parse_share(const std::string& text);
+
+} // namespace dicer

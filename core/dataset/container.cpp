@@ -1,0 +1,103 @@
+#include "core/dataset/container.h"
+
+#include "core/array/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace dicer {
+namespace {
+
+std::string listing(std::vector<std::string> ids) {
+    constexpr size_t most = 40;
+    if (ids.size() > most) {
+        ids[most] = fmt::format("and {} more (see `dicer info`)", ids.size() - most);
+        ids.resize(most + 1);
+    }
+    return join(ids);
+}
+
+std::string left_out_text(const Entry& entry) {
+    if (entry.id.empty()) {
+        return "the image at the root";
+    }
+    return (entry.is_array() ? "array " : "dataset ") + entry.id;
+}
+
+} // namespace
+
+Container single_array(const std::string& name, std::string format,
+                       std::function<Dataset(size_t level)> open) {
+    return {.name = name,
+            .format = std::move(format),
+            .entries = {Entry{}},
+            .open = [open = std::move(open)](const std::string& id, size_t level) {
+                return id.empty() || id == "0" ? std::optional(open(level)) : std::nullopt;
+            }};
+}
+
+Container single_array(const std::string& name, Dataset dataset) {
+    std::string format = dataset.description.format;
+    return single_array(name, std::move(format), [dataset = std::move(dataset)](size_t level) {
+        require_level(level, 1);
+        return dataset;
+    });
+}
+
+std::vector<Entry> arrays_in(const Container& container) {
+    std::vector<Entry> arrays;
+    std::ranges::copy_if(container.entries, std::back_inserter(arrays), &Entry::is_array);
+    return arrays;
+}
+
+std::vector<std::string> array_ids(const Container& container) {
+    std::vector<std::string> ids;
+    for (const Entry& entry : container.entries) {
+        if (entry.is_array() && !entry.id.empty()) {
+            ids.push_back(entry.id);
+        }
+    }
+    return ids;
+}
+
+Dataset open_entry(const Container& container, const std::string& id, size_t level) {
+    if (auto dataset = container.open(id, level)) {
+        return std::move(*dataset);
+    }
+    if (arrays_in(container).empty()) {
+        damaged("{} holds no array", container.name);
+    }
+    if (array_ids(container).empty()) {
+        fail("{} holds one array, with no name; leave out --array", container.name);
+    }
+    fail("{} has no array '{}'; it has {}", container.name, id, listing(array_ids(container)));
+}
+
+void note_left_out(Description& description, const Container& container,
+                   const std::vector<std::string>& taken) {
+    const std::set sorted(taken.begin(), taken.end());
+    for (const Entry& entry : container.entries) {
+        if (!sorted.contains(entry.id)) {
+            description.not_covered.push_back(left_out_text(entry));
+        }
+    }
+    std::ranges::copy(container.not_covered, std::back_inserter(description.not_covered));
+    std::ranges::copy(container.notices, std::back_inserter(description.notices));
+}
+
+Dataset open_alone(const Container& container, const std::string& id, size_t level) {
+    if (container.needs_choice) {
+        fail_for_choice(container, true);
+    }
+    Dataset dataset = open_entry(container, id, level);
+    note_left_out(dataset.description, container, {dataset.description.entry});
+    return dataset;
+}
+
+void fail_for_choice(const Container& container, bool may_take_all) {
+    const std::vector<std::string> ids = array_ids(container);
+    fail("{} holds {} array{}; choose one with --array{}: {}", container.name, ids.size(),
+         ids.size() == 1 ? "" : "s", may_take_all ? ", or give --array all" : "", listing(ids));
+}
+
+} // namespace dicer

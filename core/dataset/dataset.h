@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/dataset/description.h"
+#include "core/pipeline/source.h"
+#include "core/verify/verify.h"
+
+namespace dicer {
+
+// An array whose headers have been read, with the two separate ways to its elements.
+struct Dataset {
+    Description description;
+    std::function<Source()> source;
+    std::function<PlainArray()> plain;
+    // Set if there is more to check in an output of this format than that its elements read.
+    std::function<StoredOutput()> as_output;
+    // Set for a stream. Once it has been read, returns what was wrong with its length, if anything.
+    std::function<std::string()> finish_stream;
+    // Set for a stream, which has no `plain`. Copies it to a temporary file, and opens that.
+    std::function<Dataset()> spool;
+};
+
+// Copies a stream to a temporary file; leaves any other dataset as it is.
+inline Dataset seekable(Dataset dataset) {
+    return dataset.spool ? dataset.spool() : std::move(dataset);
+}
+
+} // namespace dicer

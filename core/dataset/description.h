@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/array/array_info.h"
+#include "core/dataset/json.h"
+#include "core/system/file.h"
+
+#include <functional>
+#include <memory>
+
+namespace dicer {
+
+// What a source says of itself beyond its calibration, such as its OME-XML; null if nothing.
+using Metadata = std::shared_ptr<const Json>;
+
+// What a file's headers say.
+struct Description {
+    std::string format;
+    ArrayInfo info;
+    Shape chunk;
+    Shape shard;
+    std::string codec = "none";
+    std::string encoding;      // as dicer recorded it, if it wrote this
+    std::string layout;        // of a blob
+    std::vector<Shape> levels; // empty if there is only this one
+    std::string entry;         // the id of the container's entry that it is, or is a level of
+    std::vector<std::string> not_covered; // data in the source beside this array
+    std::vector<std::string> notices;
+    std::vector<Path> files; // that it is read from
+    // The same for a series, which may have too many to copy.
+    std::shared_ptr<const std::vector<std::string>> series_files;
+    Metadata metadata;
+    Metadata shared_metadata; // of the whole file, and one object for all its entries
+};
+
+void for_each_file(const Description& description, const std::function<void(const Path&)>& visit);
+
+// Adds an entry to the metadata, unless it is empty or past the limit.
+void keep_metadata(Description& description, const std::string& key, Json value);
+
+// Takes the metadata of `file`, which stands for the whole file, and what it could not keep.
+void share_metadata(Description& description, const Description& file);
+// The entries of both; either may be null.
+Metadata merged(const Metadata& first, const Metadata& second);
+
+void require_level(size_t level, size_t level_count);
+
+} // namespace dicer

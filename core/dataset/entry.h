@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace dicer {
+
+enum class Role {
+    image, // or any other array of values
+    labels,
+    coordinates, // along an axis of another entry
+    note,        // text, or a single number
+};
+
+// One of the things that a file holds.
+struct Entry {
+    std::string id; // what --array calls it; empty for a file's root or only array
+    std::string name;
+    Role role = Role::image;
+    std::optional<std::string> parent; // the id of the image that it belongs to
+    std::string well;                  // in a plate, such as A/1
+    std::string field;                 // within that well
+
+    // Whether --array all takes it.
+    bool is_array() const { return role == Role::image || role == Role::labels; }
+};
+
+} // namespace dicer

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/dataset/dataset.h"
+#include "core/dataset/flat/flat_header.h"
+#include "core/pipeline/flat_io.h"
+
+namespace dicer {
+
+inline Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<const File>& file) {
+    const auto source = [=] {
+        return flat_source(header.description.info, reading_from(file), header.layout,
+                           header.big_endian);
+    };
+    const auto plain = [=] {
+        return plain_flat(header.description.info, file, header.layout, header.big_endian);
+    };
+    return {.description = header.description, .source = source, .plain = plain};
+}
+
+} // namespace dicer

@@ -1,0 +1,61 @@
+// All that the rest of dicer knows of a format.
+#pragma once
+
+#include "core/dataset/container.h"
+#include "core/dataset/open_options.h"
+#include "core/dataset/output.h"
+
+namespace dicer {
+
+// How sure a format is that a file is its own. The surest one opens it.
+enum class Confidence {
+    none,
+    plausible, // a name, or a header whose numbers make sense
+    likely,    // a weak mark, or one that lies further in
+    marked,    // its signature, where that belongs
+    declared,  // by a file beside it, whatever its own bytes look like
+};
+
+struct Probe {
+    Path path;
+    bool is_folder = false;
+    std::string head;  // the first KiB of a file
+    std::string array; // --array
+    // Formats are asked twice. Only if none finds its mark may they read or inflate more.
+    bool may_search = false;
+};
+
+struct Format {
+    std::string_view title; // for messages; empty if it has no `probe`
+    Confidence (*probe)(const Probe& probe) = nullptr;
+    // `array` is --array, by which a dialect may give way to its base format.
+    Container (*open)(const Path& path, const std::string& array,
+                      const Resources& resources) = nullptr;
+    // In place of those two, for the one format that --shape and --dtype describe.
+    Dataset (*open_headerless)(File input, bool is_pipe, const RawOptions& options,
+                               const Resources& resources) = nullptr;
+    // Whether a file is the second of a pair, and so comes with the first in a series.
+    bool (*is_second_of_pair)(const Path& path) = nullptr;
+    std::vector<OutputFormat> outputs;
+};
+
+using FormatTable = std::vector<Format>;
+
+// Null if none claims the file or folder.
+const Format* format_of(const FormatTable& table, const Path& path, bool is_folder,
+                        const std::string& array = "");
+bool is_known_format(const FormatTable& table, const Path& file);
+// "Zarr, HDF5 or TIFF".
+std::string source_titles(const FormatTable& table);
+
+// Null if the name does not end in any output's suffix.
+const OutputFormat* output_named_like(const FormatTable& table, const std::string& name);
+// By `to` if that is given, else by the ending of `name`.
+const OutputFormat& output_format(const FormatTable& table, const std::string& name,
+                                  const std::string& to);
+std::vector<std::string> output_names(const FormatTable& table);
+// The usual one of each output, or of each that has this capability.
+std::vector<std::string> output_suffixes(const FormatTable& table,
+                                         bool OutputFormat::*capability = nullptr);
+
+} // namespace dicer

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/array/array_info.h"
+
+namespace dicer {
+
+// What the user says of data that has no header.
+struct RawOptions {
+    ArrayInfo info; // an `auto` extent is a large bound here
+    bool big_endian = false;
+    int64_t skip = 0;
+    std::optional<int64_t> row_bytes;
+};
+
+// Which array of a file to read.
+struct OpenOptions {
+    std::string array; // empty for the usual one
+    size_t level = 0;
+    std::optional<RawOptions> raw;
+};
+
+// "auto,512,512" or "t=10,y=512,x=512".
+ArrayInfo parse_raw_shape(const std::string& text, const ElementType& type);
+
+} // namespace dicer

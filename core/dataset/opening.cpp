@@ -1,0 +1,128 @@
+#include "core/dataset/opening.h"
+
+#include "core/dataset/entry_table.h"
+#include "core/dataset/series/series.h"
+#include "core/store/files.h"
+
+#include <algorithm>
+
+namespace dicer {
+namespace {
+
+Container open_by_content(const std::string& name, const Path& path, bool is_folder,
+                          const std::string& array, const Context& context) {
+    if (const Format* format = format_of(*context.formats, path, is_folder, array)) {
+        return format->open(path, array, context.resources);
+    }
+    if (!is_folder && open_input_file(path).size() == 0) {
+        damaged("{} is empty", name);
+    }
+    damaged("{} is not {}; for raw data, give --shape and --dtype", name,
+            source_titles(*context.formats));
+}
+
+Container open_headerless(File input, bool is_pipe, const RawOptions& options,
+                          const Context& context) {
+    const auto format = std::ranges::find_if(
+        *context.formats, [](const Format& each) { return each.open_headerless != nullptr; });
+    return single_array(
+        "raw data", format->open_headerless(std::move(input), is_pipe, options, context.resources));
+}
+
+// Has `change` applied to each dataset that the container opens.
+void on_each_dataset(Container& container, std::function<void(Dataset&)> change) {
+    container.open = [open = std::move(container.open),
+                      change = std::move(change)](const std::string& id, size_t level) {
+        auto dataset = open(id, level);
+        if (dataset) {
+            change(*dataset);
+        }
+        return dataset;
+    };
+}
+
+Container open_pipe(File input, const OpenOptions& options, const Context& context) {
+    if (options.raw) {
+        return open_headerless(std::move(input), true, *options.raw, context);
+    }
+    const auto copy = std::make_shared<const File>(spooled(input, context.resources.spill_folder));
+    // Libraries want a path, and the copy has none but this. It must outlive the readers.
+    Container container =
+        open_by_content(input.name(), fmt::format("/proc/self/fd/{}", copy->descriptor()), false,
+                        options.array, context);
+    container.name = input.name();
+    on_each_dataset(container, [copy](Dataset& dataset) {
+        dataset.source = [copy, source = std::move(dataset.source)] { return source(); };
+    });
+    return container;
+}
+
+Container open_input(const std::string& name, const OpenOptions& options, const Context& context) {
+    if (name == "-") {
+        return open_pipe(File::standard_input(), options, context);
+    }
+    const Presence kind = presence(name);
+    if (kind == Presence::absent) {
+        refuse_unknown_scheme(name);
+        damaged("{} does not exist", name);
+    }
+    if (kind == Presence::pipe) {
+        return open_pipe(open_input_file(name), options, context);
+    }
+    if (options.raw) {
+        return open_headerless(open_input_file(name), false, *options.raw, context);
+    }
+    return open_by_content(name, name, kind == Presence::folder, options.array, context);
+}
+
+bool is_series(const std::string& name, const OpenOptions& options, const Context& context) {
+    if (name.starts_with("http") && is_url(name)) {
+        return false; // it cannot be listed
+    }
+    const Presence kind = presence(name);
+    if (kind == Presence::absent) {
+        return is_series_name(name);
+    }
+    return kind == Presence::folder &&
+           format_of(*context.formats, name, true, options.array) == nullptr;
+}
+
+} // namespace
+
+Container open_file(const std::string& name, const OpenOptions& options, const Context& context) {
+    Container container = open_input(name, options, context);
+    on_each_dataset(container, [file = Path(name == "-" ? "/dev/stdin" : name)](Dataset& dataset) {
+        dataset.description.files.push_back(file);
+    });
+    return container;
+}
+
+Container open_container(const std::string& name, const OpenOptions& options,
+                         const Context& context) {
+    return is_series(name, options, context) ? open_series(name, options, context)
+                                             : open_file(name, options, context);
+}
+
+void require_choice_made(const Container& container, bool may_take_all, const Context& context) {
+    constexpr size_t most_rows = 40;
+    if (container.needs_choice) {
+        context.on_table(entry_table(entry_rows(container, most_rows)));
+        fail_for_choice(container, may_take_all);
+    }
+}
+
+Dataset open_extra(const std::string& name, const Context& context) {
+    // A URL has colons of its own before its path.
+    const size_t start = is_url(name) ? name.find('/', name.find("//") + 2) : 0;
+    const bool names_array =
+        name.find(':', start) != std::string::npos && presence(name) == Presence::absent;
+    const size_t colon = names_array ? name.rfind(':') : std::string::npos;
+    const std::string array = names_array ? name.substr(colon + 1) : "";
+    const Container container = open_container(name.substr(0, colon), {.array = array}, context);
+    if (container.needs_choice) {
+        fail("{} holds several arrays; name one, as in {}:{}", name, name, array_ids(container)[0]);
+    }
+    return open_alone(container, array, 0);
+}
+
+} // namespace dicer

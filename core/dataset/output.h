@@ -1,0 +1,113 @@
+// How a format is written: a collection takes its arrays one by one, and is then finished.
+#pragma once
+
+#include "core/dataset/entry.h"
+#include "core/dataset/record.h"
+#include "core/pipeline/chunking.h"
+#include "core/store/store.h"
+
+namespace dicer {
+
+enum class NgffVersion { v0_4, v0_5 };
+
+// Empty means not given.
+struct OutputOptions {
+    ChunkingOptions chunking;
+    std::optional<Codec> codec;
+    std::optional<Shuffle> shuffle;
+    std::string layout; // in the blob format's own syntax
+    std::string name;
+    std::optional<NgffVersion> ngff;
+    bool no_checksum = false;
+};
+
+// Says whether the file of a level with this corner is this process's to write.
+using OwnsFile = std::function<bool(size_t level, const Shape& corner)>;
+
+// Where an output is being written.
+struct WorkingPlace {
+    Path path;                          // an empty file, or a folder; no path for stdout
+    std::shared_ptr<const Store> store; // that folder
+    bool resumes = false;               // it may hold finished files, which are kept
+    bool is_live = false;               // it is read while it grows
+    OwnsFile owns;                      // not set if all are
+    // If set, hears how many chunk files of its own an array has, where a lost one would not show.
+    std::function<void(const std::string& array, int64_t count)> tally_chunks;
+};
+
+// How one array is going to be written. Making it writes nothing.
+struct Output {
+    Target target;
+    // The most files that an array of this shape takes.
+    std::function<int64_t(const Shape&)> file_count = [](const Shape&) { return 1; };
+    bool names_axes = false;
+    // A stream's length need not be known beforehand.
+    bool can_grow = true;
+    int64_t held_bytes = 0; // by the sink
+    std::string array;      // what --array calls it, if the output has several
+    // Valid for as long as its collection is.
+    std::function<std::unique_ptr<Sink>(const WorkingPlace& place)> create;
+};
+
+struct OutputRequest {
+    Entry entry; // of the source; it has an id only if several are taken
+    ArrayInfo info;
+    Access access;
+    Value fill;
+    Metadata metadata;
+    OutputOptions options;
+};
+
+struct CollectionRequest {
+    std::vector<std::string> ids; // of the arrays that will be added, in that order
+    bool takes_all_arrays = false;
+    bool to_pipe = false;
+    Path spill_folder;
+};
+
+// The arrays of one output. All are added before any is written, and their sinks are used in turn.
+class Collection {
+public:
+    virtual ~Collection() = default;
+
+    virtual Output add(const OutputRequest& request) = 0;
+    // After the last sink has finished: writes what belongs to the output as a whole.
+    virtual void finish(const WorkingPlace& /*place*/) {}
+};
+
+// For a format whose one sink writes everything.
+std::unique_ptr<Collection> single_output(std::function<Output(const OutputRequest&)> prepare);
+
+struct OutputFormat {
+    std::string_view name; // for --to, as is the next
+    std::string_view other_name;
+    std::vector<std::string_view> suffixes; // the usual one first
+    bool is_folder = false;                 // and so it can be resumed, shared out and put on S3
+    bool holds_several = false;
+    bool is_headerless = false; // it can go to stdout, and is read back with its shape given
+    // The ending of a second file, DST.json, that is published after the first.
+    std::string_view companion;
+    // In a folder, the files that make it open.
+    std::vector<std::string> root_files;
+    // Whether --overwrite may remove what is at `path`, which is of the right kind.
+    bool (*is_replaceable)(const Path& path, bool finished) = nullptr;
+    // The order that the format puts the axes in; null if it keeps them.
+    AxisOrder (*axis_order)(const ArrayInfo& info) = nullptr;
+    std::unique_ptr<Collection> (*write)(const CollectionRequest& request) = nullptr;
+};
+
+// Fails if any of these options is given; `output` says what it does not apply to.
+void refuse_options(const OutputOptions& options, std::string_view output);
+void refuse_union(const ElementType& type, std::string_view format);
+
+// A union in a packed array: its payloads, if there are any, and then its selectors. Empty for a
+// plain type, as is the next.
+std::vector<Field> packed_fields(const ElementType& type);
+// The arrays of a union's group: its tags, and then each member that has a size.
+std::vector<Field> group_fields(const ElementType& type);
+Member member_stored_in(const Field& field, const ElementType& type);
+
+// Paths for several arrays in one tree, where no array can hold another.
+std::vector<std::string> leaf_paths(const std::vector<std::string>& ids);
+
+} // namespace dicer

@@ -1,0 +1,352 @@
+#include "core/dataset/series/series.h"
+
+#include "core/array/layout.h"
+#include "core/array/text.h"
+#include "core/dataset/opening.h"
+#include "core/dataset/series/numbering.h"
+#include "core/dataset/stacked.h"
+#include "core/store/files.h"
+#include "core/verify/window.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+namespace dicer {
+namespace {
+
+constexpr size_t most_named_files = 5;
+
+std::string ending_of(const std::string& path) { return Path(name_template(path)).extension(); }
+
+std::string some_of(std::vector<std::string> names) {
+    if (names.size() > most_named_files) {
+        names[most_named_files] = fmt::format("and {} more", names.size() - most_named_files);
+        names.resize(most_named_files + 1);
+    }
+    return join(names);
+}
+
+// Runs `visit` for each number on all threads, and raises the error of the lowest that has one.
+void visit_in_parallel(size_t count, int threads, const std::function<void(size_t)>& visit) {
+    std::mutex mutex;
+    std::atomic<size_t> failed_at = count;
+    std::exception_ptr error;
+    share_out(static_cast<int64_t>(count), threads, [&] {
+        return [&](int64_t number) {
+            const auto n = static_cast<size_t>(number);
+            try {
+                if (n < failed_at) {
+                    visit(n);
+                }
+            } catch (...) {
+                const std::scoped_lock lock(mutex);
+                error = n < failed_at ? std::current_exception() : error;
+                failed_at = std::min<size_t>(failed_at, n);
+            }
+        };
+    });
+    if (error) {
+        std::rethrow_exception(error);
+    }
+}
+
+// Raw data has no mark, so its files are those with the commonest ending.
+std::vector<char> mark_raw_files(const std::vector<std::string>& paths) {
+    std::map<std::string, int64_t> counts;
+    for (const std::string& path : paths) {
+        ++counts[ending_of(path)];
+    }
+    const auto usual =
+        std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+    std::vector<char> marks(paths.size());
+    std::ranges::transform(paths, marks.begin(), [&](const std::string& path) {
+        return ending_of(path) == usual->first && !std::filesystem::is_directory(path);
+    });
+    return marks;
+}
+
+bool is_image_file(const std::string& path, const FormatTable& formats) {
+    const Presence kind = presence(path);
+    if (kind == Presence::folder) {
+        const OutputFormat* format = output_named_like(formats, path);
+        return format != nullptr && format->is_folder;
+    }
+    return kind == Presence::file && is_known_format(formats, path);
+}
+
+bool is_second_of_pair(const std::string& path, const FormatTable& formats) {
+    return std::ranges::any_of(formats, [&](const Format& format) {
+        return format.is_second_of_pair != nullptr && format.is_second_of_pair(path);
+    });
+}
+
+// Drops what is no image, and returns it. A file that is named like an image must be one.
+std::vector<std::string> drop_strays(std::vector<std::string>& paths, bool is_raw,
+                                     const Context& context) {
+    const FormatTable& formats = *context.formats;
+    std::vector<char> is_image(paths.size());
+    if (is_raw) {
+        is_image = mark_raw_files(paths);
+    } else {
+        visit_in_parallel(paths.size(), context.resources.threads, [&](size_t n) {
+            is_image[n] = static_cast<char>(is_image_file(paths[n], formats));
+        });
+    }
+    std::map<std::string, size_t> kinds;
+    const auto kind_of = [](const std::string& path) {
+        return ending_of(path).empty() ? name_template(path) : ending_of(path);
+    };
+    for (size_t n = 0; n < paths.size(); ++n) {
+        if (is_image[n] != 0) {
+            kinds[kind_of(paths[n])] += is_second_of_pair(paths[n], formats) ? 0 : 1;
+        }
+    }
+    // One image of another format among many, such as an earlier output, is no member.
+    if (std::ranges::any_of(kinds, [](const auto& kind) { return kind.second > 2; })) {
+        std::erase_if(kinds, [](const auto& kind) { return kind.second == 1; });
+    }
+    std::vector<std::string> strays;
+    std::erase_if(paths, [&](const std::string& path) {
+        const bool is_stray = !kinds.contains(kind_of(path));
+        if (is_stray) {
+            strays.push_back(path);
+        }
+        // The second file of a pair comes with the first.
+        return is_stray || is_second_of_pair(path, formats);
+    });
+    return strays;
+}
+
+void note_strays(Description& description, const std::vector<std::string>& strays) {
+    constexpr std::array<std::string_view, 10> notes{".txt", ".md",   ".log", ".csv", ".json",
+                                                     ".xml", ".yaml", ".yml", ".ini", ".db"};
+    std::vector<std::string> data;
+    std::ranges::copy_if(strays, std::back_inserter(data), [&](const std::string& path) {
+        return std::ranges::count(notes, ending_of(path)) == 0;
+    });
+    if (!strays.empty()) {
+        description.notices.push_back("ignoring what is not part of the series: " +
+                                      some_of(strays));
+    }
+    if (!data.empty()) {
+        description.not_covered.push_back(some_of(data));
+    }
+}
+
+// The files of one OME-TIFF each describe them all.
+bool is_one_dataset(const Description& first, const std::vector<std::string>& paths) {
+    std::set<Path> own;
+    for_each_file(first, [&](const Path& file) { own.insert(file.lexically_normal()); });
+    return paths.size() > 1 && std::ranges::all_of(paths, [&](const std::string& path) {
+               return own.contains(Path(path).lexically_normal());
+           });
+}
+
+void check_match(const Description& found, const std::string& path, const Description& first,
+                 const std::string& first_path) {
+    const auto text = [](const ArrayInfo& info) {
+        return fmt::format("{} {}", to_text(info.shape, " x "), type_name(info.type));
+    };
+    if (found.info.shape != first.info.shape || found.info.type != first.info.type) {
+        fail("{} does not match the series: it is {}, and {} is {}", path, text(found.info),
+             first_path, text(first.info));
+    }
+    for (size_t d = 0; d < first.info.rank(); ++d) {
+        const Axis& a = found.info.axes[d];
+        const Axis& b = first.info.axes[d];
+        if (!a.guessed && !b.guessed && a.name != b.name) {
+            fail("{} does not match the series: it has the axis {} where {} has {}", path, a.name,
+                 first_path, b.name);
+        }
+    }
+}
+
+bool same_calibration(const ArrayInfo& a, const ArrayInfo& b) {
+    return std::ranges::equal(a.axes, b.axes, [](const Axis& x, const Axis& y) {
+        return x.unit == y.unit &&
+               std::abs(x.scale.value_or(0) - y.scale.value_or(0)) <= 1e-6 * x.scale.value_or(0);
+    });
+}
+
+// Opens the same array in each file.
+struct MemberOpener {
+    OpenOptions options;
+    Context context;
+    std::string first_path;
+    std::shared_ptr<const Container> first;
+
+    // In any file but the first, what else it holds is noted as not covered.
+    Dataset open(const std::string& path) const {
+        return path == first_path
+                   ? open_entry(*first, options.array, options.level)
+                   : open_alone(open_file(path, options, context), options.array, options.level);
+    }
+};
+
+// What reading every header finds.
+struct Survey {
+    std::set<std::string> not_covered;
+    std::set<std::string> notices;
+    std::vector<std::string> other_files;
+    std::map<std::pair<std::string, Shape>, size_t> ways; // a member for each way of storing them
+};
+
+Survey survey_members(const std::vector<std::string>& paths, const Description& first,
+                      const MemberOpener& opener) {
+    Description usual =
+        first; // what the first file leaves out is reported for the series as a whole
+    note_left_out(usual, *opener.first, {first.entry});
+    const std::set known(usual.not_covered.begin(), usual.not_covered.end());
+    Survey survey;
+    std::mutex mutex;
+    const auto add = [](std::set<std::string>& few, std::string item) {
+        few.insert(std::move(item));
+        if (few.size() > most_named_files) {
+            few.erase(std::prev(few.end()));
+        }
+    };
+    visit_in_parallel(paths.size(), opener.context.resources.threads, [&](size_t n) {
+        const Description found = opener.open(paths[n]).description;
+        check_match(found, paths[n], first, paths[0]);
+        const std::scoped_lock lock(mutex);
+        for (const std::string& part : found.not_covered) {
+            if (!known.contains(part)) {
+                add(survey.not_covered, fmt::format("{} of {}", part, paths[n]));
+            }
+        }
+        if (!same_calibration(found.info, first.info)) {
+            add(survey.not_covered, "the calibration of " + paths[n]);
+            add(survey.notices, "the files differ in calibration; taking that of " + paths[0]);
+        }
+        for (const std::string& notice : found.notices) {
+            add(survey.notices, notice);
+        }
+        std::ranges::copy_if(found.files, std::back_inserter(survey.other_files),
+                             [&](const Path& file) { return file != paths[n]; });
+        const auto way = survey.ways.try_emplace({found.codec, found.chunk}, n).first;
+        way->second = std::min(way->second, n);
+    });
+    return survey;
+}
+
+// Along z, unless the members have that already.
+void name_line(Arrangement& arrangement, const ArrayInfo& member) {
+    for (const char role : {'z', 't', 'c'}) {
+        const auto own = axis_with_role(member.axes, role);
+        if (!own || member.shape[*own] == 1) {
+            arrangement.axes[0] = {.name = std::string(1, role),
+                                   .guessed = role != 'z' || member.axes[0].guessed};
+            return;
+        }
+    }
+}
+
+// Files that no pattern has arranged are stacked along one axis.
+Dataset series_of(std::vector<std::string> paths, Arrangement arrangement,
+                  const MemberOpener& opener) {
+    const bool is_line = arrangement.axes.empty();
+    if (is_line) {
+        arrangement = arrange_in_line(paths);
+    }
+    const Description first = opener.open(paths[0]).description;
+    if (is_line) {
+        name_line(arrangement, first.info);
+    }
+    Stack stack = make_stack(arrangement.shape, arrangement.axes, first.info);
+    Survey survey = survey_members(paths, first, opener);
+    if (const auto c = axis_with_role(arrangement.axes, 'c'); c && arrangement.shape[*c] > 1) {
+        // Each channel's first file may have its name and colour.
+        std::vector<std::string> colours;
+        const bool is_named = !arrangement.channels.empty();
+        for (int64_t n = 0; n < arrangement.shape[*c] &&
+                            !(first.info.channels.empty() && first.info.colours.empty());
+             ++n) {
+            const ArrayInfo own =
+                opener.open(paths[n * packed_strides(arrangement.shape, 1)[*c]]).description.info;
+            colours.push_back(join(own.colours));
+            if (!is_named) {
+                arrangement.channels.push_back(join(own.channels));
+            }
+        }
+        set_channels(stack.info, arrangement.channels);
+        set_colours(stack.info, colours);
+    }
+
+    std::ranges::move(survey.other_files, std::back_inserter(paths));
+    const auto members = std::make_shared<const std::vector<std::string>>(std::move(paths));
+    StackMembers all{.open = [members, opener](int64_t n) { return opener.open((*members)[n]); }};
+    for (const auto& [way, number] : survey.ways) {
+        all.unusual.push_back(static_cast<int64_t>(number));
+    }
+    for (const std::string& path : *members) {
+        all.held_bytes += std::ssize(path) + 128;
+    }
+    Dataset dataset = stacked(stack, all);
+    Description& description = dataset.description;
+    description.format = "series of " + first.format;
+    description.series_files = members;
+    description.files.clear();
+    description.not_covered.insert(description.not_covered.end(), survey.not_covered.begin(),
+                                   survey.not_covered.end());
+
+    description.notices = arrangement.notices;
+    note_strays(description, arrangement.left_out);
+    description.notices.insert(description.notices.end(), survey.notices.begin(),
+                               survey.notices.end());
+    return dataset;
+}
+
+} // namespace
+
+bool is_series_name(const std::string& name) {
+    return name.find_first_of("*?[") != std::string::npos || !parse_name_pattern(name).axes.empty();
+}
+
+Container open_series(const std::string& name, const OpenOptions& options, const Context& context) {
+    const bool is_folder = presence(name) == Presence::folder;
+    const NamePattern pattern = is_folder ? NamePattern{} : parse_name_pattern(name);
+    std::vector<std::string> paths = is_folder ? list_folder(name) : list_matches(pattern);
+    const std::vector<std::string> strays = drop_strays(paths, options.raw.has_value(), context);
+    if (paths.empty()) {
+        damaged("{} {}", name,
+                is_folder ? "is a folder with no zarr.json and no image files"
+                          : "matches no image files");
+    }
+    // A pattern may leave out some of the files, or put another first. Its faults do not count if
+    // the files turn out to be one dataset.
+    std::vector<std::string> arranged = paths;
+    Arrangement arrangement;
+    std::exception_ptr pattern_fault;
+    try {
+        arrangement = pattern.axes.empty() ? Arrangement{} : arrange_by_pattern(pattern, arranged);
+    } catch (const Error&) {
+        pattern_fault = std::current_exception();
+        arranged = paths;
+    }
+    const auto first = std::make_shared<const Container>(open_file(arranged[0], options, context));
+    Container series = *first;
+    series.open = [=](const std::string& id, size_t level) {
+        auto dataset = first->open(id, level);
+        if (dataset && !is_one_dataset(dataset->description, paths)) {
+            const MemberOpener opener{.options = {.array = id, .level = level, .raw = options.raw},
+                                      .context = context,
+                                      .first_path = arranged[0],
+                                      .first = first};
+            dataset = concerning(name, [&] {
+                if (pattern_fault) {
+                    std::rethrow_exception(pattern_fault);
+                }
+                return series_of(arranged, arrangement, opener);
+            });
+        }
+        if (dataset) {
+            note_strays(dataset->description, strays);
+        }
+        return dataset;
+    };
+    return series;
+}
+
+} // namespace dicer

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/dataset/context.h"
+
+namespace dicer {
+
+// Whether a name that is no file's stands for several: a glob, or a pattern with {axis} in it.
+bool is_series_name(const std::string& name);
+
+// `name` is that, or a folder. It has its first file's entries, and opening one reads the header of
+// every member.
+Container open_series(const std::string& name, const OpenOptions& options, const Context& context);
+
+} // namespace dicer

@@ -1,0 +1,155 @@
+#include "core/dataset/source_arrays.h"
+
+#include "core/dataset/opening.h"
+
+#include <algorithm>
+#include <map>
+
+namespace dicer {
+namespace {
+
+// An entry, in the container's list and in this one's.
+constexpr int64_t listed_entry_bytes = 512;
+
+// The source options go to a scatter's buffer or, if there is only a value, to its field.
+const std::string& main_name(const SourceRequest& request) {
+    return request.name.empty() ? request.indexing.into : request.name;
+}
+
+std::vector<std::string> ids_of(const std::vector<Entry>& entries) {
+    std::vector<std::string> ids(entries.size());
+    std::ranges::transform(entries, ids.begin(), &Entry::id);
+    return ids;
+}
+
+} // namespace
+
+SourceArrays::SourceArrays(SourceRequest request, const Context& context, bool may_take_all)
+    : request_(std::move(request)), context_(context) {
+    if (request_.tags.empty()) {
+        take_arrays(open_container(main_name(request_), request_.open, context), may_take_all);
+    } else {
+        take_one(open_union(request_, context));
+    }
+}
+
+SourceArrays::SourceArrays(SourceRequest request, const Context& context, Container container)
+    : request_(std::move(request)), context_(context) {
+    take_arrays(std::move(container), false);
+}
+
+void SourceArrays::take_arrays(Container container, bool may_take_all) {
+    entries_ = request_.takes_all_arrays ? arrays_in(container) : std::vector<Entry>{};
+    if (entries_.size() <= 1) {
+        std::string id = request_.open.array;
+        if (container.needs_choice && entries_.size() == 1) {
+            id = entries_[0].id;
+            container.needs_choice = false;
+        }
+        require_choice_made(container, may_take_all, context_);
+        parsing_bytes_ = container.held_bytes;
+        take_one(open_alone(container, id, request_.open.level));
+        return;
+    }
+    container_ = std::move(container);
+    open_other_inputs();
+    if (!request_.indexing.into.empty() && !request_.name.empty()) {
+        pair_with_fields();
+    }
+    const int64_t line_bytes =
+        indices_ ? std::ssize(indices_->lines) * int64_t{sizeof(int64_t)} : 0;
+    charge_ = context_.budget.charge(container_.held_bytes + fields_.held_bytes + line_bytes +
+                                     std::ssize(container_.entries) * listed_entry_bytes);
+}
+
+void SourceArrays::take_one(const Dataset& stored) {
+    entries_ = {Entry{}};
+    stored_description_ = stored.description;
+    open_other_inputs();
+    only_ = shaped(stored, 0);
+    indices_.reset();
+}
+
+// Once for all the arrays, as any of these may be a pipe.
+void SourceArrays::open_other_inputs() {
+    if (!request_.mask.empty()) {
+        mask_ = open_extra(request_.mask, context_);
+    }
+    if (const IndexOptions& options = request_.indexing; !options.indices.empty()) {
+        indices_ = read_indices(options.indices, options.base, context_);
+    }
+}
+
+// By the names that a gather of all the fields would have given the buffers.
+void SourceArrays::pair_with_fields() {
+    fields_ = open_container(request_.indexing.into, {}, context_);
+    const std::vector<std::string> ids = ids_of(arrays_in(fields_));
+    std::map<std::string, std::string> by_path;
+    for (const std::string& path : leaf_paths(ids)) {
+        by_path.emplace(path, ids[by_path.size()]);
+    }
+    for (const std::string& path : leaf_paths(ids_of(entries_))) {
+        if (!by_path.contains(path) || ids.size() != entries_.size()) {
+            fail("--array all: {} and {} must hold arrays of the same names; scatter each with "
+                 "--array NAME and --into FILE:NAME",
+                 request_.name, request_.indexing.into);
+        }
+        field_ids_.push_back(by_path.at(path));
+    }
+}
+
+OpenedSource SourceArrays::shaped(const Dataset& stored, size_t number) const {
+    const IndexOptions& options = request_.indexing;
+    const Resources& resources = context_.resources;
+    OpenedSource opened =
+        with_options(mask_ || indices_ ? seekable(stored) : stored, request_, mask_);
+    if (indices_ && options.into.empty()) {
+        opened.dataset = gathered_by(opened.dataset, *indices_, request_, resources);
+    } else if (indices_ && request_.name.empty()) {
+        opened.dataset = scattered_by(opened.dataset, std::nullopt, *indices_, request_, resources);
+    } else if (indices_) {
+        Dataset field = field_ids_.empty() ? open_extra(options.into, context_)
+                                           : open_entry(fields_, field_ids_[number], 0);
+        if (number == 0) {
+            note_left_out(field.description, fields_, field_ids_);
+        }
+        opened.dataset = scattered_by(field, opened.dataset, *indices_, request_, resources);
+    }
+    const ArrayInfo& info = opened.dataset.description.info;
+    if (!options.into.empty()) {
+        opened.fill = make_recipe({.fill = request_.recipe.fill}, info).fill;
+    }
+    if (is_union(info.type)) {
+        opened.fill = zero_value(info.type); // a union's padding is always selector 0
+    }
+    return opened;
+}
+
+OpenedSource SourceArrays::open(size_t number) const {
+    if (only_) {
+        return *only_;
+    }
+    const std::string& id = entries_[number].id;
+    return concerning("array " + id, [&] {
+        Dataset stored = open_entry(container_, id, request_.open.level);
+        if (number == 0) {
+            note_left_out(stored.description, container_, ids_of(entries_));
+        }
+        return shaped(stored, number);
+    });
+}
+
+void SourceArrays::spool() {
+    if (only_) {
+        only_->dataset = seekable(std::move(only_->dataset));
+    }
+}
+
+OpenedSource open_source(SourceRequest request, const Context& context) {
+    if (std::exchange(request.takes_all_arrays, false)) {
+        request.open.array = "all"; // which an array may well be called
+    }
+    return SourceArrays(std::move(request), context, false).open(0);
+}
+
+} // namespace dicer

@@ -1,0 +1,174 @@
+#include "core/dataset/source_options.h"
+
+#include "core/array/text.h"
+#include "core/dataset/derived.h"
+#include "core/dataset/opening.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+namespace dicer {
+namespace {
+
+// A mask has the shape that the source is stored with, or the one that its options give it.
+Dataset masked(const Dataset& source, const Shape& stored_shape, const Recipe& recipe,
+               const Dataset& mask, const std::string& name, bool masks_padding) {
+    const ArrayInfo& info = mask.description.info;
+    const ArrayInfo& wanted = source.description.info;
+    if (!is_numeric(info.type) || (info.shape != stored_shape && info.shape != wanted.shape)) {
+        fail("--mask {} is {} of {}; it must be numbers of the source's shape, {}", name,
+             to_text(info.shape), type_name(info.type), to_text(stored_shape));
+    }
+    Recipe to_tags = make_recipe(
+        {.astype = ElementType{Kind::boolean, 1}, .fill = masks_padding ? "1" : "0", .force = true},
+        info);
+    if (info.shape == stored_shape) {
+        to_tags.select = recipe.select;
+        to_tags.padded = recipe.padded;
+        to_tags.order = recipe.order;
+        to_tags.result = make_array_info(wanted.shape, to_tags.type);
+    }
+    return union_dataset(with_recipe(mask, to_tags), name, {source},
+                         {{members_of(wanted.type), 0}, {{missing_member()}}}, source.description);
+}
+
+void note_dropped(Description& result, const Description& stored, const SourceRequest& request,
+                  const Recipe& recipe) {
+    if (recipe.select != whole_ranges(stored.info.shape)) {
+        result.not_covered.push_back("the elements outside --select " +
+                                     request.recipe.select.keys.text);
+    }
+    if (!stored.levels.empty() && stored.levels[0] != stored.info.shape) {
+        result.not_covered.emplace_back("level 0");
+    }
+    if (recipe.force && recipe.type != stored.info.type) {
+        result.not_covered.emplace_back("what --force rounds, clamps or lets pass for missing");
+    }
+    if (!request.mask.empty()) {
+        result.not_covered.emplace_back("the values under --mask");
+    }
+}
+
+size_t indexed_axis(const IndexOptions& options, const ArrayInfo& field) {
+    if (const auto* name = std::get_if<std::string>(&options.axis)) {
+        return axis_named(field.axes, *name);
+    }
+    const int64_t number = std::get<int64_t>(options.axis);
+    const auto rank = static_cast<int64_t>(field.rank());
+    if (number < -rank || number >= rank) {
+        fail("the field has {} axes, so there is no axis {}", rank, number);
+    }
+    return static_cast<size_t>((number + rank) % rank);
+}
+
+Indexing indexing_of(Description& field, const IndexList& list, const IndexOptions& options) {
+    const size_t axis = concerning("--axis", [&] { return indexed_axis(options, field.info); });
+    require_within(list, field.info.shape[axis]);
+    std::ranges::copy(list.notices, std::back_inserter(field.notices));
+    field.files.emplace_back(options.indices);
+    return {.axis = axis, .indices = list.indices, .levels_last = options.levels_last};
+}
+
+// A buffer may hold fewer members than the union that it goes into.
+Dataset fitted_buffer(const Dataset& buffer, const ArrayInfo& wanted, const std::string& name) {
+    const ArrayInfo& info = buffer.description.info;
+    if (info.shape != wanted.shape) {
+        fail(
+            "{} has shape {}, and these indices into this field need {}; check --buffer and --axis",
+            name, to_text(info.shape), to_text(wanted.shape));
+    }
+    if (info.type == wanted.type) {
+        return buffer;
+    }
+    std::vector<Alternative> alternatives{{members_of(info.type), 0}};
+    for (const Member& member : wanted.type.members) {
+        alternatives.push_back({{member}});
+    }
+    if (!is_union(wanted.type) || union_of(alternatives) != wanted.type) {
+        fail("{} holds {}, and the field holds {}; --astype converts the buffer", name,
+             type_name(info.type), type_name(wanted.type));
+    }
+    return union_dataset(constant_dataset(info.shape, {}, zero_value({})), name, {buffer},
+                         alternatives, buffer.description);
+}
+
+} // namespace
+
+Dataset open_union(const SourceRequest& request, const Context& context) {
+    const Dataset tags = open_extra(request.tags, context);
+    const ArrayInfo& info = tags.description.info;
+    if (!is_integer(info.type) && info.type.kind != Kind::boolean) {
+        fail("--tags {} holds {}; tags are integers", request.tags, type_name(info.type));
+    }
+    if (request.members.size() > 256) {
+        fail("--member is given {} times; the limit is 256", request.members.size());
+    }
+    Description like{.format = "union", .info = info};
+    std::vector<Dataset> inputs;
+    std::vector<Alternative> alternatives;
+    for (const std::string& name : request.members) {
+        if (lower_case(name) == "missing" || lower_case(name) == "nothing") {
+            alternatives.push_back({{parse_member(name)}});
+            continue;
+        }
+        const Dataset input = open_extra(name, context);
+        const ArrayInfo& member = input.description.info;
+        const bool is_tuple = member.rank() == info.rank() + 1;
+        if (Shape(member.shape.begin(), member.shape.end() - (is_tuple ? 1 : 0)) != info.shape) {
+            fail("--member {} has shape {}, and the tags have {}; only a tuple has one more axis",
+                 name, to_text(member.shape), to_text(info.shape));
+        }
+        alternatives.push_back({is_tuple
+                                    ? std::vector{tuple_member(member.type, member.shape.back())}
+                                    : members_of(member.type),
+                                inputs.size()});
+        inputs.push_back(is_tuple ? folded(input) : input);
+        if (!is_tuple && std::ranges::all_of(like.info.axes, &Axis::guessed)) {
+            like.info = member;
+        }
+    }
+    return union_dataset(tags, request.tags, inputs, alternatives, like);
+}
+
+OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
+                          const std::optional<Dataset>& mask) {
+    RecipeOptions options = request.recipe;
+    const bool masks_padding = mask && lower_case(options.fill) == "missing";
+    if (masks_padding) {
+        options.fill.clear();
+    }
+    const Recipe recipe = make_recipe(options, stored.description.info);
+    OpenedSource opened{with_recipe(stored, recipe), recipe.fill};
+    if (mask) {
+        opened.dataset = masked(opened.dataset, stored.description.info.shape, recipe, *mask,
+                                request.mask, masks_padding);
+    }
+    note_dropped(opened.dataset.description, stored.description, request, recipe);
+    if (stored.spool) {
+        opened.dataset.spool = [=] { return with_options(stored.spool(), request, mask).dataset; };
+    }
+    return opened;
+}
+
+Dataset gathered_by(Dataset field, const IndexList& list, const SourceRequest& request,
+                    const Resources& resources) {
+    const Indexing indexing = indexing_of(field.description, list, request.indexing);
+    return gathered(field, indexing, resources);
+}
+
+Dataset scattered_by(Dataset field, const std::optional<Dataset>& buffer, const IndexList& list,
+                     const SourceRequest& request, const Resources& resources) {
+    const Indexing indexing = indexing_of(field.description, list, request.indexing);
+    require_distinct(list);
+    const ArrayInfo wanted = buffer_info(field.description.info, indexing);
+    if (buffer) {
+        return scattered(field, fitted_buffer(*buffer, wanted, request.name), {}, indexing,
+                         resources);
+    }
+    const Value value =
+        concerning("--value", [&] { return parse_value(request.indexing.value, wanted.type); });
+    return scattered(field, std::nullopt, value, indexing, resources);
+}
+
+} // namespace dicer

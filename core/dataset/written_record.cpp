@@ -1,0 +1,28 @@
+#include "core/dataset/written_record.h"
+
+#include <array>
+
+namespace dicer {
+
+std::string encoding_text(const Target& target) {
+    const Codec& codec = target.codec;
+    constexpr std::array shuffles{"", " shuffle", " bitshuffle"};
+    return fmt::format(
+        "{}{}{}{} fill 0x{} {}{}", codec_name(codec),
+        shuffles.at(static_cast<size_t>(codec.shuffle)), codec.delta_row > 0 ? " predictor" : "",
+        codec.checksum == Checksum::none ? "" : " checksum",
+        is_zero(target.fill) ? "0" : hex_text(target.fill), method_name(target.pyramid.method),
+        target.pyramid.round_down ? " down" : "");
+}
+
+Json whole_record(const ArrayInfo& info, const Target& target, const Metadata& metadata,
+                  const std::optional<StreamDigest>& digest) {
+    Json record = calibration_json(info);
+    record.update(pyramid_json(target.pyramid));
+    record["encoding"] = encoding_text(target);
+    record.update(origin_json(metadata, digest));
+    record["version"] = record_version;
+    return record;
+}
+
+} // namespace dicer

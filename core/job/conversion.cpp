@@ -1,0 +1,351 @@
+#include "core/job/conversion.h"
+
+#include "core/array/text.h"
+#include "core/dataset/derived.h"
+#include "core/job/remote_publication.h"
+#include "core/job/split.h"
+#include "core/pipeline/stack_source.h"
+
+#include <algorithm>
+#include <set>
+
+namespace dicer {
+namespace {
+
+// One array's request and output, and what its collection keeps of it until the end.
+constexpr int64_t planned_array_bytes = 8 * KiB;
+// Metadata is parsed, copied into the record, and written out as text.
+constexpr int64_t bytes_per_metadata_byte = 8;
+
+void check_policy(const ConvertRequest& request, const FormatTable& formats) {
+    const Policy& policy = request.policy;
+    if (request.destination == "-" && (!request.format->is_headerless || request.verify)) {
+        fail("stdout takes only raw data, which cannot be read back; write to a file instead");
+    }
+    const std::array<std::pair<std::string, bool>, 4> for_folders{
+        {{"--live", policy.live},
+         {"--part", policy.share.has_value()},
+         {"--finish", policy.finishes},
+         {request.destination, is_url(request.destination)}}};
+    for (const auto& [what, is_asked] : for_folders) {
+        if (is_asked && !request.format->is_folder) {
+            std::vector<std::string> suffixes = output_suffixes(formats, &OutputFormat::is_folder);
+            std::ranges::reverse(suffixes); // the plainest first
+            fail("{} needs a {} output", what, join_alternatives(suffixes));
+        }
+    }
+    const int modes = (policy.live ? 1 : 0) + (policy.share ? 1 : 0) + (policy.finishes ? 1 : 0);
+    if (modes > 1 || (policy.live && policy.resume)) {
+        fail("--live, --part and --finish exclude each other, and --live excludes --resume");
+    }
+    if (policy.share && request.verify) {
+        fail("--verify needs the whole output: give it to --finish, or run `dicer verify --part "
+             "K/N` after that");
+    }
+    if (!request.split.empty() && (policy.is_shared() || request.source.takes_all_arrays)) {
+        fail("--split does not go with --part, --finish or --array all");
+    }
+}
+
+// Runs `step`, and names the array in its errors if there are several.
+template <class Step>
+auto concerning_array(const Conversion& job, size_t number, const Step& step) {
+    return job.sources.size() == 1 ? step()
+                                   : concerning("array " + job.sources.entries()[number].id, step);
+}
+
+OpenedArray open_in_order(const Conversion& job, size_t number) {
+    const OpenedSource opened = job.sources.open(number);
+    const auto order_of = [&](const ArrayInfo& info) {
+        return job.format().axis_order == nullptr ? c_order(info.rank())
+                                                  : job.format().axis_order(info);
+    };
+    return concerning_array(job, number, [&] {
+        const ArrayInfo& info = opened.dataset.description.info;
+        const AxisOrder order =
+            job.is_split() ? split_order(info, job.request.split, order_of) : order_of(info);
+        OpenedArray array{.dataset = with_axis_order(opened.dataset, order),
+                          .fill = opened.fill,
+                          .source_order = inverse(order)};
+        array.source = array.dataset.source();
+        array.source.info.is_labels =
+            array.source.info.is_labels || job.request.output.chunking.labels;
+        return array;
+    });
+}
+
+bool are_equal(const Metadata& a, const Metadata& b) { return a == b || (a && b && *a == *b); }
+
+void note_files(Conversion& job, const Description& array) {
+    std::vector<Description>& known = job.source_files;
+    if (known.empty() || known.back().files != array.files ||
+        known.back().series_files != array.series_files) {
+        known.push_back({.files = array.files, .series_files = array.series_files});
+    }
+}
+
+std::string guessed_axes_notice(const OpenedArray& array) {
+    const ArrayInfo info = permuted(array.dataset.description.info, array.source_order);
+    if (std::ranges::none_of(info.axes, &Axis::guessed)) {
+        return "";
+    }
+    std::vector<std::string> extents;
+    for (size_t d = 0; d < info.rank(); ++d) {
+        extents.push_back(
+            info.open_ended && d == info.growing_axis ? "auto" : std::to_string(info.shape[d]));
+    }
+    return fmt::format("the axes of shape {} are taken to be {}; --axes names them",
+                       join(extents, ","), join(axis_names(info.axes), ","));
+}
+
+// What the user should hear of one array.
+struct Assumptions {
+    std::vector<std::string> notices;
+    std::string guessed_axes; // if the output names them
+};
+
+// Opens each array once, and keeps what its output is planned from.
+std::vector<Assumptions> survey_arrays(Conversion& job) {
+    std::vector<Assumptions> assumptions;
+    Description first;
+    int64_t held = 0;
+    job.planned.arrays.clear();
+    job.source_files.clear();
+    for (size_t n = 0; n < job.sources.size(); ++n) {
+        const OpenedArray array = open_in_order(job, n);
+        const Description& own = array.dataset.description;
+        // What describes the whole file is kept once.
+        const auto unless_first_has = [&](Metadata Description::*part) {
+            return n > 0 && are_equal(own.*part, first.*part) ? nullptr : own.*part;
+        };
+        const Metadata metadata = merged(unless_first_has(&Description::shared_metadata),
+                                         unless_first_has(&Description::metadata));
+        job.planned.arrays.push_back({{.entry = job.sources.entries()[n],
+                                       .info = array.source.info,
+                                       .access = array.source.access,
+                                       .fill = array.fill,
+                                       .metadata = metadata,
+                                       .options = job.request.output}});
+        assumptions.push_back({own.notices, guessed_axes_notice(array)});
+        note_files(job, own);
+        held += metadata ? bytes_per_metadata_byte * std::ssize(json_text(*metadata)) : 0;
+        if (n == 0) {
+            first = own;
+        } else {
+            held += planned_array_bytes +
+                    (own.series_files ? std::ssize(*own.series_files) * KiB / 4 : 0);
+        }
+        if (job.sources.size() == 1) {
+            job.only_array = array;
+        }
+    }
+    const bool is_remote = is_url(job.request.destination) || is_url(job.request.source.name);
+    job.charges = {job.context.budget.charge(held + (is_remote ? remote_bytes : 0))};
+    return assumptions;
+}
+
+// A file's tables and scales need not have the axes that --chunk and --shard are meant for.
+void spare_other_ranks(Conversion& job) {
+    for (const auto option : {&ChunkingOptions::chunk, &ChunkingOptions::shard}) {
+        const Extents& extents = job.request.output.chunking.*option;
+        const auto fits = [&](const PlannedArray& array) {
+            return extents_fit(extents, array.request.info.axes);
+        };
+        if (std::ranges::none_of(job.arrays(), fits)) {
+            continue;
+        }
+        for (PlannedArray& array : job.planned.arrays) {
+            if (!fits(array)) {
+                array.request.options.chunking.*option = {};
+                job.notices.push_back(
+                    fmt::format("array {} has other axes than '{}' is for, and gets the default",
+                                array.request.entry.id, extents.keys.text));
+            }
+        }
+    }
+}
+
+std::shared_ptr<Collection> new_collection(const Conversion& job) {
+    CollectionRequest request{.takes_all_arrays = job.request.source.takes_all_arrays,
+                              .to_pipe = job.request.destination == "-",
+                              .spill_folder = job.context.resources.spill_folder};
+    for (const Entry& entry : job.sources.entries()) {
+        request.ids.push_back(entry.id);
+    }
+    return job.format().write(request);
+}
+
+void plan_outputs(Conversion& job) {
+    if (job.is_split()) {
+        PlannedArray& all = job.planned.arrays[0];
+        const ArrayInfo& info = all.request.info;
+        split_name(job.request.destination, job.request.split, 0);
+        job.outputs_per_unit =
+            outputs_per_pass(info, all.request.access, job.request.policy.resume);
+        all.output = joint_output(plan_one_of_split(job, 0).arrays[0].output, job.outputs_per_unit);
+        all.output.can_grow = all.output.can_grow || info.growing_axis == 0;
+        return;
+    }
+    if (job.sources.size() > 1 && !job.format().holds_several) {
+        fail(
+            "--array all: {} holds one array; write {}, or convert each with --array",
+            job.format().name,
+            join_alternatives(output_suffixes(*job.context.formats, &OutputFormat::holds_several)));
+    }
+    spare_other_ranks(job);
+    job.planned.collection = new_collection(job);
+    for (size_t n = 0; n < job.sources.size(); ++n) {
+        PlannedArray& array = job.planned.arrays[n];
+        array.output =
+            concerning_array(job, n, [&] { return job.planned.collection->add(array.request); });
+    }
+}
+
+void check_split_destinations(const Conversion& job) {
+    const ArrayInfo& info = job.arrays()[0].request.info;
+    const bool is_open_ended = info.open_ended && info.growing_axis == 0;
+    for (int64_t index = 0; index < info.shape[0]; ++index) {
+        const Path name = split_name(job.request.destination, job.request.split, index);
+        if (is_present(name) || is_present(partial_name(name))) {
+            check_destination(name, job.format(), job.request.policy, job.source_files);
+        } else if (is_open_ended) {
+            break;
+        }
+    }
+}
+
+void note_assumptions(Conversion& job, const std::vector<Assumptions>& assumptions) {
+    std::set<std::string> said;
+    const auto say_once = [&](const std::string& notice) {
+        if (!notice.empty() && said.insert(notice).second) {
+            job.notices.push_back(notice);
+        }
+    };
+    for (size_t n = 0; n < assumptions.size(); ++n) {
+        std::ranges::for_each(assumptions[n].notices, say_once);
+        say_once(job.arrays()[n].output.names_axes ? assumptions[n].guessed_axes : "");
+    }
+}
+
+// Every pass is planned once now, so that a job that does not fit fails before it writes.
+void plan_passes(Conversion& job) {
+    const Policy& policy = job.request.policy;
+    for (size_t n = 0; n < job.arrays().size(); ++n) {
+        const OutputRequest& array = job.arrays()[n].request;
+        const ArrayInfo info =
+            job.is_split() ? part_of(array.info, 0, job.outputs_per_unit) : array.info;
+        if (policy.is_shared() && info.growing_axis) {
+            fail("--part and --finish need a source that every job can read, not a stream");
+        }
+        if (policy.live && (is_union(info.type) || job.arrays().size() > 1)) {
+            fail("--live writes one plain array, not a union or several");
+        }
+        Plan plan = plan_pass(job, n, info, array.access);
+        job.peak_memory = std::max(job.peak_memory, plan.peak_memory);
+        if (n == 0) {
+            job.first_plan = std::move(plan);
+        }
+    }
+    if (job.request.verify) { // it holds a tile of both arrays in each thread
+        job.peak_memory = std::min(job.context.resources.memory, 2 * job.peak_memory);
+    }
+}
+
+} // namespace
+
+Conversion plan_conversion(ConvertRequest request, Context context) {
+    const auto start = std::chrono::steady_clock::now();
+    check_policy(request, *context.formats);
+    const std::string destination = request.destination;
+    const bool is_local = destination != "-" && !is_url(destination);
+    const bool is_split = !request.split.empty();
+    if (is_local) {
+        context.resources.spill_folder =
+            folder_of(is_split ? destination.substr(0, destination.find('{')) + "_" : destination);
+    }
+    SourceArrays sources(request.source, context, true);
+    Conversion job{.request = std::move(request),
+                   .context = std::move(context),
+                   .sources = std::move(sources)};
+    std::vector<Assumptions> assumptions = survey_arrays(job);
+    if (destination != "-" && !is_split) {
+        check_destination(destination, job.format(), job.request.policy, job.source_files);
+    }
+    plan_outputs(job);
+    if (const PlannedArray& first = job.arrays()[0];
+        first.request.info.growing_axis && !first.output.can_grow) {
+        job.sources.spool();
+        assumptions = survey_arrays(job);
+        plan_outputs(job);
+    }
+    if (is_local && is_split) {
+        check_split_destinations(job);
+    }
+    note_assumptions(job, assumptions);
+    plan_passes(job);
+    job.planning_seconds = seconds_since(start);
+    return job;
+}
+
+OpenedArray open_array(const Conversion& job, size_t number) {
+    if (job.only_array) {
+        return *job.only_array;
+    }
+    OpenedArray array = open_in_order(job, number);
+    const OutputRequest& planned = job.arrays()[number].request;
+    if (array.source.info.shape != planned.info.shape ||
+        array.source.info.type != planned.info.type) {
+        damaged("array {} has changed in shape or type since the conversion began",
+                planned.entry.id);
+    }
+    return array;
+}
+
+PlannedOutput plan_one_of_split(const Conversion& job, int64_t index) {
+    OutputRequest request = job.arrays()[0].request;
+    request.info = one_index_of(request.info, 0, index);
+    request.access = without_axis(request.access, 0);
+    PlannedOutput planned{new_collection(job)};
+    planned.arrays = {{request, planned.collection->add(request)}};
+    return planned;
+}
+
+Plan plan_pass(const Conversion& job, size_t number, const ArrayInfo& info, const Access& access) {
+    const Policy& policy = job.request.policy;
+    const Output& output = job.arrays()[number].output;
+    Target target = output.target;
+    target.is_prompt = policy.live;
+    Access charged = access;
+    charged.shared_bytes += job.context.budget.held() + output.held_bytes;
+    if (policy.resume || policy.is_shared()) { // the survey has a bit for each file
+        charged.shared_bytes += info.growing_axis ? 0 : output.file_count(info.shape) / 8;
+    }
+    // A long description can take more to parse than the conversion does.
+    charged.setup_memory =
+        std::max(access.setup_memory, process_bytes + job.sources.parsing_bytes());
+    Resources resources = job.context.resources;
+    if (job.is_split() &&
+        job.first_plan.peak_memory > 0) { // no later unit takes more than was announced
+        resources.memory = job.first_plan.peak_memory;
+    }
+    const auto device =
+        job.request.choose_device ? job.request.choose_device(info.bytes()) : nullptr;
+    return make_plan(info, charged, target, resources, device,
+                     policy.finishes ? Passes::after_shares : Passes::all);
+}
+
+PlainArray expected_in(const Conversion& job, const Destination& destination, size_t number) {
+    const PlainArray array = open_array(job, number).dataset.plain();
+    return destination.index ? one_index_of(array, *destination.index) : array;
+}
+
+std::optional<SplitAxis> split_axis(const Conversion& job) {
+    if (!job.is_split()) {
+        return std::nullopt;
+    }
+    return SplitAxis{.name = job.request.split, .per_unit = job.outputs_per_unit, .extent = [&job] {
+                         return current_shape(job.only_array->source)[0];
+                     }};
+}
+
+} // namespace dicer

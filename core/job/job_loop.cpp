@@ -1,0 +1,316 @@
+#include "core/job/job_loop.h"
+
+#include "core/job/output_check.h"
+#include "core/job/progress_record.h"
+#include "core/job/remote_publication.h"
+#include "core/job/resume.h"
+#include "core/job/split.h"
+#include "core/job/work_share.h"
+#include "core/pipeline/digest.h"
+#include "core/store/files.h"
+
+namespace dicer {
+namespace {
+
+// An empty or overlong stream is an error; one that broke off is only a problem.
+std::string stream_problem(const OpenedArray& stream, int64_t frames) {
+    const ArrayInfo& info = stream.source.info;
+    const std::string problem = stream.dataset.finish_stream();
+    if (frames == 0) {
+        fail("{}", problem.empty() ? "the stream ended before the first selected frame" : problem);
+    }
+    const bool is_short = !info.open_ended && frames < info.shape[info.growing_axis.value_or(0)];
+    if (problem.empty() && !is_short) {
+        return "";
+    }
+    return fmt::format("{}; kept {} whole frame(s)",
+                       problem.empty() ? "the stream ended inside the selection" : problem, frames);
+}
+
+// One output of the unit that is running.
+struct OpenOutput {
+    Destination destination;
+    std::optional<PlannedOutput> own_plan;    // under --split
+    std::unique_ptr<Publication> publication; // not for stdout, and only in the leading process
+    WorkingPlace place;
+    // Of a stream, which is then the only array.
+    std::optional<ArrayInfo> final_info;
+    std::optional<StreamDigest> digest;
+};
+
+class JobLoop {
+public:
+    JobLoop(const Conversion& job, const Observer& observer)
+        : job_(job), observer_(observer), share_(work_share(job)) {}
+
+    ConvertResult run() {
+        for_each_unit(job_.request.destination, split_axis(job_),
+                      [&](const Unit& unit) { run_unit(unit); });
+        if (job_.is_split() && job_.only_array->source.info.growing_axis == 0) {
+            result_.stream_problem =
+                stream_problem(*job_.only_array, current_shape(job_.only_array->source)[0]);
+        }
+        return result_;
+    }
+
+private:
+    const PlannedOutput& planned(const OpenOutput& output) const {
+        return output.own_plan ? *output.own_plan : job_.planned;
+    }
+
+    void run_unit(const Unit& unit) {
+        std::vector<OpenOutput> outputs;
+        for (const Destination& destination : unit) {
+            OpenOutput& output = outputs.emplace_back(
+                OpenOutput{.destination = destination, .place = {.path = destination.name}});
+            if (destination.index) {
+                output.own_plan = plan_one_of_split(job_, *destination.index);
+            }
+            if (!begin(output)) { // it is done, and so was the only output of its unit
+                check(output);
+                return;
+            }
+        }
+        keeping_progress(outputs, [&] {
+            for (size_t number = 0; number < job_.arrays().size(); ++number) {
+                if (!write_pass(outputs, number)) {
+                    return;
+                }
+            }
+            for (OpenOutput& output : outputs) {
+                complete(output);
+            }
+        });
+    }
+
+    // Returns false if --resume finds the output finished.
+    bool begin(OpenOutput& output) {
+        const std::string& name = output.destination.name;
+        const Policy& policy = job_.request.policy;
+        if (name == "-") {
+            output.place = {};
+            return true;
+        }
+        share_->lead([&] {
+            if (!is_done(job_, output.destination, planned(output))) {
+                output.publication = begin_publication(output.destination);
+            }
+        });
+        const Publication* own = output.publication.get();
+        const Json begun = share_->from_leader(
+            own == nullptr ? Json() : Json{own->place().path, own->place().resumes});
+        if (own != nullptr) {
+            output.place = own->place();
+        } else if (!begun.is_null()) {
+            const Path path = begun.at(0).get<std::string>();
+            output.place = {.path = path,
+                            .store = is_url(path) ? store_at(path)
+                                                  : directory_store(path, !policy.no_sync),
+                            .resumes = begun.at(1)};
+        }
+        return !begun.is_null();
+    }
+
+    std::unique_ptr<Publication> begin_publication(const Destination& destination) {
+        const std::string& name = destination.name;
+        const Policy& policy = job_.request.policy;
+        if (destination.index) { // its name is new, and time has passed since the plan
+            if (!is_url(name)) {
+                create_directories(folder_of(name));
+            }
+            check_destination(name, job_.format(), policy, job_.source_files);
+        }
+        if (identity_.is_null()) {
+            identity_ = job_identity(job_);
+        }
+        auto publication = is_url(name) ? remote_publication(name, job_.format(), policy, identity_)
+                                        : local_publication(name, job_.format(), policy, identity_);
+        job_.context.on_notices(publication->notices());
+        if (share_->has_company()) {
+            publication->keep();
+        }
+        return publication;
+    }
+
+    // If the disk or the network fails, the outputs keep what is worth resuming.
+    void keeping_progress(const std::vector<OpenOutput>& outputs,
+                          const std::function<void()>& write) const {
+        std::string message;
+        try {
+            return write();
+        } catch (const SystemError& error) {
+            message = error.what();
+        } catch (const std::filesystem::filesystem_error& error) {
+            message = error_text(error);
+        }
+        std::string advice;
+        for (const OpenOutput& output : outputs) {
+            const std::string own = output.publication && !share_->has_company()
+                                        ? output.publication->keep_for_later()
+                                        : "";
+            advice = advice.empty() ? own : advice;
+        }
+        throw SystemError(advice.empty() ? message : message + "; " + advice);
+    }
+
+    WorkingPlace claimed(WorkingPlace place, const Claim& claim) const {
+        place.owns = claim.owns;
+        place.resumes = place.resumes || claim.keeps_files;
+        if (const auto share = job_.request.policy.share) {
+            place.tally_chunks = [store = place.store, share](const std::string& array,
+                                                              int64_t count) {
+                record_chunks(*store, *share, array, count);
+            };
+        } else if (place.resumes && !place.owns) {
+            place.tally_chunks = [store = place.store](const std::string& array, int64_t count) {
+                require_chunks(*store, array, count);
+            };
+        }
+        return place;
+    }
+
+    PassSinks open_sinks(const std::vector<OpenOutput>& outputs, size_t number,
+                         const Claim& claim) const {
+        PassSinks sinks;
+        std::vector<Sink*> each;
+        for (const OpenOutput& output : outputs) {
+            sinks.each.push_back(
+                planned(output).arrays[number].output.create(claimed(output.place, claim)));
+            each.push_back(sinks.each.back().get());
+        }
+        if (job_.is_split()) {
+            sinks.joint = joint_sink(each);
+        }
+        return sinks;
+    }
+
+    // One array into all the outputs. Returns false if a stream has ended before their frame.
+    bool write_pass(std::vector<OpenOutput>& outputs, size_t number) {
+        const OpenedArray array = open_array(job_, number);
+        const std::optional<int64_t> first = outputs[0].destination.index;
+        Source source = first ? part_of(array.source, *first, std::ssize(outputs)) : array.source;
+        const bool is_stream = array.source.info.growing_axis.has_value();
+        const auto digests =
+            is_stream ? attach_digest(source, first ? std::optional<size_t>(0) : std::nullopt)
+                      : nullptr;
+        const bool is_first_pass = number == 0 && first.value_or(0) == 0;
+        const Plan plan =
+            is_first_pass ? job_.first_plan : plan_pass(job_, number, source.info, source.access);
+
+        observer_.on_phase("converting");
+        const PassOutcome outcome = share_->write(
+            {.source = source,
+             .plan = plan,
+             .open_sinks = [&](const Claim& claim) { return open_sinks(outputs, number, claim); },
+             .progress = observer_.progress});
+        if (first && *first >= current_shape(array.source)[0]) {
+            return false;
+        }
+        const ArrayInfo& written = outcome.run.info;
+        record(outcome.run);
+        if (const auto axis = source.info.growing_axis) {
+            result_.stream_problem = stream_problem(array, written.shape[*axis]);
+        }
+        serially([&] {
+            for (size_t n = 0; outcome.to_finish && n < outputs.size(); ++n) {
+                const ArrayInfo info =
+                    first ? one_index_of(written, 0, static_cast<int64_t>(n)) : written;
+                if (is_stream) {
+                    outputs[n].final_info = info;
+                    outputs[n].digest = digests()[n];
+                }
+                outcome.to_finish->each[n]->finish(info, outputs[n].digest);
+            }
+        });
+        return true;
+    }
+
+    void record(const RunResult& run) {
+        if (result_.run.info.shape.empty()) {
+            result_.run.info = run.info;
+        }
+        add_run(result_.run, run);
+        result_.source_bytes += run.info.bytes();
+    }
+
+    void serially(const std::function<void()>& step) {
+        const auto start = std::chrono::steady_clock::now();
+        step();
+        result_.run.serial_seconds += seconds_since(start);
+    }
+
+    void complete(OpenOutput& output) {
+        if (share_->completes_output()) {
+            serially(
+                [&] { share_->lead([&] { planned(output).collection->finish(output.place); }); });
+        }
+        if (output.destination.name == "-") {
+            return;
+        }
+        if (job_.request.verify && output.publication) {
+            output.publication->keep(); // it is complete, and a stream cannot be had again
+        }
+        const bool is_sound = check(output);
+        serially([&] { share_->lead([&] { publish(output, is_sound); }); });
+        result_.outputs.push_back(output.destination.name);
+        result_.was_resumed = result_.was_resumed || (output.place.resumes && !job_.is_split());
+    }
+
+    // Under --verify, reads each array back: against its source or, for a stream, its digest.
+    bool check(const OpenOutput& output) {
+        if (!job_.request.verify) {
+            return true;
+        }
+        observer_.on_phase("verifying");
+        Context context = job_.context;
+        context.resources.memory = job_.peak_memory;
+        const std::vector<PlannedArray>& arrays = planned(output).arrays;
+        const OutputCheck stored(output.place.path,
+                                 reopening(job_.format(), arrays[0].output.array,
+                                           output.final_info.value_or(arrays[0].request.info)),
+                                 context);
+        std::optional<Verdict> own;
+        for (size_t n = 0; n < arrays.size(); ++n) {
+            Expectation expected{.array = arrays[n].output.array,
+                                 .digest = output.digest,
+                                 .portion = share_->portion()};
+            if (!output.digest) {
+                expected.source = expected_in(job_, output.destination, n);
+            }
+            merge(own, stored.check(expected, observer_.progress),
+                  arrays.size() > 1 ? expected.array : "");
+        }
+        const Verdict verdict = share_->joint(*own);
+        if (!verdict.passed()) {
+            result_.unsound.push_back({output.place.path, verdict});
+        }
+        merge(result_.verdict, verdict, "");
+        return verdict.passed();
+    }
+
+    // Not if it failed its check, nor over an older output if its stream broke off.
+    void publish(const OpenOutput& output, bool is_sound) {
+        const std::string& name = output.destination.name;
+        if (!result_.stream_problem.empty() && output.place.path != name && is_present(name)) {
+            output.publication->keep();
+            result_.stream_problem += fmt::format(" as {}, and left the older {} alone",
+                                                  output.place.path.string(), name);
+        } else if (is_sound) {
+            output.publication->publish();
+        }
+    }
+
+    const Conversion& job_;
+    const Observer& observer_;
+    std::unique_ptr<WorkShare> share_;
+    Json identity_;
+    ConvertResult result_;
+};
+
+} // namespace
+
+ConvertResult run_conversion(const Conversion& job, const Observer& observer) {
+    return JobLoop(job, observer).run();
+}
+
+} // namespace dicer

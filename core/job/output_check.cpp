@@ -1,0 +1,112 @@
+#include "core/job/output_check.h"
+
+#include "core/dataset/opening.h"
+
+#include <algorithm>
+#include <set>
+#include <sys/stat.h>
+
+namespace dicer {
+namespace {
+
+// What is the same for every name of a file.
+std::string identity_of(const Path& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino)
+                                            : (path / "").lexically_normal().string();
+}
+
+void check_own_copy(const Description& source, const Description& output, Verdict& verdict) {
+    std::set<std::string> own;
+    for_each_file(output, [&](const Path& file) { own.insert(identity_of(file)); });
+    Check check{"own copy"};
+    for_each_file(source, [&](const Path& file) {
+        if (check.failures.empty() && own.contains(identity_of(file))) {
+            check.failures = {file.string() +
+                              " belongs to both the source and the output, which is no copy"};
+            verdict.checks.push_back(check);
+        }
+    });
+}
+
+} // namespace
+
+OpenOptions reopening(const OutputFormat& format, const std::string& array, const ArrayInfo& info) {
+    OpenOptions options{.array = array};
+    if (format.is_headerless) {
+        options.raw = {.info = make_array_info(info.shape, info.type)};
+    }
+    return options;
+}
+
+OutputCheck::OutputCheck(const std::string& name, const OpenOptions& options,
+                         const Context& context)
+    : context_(context) {
+    try {
+        container_ = open_container(name, options, context);
+        damage_ = container_->incompleteness;
+        charge_ = context.budget.charge(container_->held_bytes);
+    } catch (const Damage& damage) {
+        damage_ = damage.what();
+    }
+}
+
+std::vector<std::string> OutputCheck::ids() const {
+    std::vector<std::string> ids;
+    for (const Entry& entry : damage_.empty() ? arrays_in(*container_) : std::vector<Entry>{}) {
+        ids.push_back(entry.id);
+    }
+    return ids.size() > 1 ? ids : std::vector<std::string>{""};
+}
+
+Verdict OutputCheck::check(const Expectation& expected, Progress& progress) const {
+    if (!damage_.empty()) {
+        return {.checks = {{"opens", {damage_}}}};
+    }
+    if (expected.array.empty()) {
+        require_choice_made(*container_, true, context_);
+    }
+    Dataset dataset; // it owns the copy of a piped file
+    StoredOutput stored;
+    try {
+        dataset = seekable(open_entry(*container_, expected.array, 0));
+        stored = dataset.as_output
+                     ? dataset.as_output()
+                     : StoredOutput{.levels = {dataset.plain()},
+                                    .unchecked = {fmt::format("checksums of {} data",
+                                                              dataset.description.format)}};
+    } catch (const Damage& damage) {
+        return {.checks = {{"opens", {damage.what()}}}};
+    }
+    if (!stored.digest) {
+        stored.digest = expected.digest;
+    }
+    Verdict verdict = verify(expected.source, stored, context_.resources_left(), progress,
+                             expected.portion, expected.mark);
+    if (expected.to_be_deleted) {
+        check_own_copy(*expected.to_be_deleted, dataset.description, verdict);
+    }
+    return verdict;
+}
+
+void merge(std::optional<Verdict>& all, Verdict more, const std::string& name) {
+    const std::string prefix = name.empty() ? "" : name + ": ";
+    Verdict& sum = all ? *all : all.emplace();
+    for (Check& check : more.checks) {
+        for (std::string& failure : check.failures) {
+            failure.insert(0, failure.starts_with(name) ? "" : prefix);
+        }
+        sum.checks.push_back({prefix + check.name, std::move(check.failures)});
+    }
+    for (const std::string& difference : more.calibration) {
+        sum.calibration.push_back(prefix + difference);
+    }
+    std::ranges::copy_if(
+        more.unchecked, std::back_inserter(sum.unchecked),
+        [&](const std::string& item) { return std::ranges::count(sum.unchecked, item) == 0; });
+    sum.compared += more.compared;
+    sum.differences.count += more.differences.count;
+    sum.differences.first = sum.differences.first ? sum.differences.first : more.differences.first;
+}
+
+} // namespace dicer

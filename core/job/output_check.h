@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/dataset/context.h"
+
+namespace dicer {
+
+// How to open an output that should hold this array, with this shape and type.
+OpenOptions reopening(const OutputFormat& format, const std::string& array, const ArrayInfo& info);
+
+// What one array of an output is held to. With no source, it is checked against itself.
+struct Expectation {
+    std::string array;
+    std::optional<PlainArray> source;
+    std::optional<StreamDigest> digest;       // unless the output records one
+    std::optional<Description> to_be_deleted; // the output must not rest on any of these files
+    Portion portion;
+    MarkBox mark;
+};
+
+// An output under judgement, parsed once. If it is absent or does not open, that is a failed
+// verdict and not an error.
+class OutputCheck {
+public:
+    OutputCheck(const std::string& name, const OpenOptions& options, const Context& context);
+
+    // Just the empty id, unless it has several arrays.
+    std::vector<std::string> ids() const;
+    Verdict check(const Expectation& expected, Progress& progress) const;
+
+private:
+    Context context_;
+    std::optional<Container> container_;
+    std::string damage_;
+    Budget::Charge charge_;
+};
+
+// Adds the findings on one of several arrays, called `name` unless that is empty.
+void merge(std::optional<Verdict>& all, Verdict more, const std::string& name);
+
+} // namespace dicer

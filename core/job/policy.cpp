@@ -1,0 +1,88 @@
+#include "core/job/policy.h"
+#include "core/job/remote_publication.h"
+#include "core/store/files.h"
+
+namespace dicer {
+namespace {
+
+bool holds(const Path& outer, const Path& inner) {
+    std::error_code absent;
+    for (Path at = weakly_canonical(absolute(inner), absent); at.has_relative_path();
+         at = at.parent_path()) {
+        if (equivalent(outer, at, absent)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void refuse_overlap(const Path& path, const Path& source) {
+    if (holds(path, source) || holds(path, folder_of(source))) {
+        fail("{} is or holds the source {}; choose another name", path.string(), source.string());
+    }
+    if (!is_directory(source)) {
+        return;
+    }
+    if (holds(source, path)) {
+        fail("{} is part of the source {}; choose another name", path.string(), source.string());
+    }
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(source)) {
+        if (entry.is_symlink() && holds(path, entry.path())) {
+            fail("{} holds what the source's {} links to; choose another name", path.string(),
+                 entry.path().string());
+        }
+    }
+}
+
+} // namespace
+
+Path partial_name(const Path& destination) { return destination.string() + ".partial"; }
+
+void check_destination(const Path& destination, const OutputFormat& format, const Policy& policy,
+                       const std::vector<Description>& sources) {
+    if (is_url(destination)) {
+        return check_remote_destination(destination, format, policy, sources);
+    }
+    if (!is_directory(folder_of(destination))) {
+        refuse_unknown_scheme(destination);
+        fail("{}: the folder {} does not exist", destination.string(),
+             folder_of(destination).string());
+    }
+    const bool may_exist = policy.overwrite || policy.resume;
+    const Path companion = destination.string() + std::string(format.companion);
+    if (is_present(companion) && !is_present(destination) &&
+        !(may_exist && format.is_replaceable(destination, true))) {
+        fail("{} already exists, and is in the way of this output's descriptor",
+             companion.string());
+    }
+    for (const Path& path : {destination, partial_name(destination)}) {
+        const bool finished = path == destination;
+        if (!is_present(path)) {
+            continue;
+        }
+        for (const Description& source : sources) {
+            for_each_file(source, [&](const Path& file) { refuse_overlap(path, file); });
+        }
+        const auto kind = finished ? status(path) : symlink_status(path);
+        // A run that is killed while it publishes a pair of files leaves the first alone.
+        const bool is_half_published =
+            !format.companion.empty() &&
+            is_present(partial_name(destination).string() + std::string(format.companion));
+        if (!(format.is_folder ? is_directory(kind) : is_regular_file(kind)) ||
+            !format.is_replaceable(path, finished && !is_half_published)) {
+            fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
+                 "yourself or choose another name",
+                 path.string(), format.name);
+        }
+        if (!may_exist && finished) {
+            fail("{} already exists; add --overwrite to replace it", path.string());
+        }
+        if (!may_exist && !policy.is_shared()) {
+            fail("{} already exists, from a run that has not finished; add --resume to go on, or "
+                 "--overwrite to replace it",
+                 path.string());
+        }
+    }
+}
+
+} // namespace dicer

@@ -1,0 +1,345 @@
+#include "core/job/publication.h"
+
+#include "core/job/progress_record.h"
+#include "core/system/interrupt.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace dicer {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where the file system has no locks, the exclusive creation of the name has to do.
+File locked(const Path& path, int kind = LOCK_EX) {
+    File file = File::open(path);
+    const bool is_taken = flock(file.descriptor(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat held {};
+    struct stat named {};
+    if (is_taken || fstat(file.descriptor(), &held) != 0 || stat(path.c_str(), &named) != 0 ||
+        held.st_ino != named.st_ino) {
+        fail("{} is being written by another process", path.string());
+    }
+    return file;
+}
+
+// Returns whether it was absent.
+bool create_if_absent(const Path& path, bool is_folder) {
+    const int result = is_folder
+                           ? mkdir(path.c_str(), 0777)
+                           : open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (result < 0 && errno != EEXIST) {
+        fail_on_errno(path.string(), "create");
+    }
+    if (result >= 0 && !is_folder) {
+        close(result);
+    }
+    return result >= 0;
+}
+
+// The root's metadata goes first, so that what is half removed does not open, and the progress
+// record with it, so that it is not resumed.
+void empty_folder(const Path& folder, const OutputFormat& format) {
+    for (const std::string& name : format.root_files) {
+        fs::remove(folder / name);
+    }
+    fs::remove(folder / progress_folder / "job.json");
+    for (const Path& entry : std::vector<Path>(fs::directory_iterator(folder), {})) {
+        if (entry.filename() != progress_folder) {
+            fs::remove_all(entry);
+        }
+    }
+    fs::remove_all(folder / progress_folder);
+}
+
+// The store has synced each file already.
+void sync_folders(const Path& root) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+        if (entry.is_directory()) {
+            File::open(entry.path()).sync();
+        }
+    }
+}
+
+bool has_finished_files(const Path& root) {
+    return std::any_of(fs::recursive_directory_iterator(root), {},
+                       [](const fs::directory_entry& entry) {
+                           return entry.is_regular_file() && entry.path().extension().empty() &&
+                                  !entry.path().filename().string().starts_with('.') &&
+                                  entry.path().parent_path().filename() != progress_folder;
+                       });
+}
+
+// A folder cannot be renamed over another that has contents. Returns where the old one is now.
+Path replace_folder(const Path& folder, const Path& destination) {
+    if (renameat2(AT_FDCWD, folder.c_str(), AT_FDCWD, destination.c_str(), RENAME_EXCHANGE) == 0) {
+        return folder;
+    }
+    if (errno != EINVAL && errno != ENOSYS) { // as on NFS
+        fail_on_errno(destination.string(), "replace");
+    }
+    Path old = fmt::format("{}.old-{}", destination.string(), getpid());
+    fs::rename(destination, old);
+    try {
+        fs::rename(folder, destination);
+    } catch (const fs::filesystem_error&) {
+        fs::rename(old, destination);
+        throw;
+    }
+    return old;
+}
+
+class LocalPublication : public Publication {
+public:
+    LocalPublication(Path destination, const OutputFormat& format, const Policy& policy,
+                     const Json& job)
+        : destination_(std::move(destination)), format_(format), policy_(policy),
+          is_resumable_(format.is_folder && !policy.live && !job.at("source").is_null()) {
+        const auto unbroken = hold_off_interrupts();
+        place_ = {.path = policy.live ? destination_ : partial_name(destination_),
+                  .is_live = policy.live};
+        place_.store = format.is_folder ? directory_store(place_.path, !policy.no_sync) : nullptr;
+        if (policy.finishes && !is_present(place_.path)) {
+            fail("{} does not exist; run each --part K/N before --finish", place_.path.string());
+        }
+        if (is_present(policy.live ? partial_name(destination_) : destination_)) {
+            locked(policy.live ? partial_name(destination_) : destination_, LOCK_SH);
+        }
+        if (policy.live && policy.overwrite && is_present(destination_)) {
+            set_old_aside();
+        }
+        const bool is_new = create_if_absent(place_.path, format.is_folder);
+        if (!is_new && !policy.overwrite && !policy.resume && !policy.is_shared()) {
+            fail("{} is being written by another process", place_.path.string());
+        }
+        lock_ = locked(place_.path, policy.share ? LOCK_SH : LOCK_EX);
+        try {
+            if (policy.share) {
+                join_shares(job);
+            } else {
+                take_over(job, is_new);
+            }
+        } catch (...) {
+            if (is_new && !policy.share) {
+                discard();
+            }
+            throw;
+        }
+        on_interrupt_.emplace([this] { return interrupted(); });
+    }
+    LocalPublication(const LocalPublication&) = delete;
+    LocalPublication& operator=(const LocalPublication&) = delete;
+
+    ~LocalPublication() override {
+        on_interrupt_.reset();
+        try {
+            if (!kept_ && !(policy_.live && has_finished_files(place_.path))) {
+                discard();
+            }
+            if (has_old_aside_ && !is_present(destination_)) {
+                fs::rename(partial_name(destination_), destination_);
+            }
+        } catch (const std::exception&) {
+            return; // the error that led here is the one to report
+        }
+    }
+
+    void keep() override { kept_ = true; }
+
+    std::string keep_for_later() override {
+        if (!is_resumable_ || is_published_ || !(kept_ || has_finished_files(place_.path))) {
+            return "";
+        }
+        keep();
+        return resume_advice();
+    }
+
+    void publish() override {
+        if (!policy_.no_sync && format_.is_folder) {
+            sync_folders(place_.path);
+        }
+        if (policy_.share) {
+            place_.store->put(share_key(*policy_.share, "done"), {});
+            return;
+        }
+        sync(place_.path);
+        if (!format_.companion.empty()) {
+            sync(with_companion(place_.path));
+        }
+        keep();
+        std::optional<File> old_lock;
+        Path old;
+        if (!policy_.live) {
+            old = rename(old_lock);
+        } else if (has_old_aside_) {
+            old = partial_name(destination_);
+        }
+        sync(folder_of(destination_));
+        if (!old.empty() && !fs::is_symlink(old)) {
+            empty_folder(old, format_);
+        }
+        if (!old.empty()) {
+            fs::remove(old);
+        }
+    }
+
+private:
+    Path with_companion(const Path& path) const {
+        return path.string() + std::string(format_.companion);
+    }
+    Path scratch() const { return place_.path.string() + std::string(scratch_suffix); }
+
+    void sync(const Path& path) const {
+        if (!policy_.no_sync) {
+            File::open(path).sync();
+        }
+    }
+
+    void discard() const {
+        std::error_code ignored;
+        for (const Path& path : {place_.path, with_companion(place_.path), scratch()}) {
+            fs::remove_all(path, ignored);
+        }
+    }
+
+    // A live output needs the name at once, so the old one waits under the working name.
+    void set_old_aside() {
+        second_lock_ = locked(destination_);
+        fs::remove_all(partial_name(destination_));
+        fs::rename(destination_, partial_name(destination_));
+        has_old_aside_ = true;
+    }
+
+    void take_over(const Json& job, bool is_new) {
+        const bool goes_on = !is_new && format_.is_folder && (policy_.resume || policy_.finishes);
+        const Json recorded = goes_on ? read_job(*place_.store) : Json();
+        if (policy_.finishes) {
+            require_all_shares(*place_.store, recorded);
+        }
+        if (!recorded.is_null()) {
+            require_same_job(*place_.store, recorded, job, policy_);
+            policy_.overwrite = policy_.overwrite || member(recorded, "overwrite") == true;
+        }
+        if (!policy_.overwrite && !policy_.live && is_present(with_companion(destination_))) {
+            fail("{} already exists; add --overwrite to replace it", destination_.string());
+        }
+        place_.resumes = !recorded.is_null();
+        kept_ = place_.resumes;
+        if (place_.resumes) {
+            return;
+        }
+        if (!is_new && policy_.resume) {
+            notices_.push_back(
+                fmt::format("{} cannot be resumed; starting again", place_.path.string()));
+        }
+        if (format_.is_folder) {
+            empty_folder(place_.path, format_);
+        } else {
+            fs::resize_file(place_.path, 0);
+        }
+        fs::remove_all(scratch());
+        if (format_.is_folder && !policy_.live) {
+            write_job(*place_.store, job, policy_);
+        }
+    }
+
+    void join_shares(const Json& job) {
+        const Path folder = place_.path / progress_folder;
+        fs::create_directories(folder);
+        // Jobs that start together take turns, and the first records the job.
+        const File turn = File::open_for_writing(folder / "turn.lock");
+        flock(turn.descriptor(), LOCK_EX);
+        if (read_job(*place_.store).is_null()) {
+            if (has_finished_files(place_.path)) {
+                fail("{} holds the remains of another run; remove it to start again",
+                     place_.path.string());
+            }
+            write_job(*place_.store, job, policy_);
+        }
+        require_same_job(*place_.store, read_job(*place_.store), job, policy_);
+        const Path own = place_.path / share_key(*policy_.share, "lock");
+        create_if_absent(own, false);
+        second_lock_ = locked(own);
+        place_.resumes = kept_ = true;
+    }
+
+    // Returns a folder that has been replaced, if any.
+    Path rename(std::optional<File>& old_lock) {
+        const auto unbroken = hold_off_interrupts();
+        const bool replaces = is_present(destination_);
+        if (is_present(with_companion(destination_)) && !policy_.overwrite) {
+            fail("{} appeared during the conversion; the new output is {}", destination_.string(),
+                 place_.path.string());
+        }
+        Path old;
+        if (format_.is_folder) {
+            old_lock = replaces ? std::optional(locked(destination_)) : std::nullopt;
+            fs::remove_all(place_.path / progress_folder);
+        } else if (!format_.companion.empty()) {
+            fs::remove(
+                with_companion(destination_)); // it must never be seen beside the new storage
+        }
+        if (replaces && format_.is_folder) {
+            old = replace_folder(place_.path, destination_);
+        } else {
+            fs::rename(place_.path, destination_);
+        }
+        if (!format_.companion.empty()) {
+            fs::rename(with_companion(place_.path), with_companion(destination_));
+        }
+        is_published_ = true;
+        return old;
+    }
+
+    std::string resume_advice() const {
+        return fmt::format("{} is kept: run the same command {}to go on", place_.path.string(),
+                           policy_.is_shared() ? "again " : "with --resume ");
+    }
+
+    std::string interrupted() const {
+        if (is_published_) {
+            return destination_.string() + " is complete";
+        }
+        if (policy_.live) {
+            return fmt::format("what {} has published stays readable; --overwrite starts again",
+                               destination_.string());
+        }
+        if (is_resumable_) {
+            return resume_advice();
+        }
+        if (kept_ || format_.is_folder) {
+            return fmt::format("{} is left as it is; --overwrite starts again",
+                               place_.path.string());
+        }
+        discard();
+        return fmt::format(
+            "{} was not written, and this format cannot resume; run the command again",
+            destination_.string());
+    }
+
+    Path destination_;
+    const OutputFormat& format_;
+    Policy policy_;
+    bool is_resumable_;
+    std::optional<File> lock_;
+    std::optional<File> second_lock_;
+    std::atomic<bool> kept_ = false;
+    bool is_published_ = false;
+    bool has_old_aside_ = false;
+    std::optional<OnInterrupt> on_interrupt_;
+};
+
+} // namespace
+
+std::unique_ptr<Publication> local_publication(const Path& destination, const OutputFormat& format,
+                                               const Policy& policy, const Json& job) {
+    return std::make_unique<LocalPublication>(destination, format, policy, job);
+}
+
+} // namespace dicer

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/job/policy.h"
+
+namespace dicer {
+
+// An output on its way to its name. What it has written goes with it, unless it is kept.
+class Publication {
+public:
+    virtual ~Publication() = default;
+
+    const WorkingPlace& place() const { return place_; }
+    const std::vector<std::string>& notices() const { return notices_; }
+
+    virtual void keep() = 0;
+    // After a failure that may pass: keeps what is worth resuming, and returns advice if so.
+    virtual std::string keep_for_later() = 0;
+    // Gives it its real name or, for a share, records that it is done.
+    virtual void publish() = 0;
+
+protected:
+    WorkingPlace place_;
+    std::vector<std::string> notices_;
+};
+
+// It is written as DST.partial, unless it is live, and an older output stays until the new one is
+// safely on disk. `job` is as in the progress record.
+std::unique_ptr<Publication> local_publication(const Path& destination, const OutputFormat& format,
+                                               const Policy& policy, const Json& job);
+
+} // namespace dicer

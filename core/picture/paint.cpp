@@ -1,0 +1,297 @@
+#include "core/picture/paint.h"
+
+#include "core/pipeline/adaptors.h"
+#include "core/pipeline/combine.h"
+#include "core/pipeline/flat_io.h"
+#include "core/pipeline/run.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <numbers>
+
+namespace dicer {
+namespace {
+
+// One channel's values at a panel's pixels, or fewer where it has fewer elements; NaN for none.
+struct Cells {
+    Ruler down;
+    Ruler across;
+    std::vector<double> values;
+};
+
+Ruler cell_ruler(Ruler ruler, const Shape& shape) {
+    ruler.extent = ruler.axis ? shape[*ruler.axis] : 1;
+    ruler.pixels = std::min(ruler.pixels, ruler.extent);
+    return ruler;
+}
+
+// The fastest axis that has some length: one channel of an RGB image has none along its last.
+size_t row_axis(const Grid& grid) {
+    const auto found = std::find_if(grid.order.rbegin(), grid.order.rend(),
+                                    [&](size_t d) { return grid.chunk[d] > 1; });
+    return found == grid.order.rend() ? grid.order.back() : *found;
+}
+
+// Keeps the largest value that falls into each cell.
+class ProjectingSink : public Sink {
+public:
+    ProjectingSink(std::span<Cells> all, const Grid& grid)
+        : all_(all), strides_(packed_strides(grid.chunk, sizeof(double), grid.order)),
+          along_(row_axis(grid)) {}
+
+    Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
+        return [this, box = id.box](ConstBytes chunk) { add(box, {chunk.data(), strides_}); };
+    }
+
+private:
+    // Neighbours in a row that share their cells, and the steps to those from the row's first.
+    struct Runs {
+        Shape ends;
+        std::vector<Shape> steps; // for each panel
+    };
+
+    Runs runs_in(const Box& box) const {
+        Runs runs{.steps = std::vector<Shape>(all_.size())};
+        Shape firsts;
+        for (const Cells& cells : all_) {
+            firsts.push_back(cell_at(cells, box.origin));
+        }
+        Shape steps(all_.size());
+        Shape point = box.origin;
+        for (int64_t n = 0; n < box.shape[along_]; ++n, ++point[along_]) {
+            bool is_new = n == 0;
+            for (size_t p = 0; p < all_.size(); ++p) {
+                const int64_t step = cell_at(all_[p], point) - firsts[p];
+                is_new = std::exchange(steps[p], step) != step || is_new;
+            }
+            for (size_t p = 0; p < all_.size() && is_new; ++p) {
+                runs.steps[p].push_back(steps[p]);
+            }
+            runs.ends.resize(runs.steps[0].size());
+            runs.ends.back() = n + 1;
+        }
+        return runs;
+    }
+
+    void add(const Box& box, const ConstView& chunk) {
+        Shape row(box.shape.size(), 1);
+        row[along_] = box.shape[along_];
+        const Tiling lines(box, row);
+        const Runs runs = runs_in(box);
+        std::vector<double> peaks;
+        peaks.reserve(lines.size() * runs.ends.size());
+        for (const Box& line : lines) {
+            const std::byte* values = chunk.from(line.origin, box.origin).data;
+            for (int64_t n = 0; const int64_t end : runs.ends) {
+                double peak = NAN;
+                for (; n < end; ++n) {
+                    peak = larger(peak, load<double>(values + n * sizeof(double)));
+                }
+                peaks.push_back(peak);
+            }
+        }
+        const std::scoped_lock lock(mutex_);
+        for (size_t p = 0; p < all_.size(); ++p) {
+            for (auto peak = peaks.begin(); const Box& line : lines) {
+                double* first = &all_[p].values[cell_at(all_[p], line.origin)];
+                for (const int64_t step : runs.steps[p]) {
+                    first[step] = larger(first[step], *peak++);
+                }
+            }
+        }
+    }
+
+    // NaN only if both are. The one branch is easy to predict.
+    static double larger(double held, double value) {
+        return std::isnan(held) ? value : std::max(held, value);
+    }
+
+    static int64_t cell_at(const Cells& cells, const Shape& point) {
+        const auto along = [&](const Ruler& ruler) {
+            return ruler.axis ? ruler.pixels_of(point[*ruler.axis], 0).first : 0;
+        };
+        return along(cells.down) * cells.across.pixels + along(cells.across);
+    }
+
+    std::span<Cells> all_;
+    Shape strides_;
+    size_t along_;
+    std::mutex mutex_;
+};
+
+// A union shows as its selectors.
+Source as_numbers(const Source& source) {
+    const ElementType number{Kind::real, sizeof(double)};
+    const ElementType& type = source.info.type;
+    if (is_numeric(type)) {
+        return cast_to(source, number, true);
+    }
+    if (!is_union(type)) {
+        fail("{} elements are not numbers, so there is nothing to show", type_name(type));
+    }
+    return combined(
+        {source}, number,
+        [bytes = static_cast<size_t>(type.bytes)](const Packing&, std::span<const ConstBytes> in,
+                                                  Bytes out) {
+            for (size_t n = 0; n < in[0].size() / bytes; ++n) {
+                store(&out[n * sizeof(double)],
+                      static_cast<double>(std::to_integer<int>(in[0][(n + 1) * bytes - 1])));
+            }
+        });
+}
+
+std::vector<Cells> project(const Source& source, std::span<const Panel> panels,
+                           const Resources& resources) {
+    std::vector<Cells> all;
+    for (const Panel& panel : panels) {
+        Cells& cells = all.emplace_back(Cells{cell_ruler(panel.down, source.info.shape),
+                                              cell_ruler(panel.across, source.info.shape)});
+        cells.values.assign(static_cast<size_t>(cells.down.pixels * cells.across.pixels), NAN);
+    }
+    const Source numbers = as_numbers(source);
+    Access access = numbers.access;
+    access.shared_bytes += resources.held;
+    const Target target = flat_target(numbers.info, access, access.order);
+    access.reader_bytes += element_count(target.levels[0].chunk) * numbers.info.type.bytes; // peaks
+    ProjectingSink sink(all, target.levels[0]);
+    Progress unseen;
+    run_plan(make_plan(numbers.info, access, target, resources), numbers, sink,
+             resources.spill_folder, unseen);
+    return all;
+}
+
+// A slice needs no more elements than it has pixels.
+std::vector<Cells> channel_cells(const Sheet& sheet, const Source& source,
+                                 std::vector<Range> middle, bool projects,
+                                 const Resources& resources) {
+    std::vector<Cells> all;
+    for (const Panel& panel : sheet.panels) {
+        std::vector<Range> ranges = middle;
+        for (const Ruler& ruler : {panel.down, panel.across}) {
+            if (ruler.axis) {
+                const int64_t extent = source.info.shape[*ruler.axis];
+                const int64_t step = projects ? 1 : std::max<int64_t>(1, extent / ruler.pixels);
+                ranges[*ruler.axis] = {0, step, ceil_div(extent, step)};
+            }
+        }
+        if (projects) {
+            middle = ranges;
+        } else {
+            all.push_back(project(selected(source, ranges), {&panel, 1}, resources)[0]);
+        }
+    }
+    return projects ? project(selected(source, middle), sheet.panels, resources) : all;
+}
+
+// A thousandth at each end may be hot or dead pixels.
+std::pair<double, double> display_range(const std::vector<Cells>& all) {
+    std::vector<double> values;
+    for (const Cells& cells : all) {
+        std::ranges::copy_if(cells.values, std::back_inserter(values),
+                             [](double value) { return std::isfinite(value); });
+    }
+    if (values.empty()) {
+        return {0, 1};
+    }
+    std::ranges::sort(values);
+    const size_t clipped = values.size() / 1000;
+    const bool is_sparse = values[clipped] == values[values.size() - 1 - clipped];
+    const double low = values[is_sparse ? 0 : clipped];
+    const double high = values[values.size() - 1 - (is_sparse ? 0 : clipped)];
+    return high > low ? std::pair(low, high)
+                      : std::pair(std::min(0.0, low), std::max(0.0, high) + (high == 0 ? 1 : 0));
+}
+
+using Light = std::array<double, 3>;
+
+// Successive hues lie the golden angle apart. 0 is the background.
+Light label_light(double label) {
+    if (label == 0 || !std::isfinite(label)) {
+        return {};
+    }
+    const double hue = 2 * std::numbers::pi * std::fmod(label * (2 - std::numbers::phi), 1);
+    const auto share = [&](double turn) {
+        return 150 + 105 * std::cos(hue - turn * 2 * std::numbers::pi / 3);
+    };
+    return {share(0), share(1), share(2)};
+}
+
+Light light_of(const std::string& colour) {
+    const auto part = [&](size_t at) {
+        return static_cast<double>(std::stoi(colour.substr(at, 2), nullptr, 16));
+    };
+    return {part(0), part(2), part(4)};
+}
+
+void add_light(Sheet& sheet, const std::vector<Cells>& all,
+               const std::function<Light(double)>& light_for) {
+    for (size_t n = 0; n < all.size(); ++n) {
+        const Panel& panel = sheet.panels[n];
+        const Cells& cells = all[n];
+        for (int64_t row = 0; row < panel.down.pixels; ++row) {
+            const int64_t first = row * cells.down.pixels / panel.down.pixels * cells.across.pixels;
+            for (int64_t column = 0; column < panel.across.pixels; ++column) {
+                const Light light = light_for(
+                    cells.values[first + column * cells.across.pixels / panel.across.pixels]);
+                Rgb& pixel = sheet.at(panel, row, column);
+                std::ranges::transform(
+                    pixel, light, pixel.begin(), [](uint8_t before, double more) {
+                        return static_cast<uint8_t>(std::min(255.0, before + more + 0.5));
+                    });
+            }
+        }
+    }
+}
+
+} // namespace
+
+void paint(Sheet& sheet, const Source& source, const PaintStyle& style,
+           const Resources& resources) {
+    const ArrayInfo& info = source.info;
+    auto channel_axis =
+        info.axes.back().name == "s" ? info.rank() - 1 : axis_with_role(info.axes, 'c');
+    channel_axis = channel_axis == sheet.panels[0].across.axis ? std::nullopt : channel_axis;
+    const int64_t count = channel_axis ? info.shape[*channel_axis] : 1;
+    // A photograph keeps its colour balance, and its alpha is no colour.
+    const bool is_rgb = (count == 3 || (count == 4 && channel_axis == info.rank() - 1)) &&
+                        info.type == ElementType{Kind::unsigned_integer, 1} &&
+                        info.channels.empty() && info.colours.empty();
+    const bool has_labels = (info.is_labels || is_union(info.type)) && !style.is_grey;
+    std::vector<Range> middle;
+    for (const int64_t extent : info.shape) {
+        middle.push_back({extent / 2, 1, 1});
+    }
+    Resources beside = resources;
+    beside.held += 32 * std::ssize(sheet.pixels); // the pixels, the cells, and their sorted copy
+    for (int64_t c = 0; c < (is_rgb ? 3 : std::min(count, most_painted_channels)); ++c) {
+        if (channel_axis) {
+            middle[*channel_axis].start = c;
+        }
+        const std::vector<Cells> cells =
+            channel_cells(sheet, source, middle, style.projects, beside);
+        const auto range = is_rgb ? std::pair(0.0, 255.0) : display_range(cells);
+        const double grey = 140.0 / static_cast<double>(std::min<int64_t>(count, 3));
+        const Light full = style.is_grey
+                               ? Light{grey, grey, grey}
+                               : light_of(is_rgb || count != channel_count(info)
+                                              ? std::array{"FF0000", "00FF00", "0000FF"}.at(c % 3)
+                                              : channel_colour(info, c));
+        add_light(sheet, cells, [&](double value) {
+            const double share = std::isnan(value)
+                                     ? 0
+                                     : std::clamp((value / 2 - range.first / 2) /
+                                                      (range.second / 2 - range.first / 2),
+                                                  0.0, 1.0);
+            // Only a union's singletons, such as missing, are background.
+            const bool is_member =
+                is_union(info.type) && info.type.members.at(static_cast<size_t>(value)).bytes() > 0;
+            return has_labels
+                       ? label_light(value +
+                                     (is_union(info.type) && (is_member || value > 0) ? 1 : 0))
+                       : Light{share * full[0], share * full[1], share * full[2]};
+        });
+    }
+}
+
+} // namespace dicer

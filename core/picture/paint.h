@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/picture/sheet.h"
+#include "core/pipeline/source.h"
+#include "core/system/resources.h"
+
+namespace dicer {
+
+inline constexpr int64_t most_painted_channels = 16;
+
+struct PaintStyle {
+    bool projects = false; // the maximum along the hidden axis, in place of its middle
+    bool is_grey = false;  // and dim, as a background
+};
+
+// Channels are added up in their colours, each with its own contrast. Labels and a union's members
+// get distinct colours. Axes that no panel shows are taken at their middle.
+void paint(Sheet& sheet, const Source& source, const PaintStyle& style, const Resources& resources);
+
+} // namespace dicer

@@ -1,0 +1,30 @@
+#include "core/store/store.h"
+
+#include "core/array/text.h"
+
+namespace dicer {
+
+void Store::put(const std::string& key, ConstBytes bytes) const {
+    const auto upload = create(key);
+    upload->write_at(0, bytes);
+    upload->finish();
+}
+
+std::optional<std::string> Store::text(const std::string& key, int64_t most) const {
+    const auto object = open(key);
+    if (!object) {
+        return std::nullopt;
+    }
+    if (object->size > most) {
+        fail("{} is past the limit of {} for metadata", name(key), size_text(most));
+    }
+    std::string text(static_cast<size_t>(object->size), '\0');
+    object->read_at(0, std::as_writable_bytes(std::span(text)));
+    return text;
+}
+
+std::string join_keys(const std::string& parent, const std::string& child) {
+    return parent.empty() || child.empty() ? parent + child : parent + "/" + child;
+}
+
+} // namespace dicer

@@ -1,0 +1,52 @@
+#include "formats/blob/format.h"
+
+#include "core/array/text.h"
+#include "core/store/files.h"
+#include "formats/blob/blob_input.h"
+#include "formats/blob/blob_output.h"
+
+namespace dicer::blob {
+namespace {
+
+Confidence probe_blob(const Probe& probe) {
+    return !probe.may_search && has_descriptor(probe.path) ? Confidence::declared
+                                                           : Confidence::none;
+}
+
+Container open_blob(const Path& path, const std::string& /*array*/,
+                    const Resources& /*resources*/) {
+    const Blob blob = read_descriptor(path);
+    const auto file = std::make_shared<const File>(File::open(blob.storage));
+    return single_array(path, "blob", [blob, file](size_t level) {
+        require_level(level, blob.levels.size());
+        return blob_dataset(blob, level, file);
+    });
+}
+
+bool is_descriptor_of_pair(const Path& path) {
+    return lower_case(path.extension().string()) == ".json" &&
+           is_file(Path(path).replace_extension());
+}
+
+bool is_blob_output(const Path& path, bool finished) { return !finished || has_descriptor(path); }
+
+std::unique_ptr<Collection> write_blob(const CollectionRequest& /*request*/) {
+    return single_output(prepare_blob);
+}
+
+} // namespace
+
+Format table_row() {
+    return {.title = "a blob with its descriptor",
+            .probe = probe_blob,
+            .open = open_blob,
+            .is_second_of_pair = is_descriptor_of_pair,
+            .outputs = {{.name = "blob",
+                         .other_name = "bin",
+                         .suffixes = {".bin"},
+                         .companion = ".json",
+                         .is_replaceable = is_blob_output,
+                         .write = write_blob}}};
+}
+
+} // namespace dicer::blob

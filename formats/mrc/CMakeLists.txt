@@ -1,0 +1,3 @@
+dicer_format(mrc
+  PLAIN mrc_header.cpp
+  SOURCES format.cpp)

@@ -1,0 +1,28 @@
+#include "formats/mrc/format.h"
+
+#include "core/dataset/flat/volume_file.h"
+#include "core/store/files.h"
+#include "formats/mrc/mrc_header.h"
+
+namespace dicer::mrc {
+namespace {
+
+Confidence probe_mrc(const Probe& probe) {
+    const bool fits = probe.may_search && !probe.head.empty() &&
+                      is_mrc_header(contents_head(probe), open_input_file(probe.path).size());
+    return fits ? Confidence::plausible : Confidence::none;
+}
+
+Container open_mrc(const Path& path, const std::string& /*array*/, const Resources& resources) {
+    const File file = open_input_file(path);
+    const std::string head = contents_head(file, KiB);
+    FlatHeader header = concerning(path.string(), [&] { return parse_mrc_header(head); });
+    keep_header(header.description, file, header.layout.offset);
+    return single_array(path, volume_dataset(header, path, resources.spill_folder));
+}
+
+} // namespace
+
+Format table_row() { return {.title = "MRC", .probe = probe_mrc, .open = open_mrc}; }
+
+} // namespace dicer::mrc

@@ -1,0 +1,150 @@
+#include "formats/mrc/mrc_header.h"
+
+#include "core/array/text.h"
+#include "core/dataset/header_fields.h"
+
+namespace dicer::mrc {
+namespace {
+
+constexpr size_t mrc_header_bytes = 1024;
+
+// The offsets of MRC2014. The first six are each three numbers.
+enum MrcField : size_t {
+    mrc_counts = 0,
+    mrc_starts = 16,
+    mrc_grid = 28,
+    mrc_cell = 40,
+    mrc_axis_map = 64,
+    mrc_origin = 196,
+    mrc_mode = 12,
+    mrc_space_group = 88,
+    mrc_extended_bytes = 92,
+    mrc_imod_stamp = 152,
+    mrc_imod_flags = 156,
+    mrc_map_word = 208,
+    mrc_label_count = 220,
+    mrc_labels = 224,
+};
+
+// The machine stamp is often wrong or absent, but small numbers are large in the other order.
+HeaderFields mrc_fields(std::string_view head) {
+    const auto size_in = [&](bool big_endian) {
+        const HeaderFields fields{head, big_endian};
+        const auto word = [&](size_t at) { return uint64_t{fields.number<uint32_t>(at)}; };
+        return std::pair(word(mrc_mode) + word(mrc_axis_map), word(0) + word(4) + word(8));
+    };
+    return {head, size_in(true) < size_in(false)};
+}
+
+ElementType mrc_type(const HeaderFields& fields) {
+    constexpr int32_t written_by_imod = 1146047817;
+    switch (const auto mode = fields.number<int32_t>(mrc_mode)) {
+    case 0: {
+        const bool is_unsigned = fields.number<int32_t>(mrc_imod_stamp) == written_by_imod &&
+                                 (fields.number<uint32_t>(mrc_imod_flags) & 1U) == 0;
+        return {is_unsigned ? Kind::unsigned_integer : Kind::signed_integer, 1};
+    }
+    case 1:
+    case 3:
+        return {Kind::signed_integer, 2};
+    case 2:
+        return {Kind::real, 4};
+    case 4:
+        return {Kind::complex, 8};
+    case 6:
+        return {Kind::unsigned_integer, 2};
+    case 12:
+        return {Kind::real, 2};
+    case 16:
+        return {Kind::unsigned_integer, 1};
+    default:
+        fail("MRC mode {} is not supported; dicer reads 0, 1, 2, 3, 4, 6, 12 and 16", mode);
+    }
+}
+
+// For the columns, rows and sections in turn: 0 for x, 1 for y, 2 for z.
+AxisOrder mrc_directions(const HeaderFields& fields) {
+    AxisOrder directions;
+    for (size_t n = 0; n < 3; ++n) {
+        directions.push_back(fields.number<uint32_t>(mrc_axis_map + 4 * n) - 1);
+    }
+    return is_axis_order(directions, 3) ? directions : c_order(3);
+}
+
+Axis mrc_axis(const HeaderFields& fields, size_t position, size_t direction) {
+    Axis axis{.name = std::string(1, "xyz"[direction])};
+    calibrate_from_float(axis,
+                         fields.number<float>(mrc_cell + 4 * direction) /
+                             static_cast<double>(fields.number<int32_t>(mrc_grid + 4 * direction)),
+                         "angstrom");
+    const double origin = fields.number<float>(mrc_origin + 4 * direction);
+    if (axis.scale) {
+        axis.translation = std::isnormal(origin)
+                               ? origin
+                               : *axis.scale * fields.number<int32_t>(mrc_starts + 4 * position);
+    }
+    return axis;
+}
+
+} // namespace
+
+bool is_mrc_header(std::string_view head, int64_t file_size) {
+    if (head.size() < mrc_header_bytes) {
+        return false;
+    }
+    if (head.substr(mrc_map_word, 3) == "MAP") {
+        return true;
+    }
+    // Older files have no mark, but their length bears their header out.
+    try {
+        const FlatHeader header = parse_mrc_header(head);
+        const int64_t bytes = header.description.info.bytes();
+        return bytes > 0 && header.layout.offset + bytes == file_size;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+FlatHeader parse_mrc_header(std::string_view head) {
+    const HeaderFields fields = mrc_fields(head);
+    const AxisOrder directions = mrc_directions(fields);
+    Shape shape;
+    std::vector<Axis> axes;
+    for (const size_t position : {2, 1, 0}) {
+        shape.push_back(fields.number<int32_t>(mrc_counts + 4 * position));
+        axes.push_back(mrc_axis(fields, position, directions[position]));
+    }
+    const int64_t extended = fields.number<int32_t>(mrc_extended_bytes);
+    if (std::ranges::min(shape) < 0 || extended < 0) {
+        damaged("its MRC header has a negative size");
+    }
+    const auto group = fields.number<int32_t>(mrc_space_group);
+    const int64_t depth = fields.number<int32_t>(mrc_grid + 8);
+    if (group >= 401 && group <= 630 && depth > 0 && shape[0] % depth == 0) { // several volumes
+        shape.insert(shape.begin(), shape[0] / depth);
+        shape[1] = depth;
+        axes.insert(axes.begin(), {.name = "t", .guessed = true});
+    } else if (group == 0 && shape[0] == 1) { // one image
+        shape.erase(shape.begin());
+        axes.erase(axes.begin());
+    } else if (group == 0 && depth <= 1) { // images that need not lie one above another
+        axes[0].guessed = true;
+    }
+    if (const auto mode = fields.number<int32_t>(mrc_mode); mode == 3 || mode == 16) {
+        shape.push_back(mode == 3 ? 2 : 3); // the parts of a complex number, or RGB
+        axes.push_back({.name = "c"});
+    }
+    Description description{.format = "mrc", .info = make_array_info(shape, mrc_type(fields))};
+    description.info.axes = axes;
+    Json labels = Json::array();
+    for (size_t n = 0; n < std::min(10U, fields.number<uint32_t>(mrc_label_count)); ++n) {
+        labels.push_back(fields.text(mrc_labels + 80 * n, 80));
+    }
+    keep_metadata(description, "labels", labels);
+    return {description,
+            strided_layout(shape, packed_strides(shape, description.info.type.bytes),
+                           int64_t{mrc_header_bytes} + extended),
+            fields.big_endian};
+}
+
+} // namespace dicer::mrc

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/dataset/flat/flat_header.h"
+
+namespace dicer::mrc {
+
+// Each takes the first KiB of a file, or all of a shorter one.
+bool is_mrc_header(std::string_view head, int64_t file_size);
+FlatHeader parse_mrc_header(std::string_view head);
+
+} // namespace dicer::mrc

@@ -1,0 +1,3 @@
+dicer_format(nifti
+  PLAIN nifti_header.cpp
+  SOURCES format.cpp)

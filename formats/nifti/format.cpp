@@ -1,0 +1,69 @@
+#include "formats/nifti/format.h"
+
+#include "core/array/text.h"
+#include "core/dataset/flat/volume_file.h"
+#include "core/store/files.h"
+#include "formats/nifti/nifti_header.h"
+
+namespace dicer::nifti {
+namespace {
+
+// The other file of a pair, whose name has the ending `from` changed to `to`.
+std::optional<Path> partner(const Path& path, std::string_view from, std::string to) {
+    Path name =
+        lower_case(path.extension().string()) == ".gz" ? Path(path).replace_extension() : path;
+    const std::string ending = name.extension();
+    if (lower_case(ending) != from) {
+        return std::nullopt;
+    }
+    if (ending != from) {
+        std::ranges::transform(to, to.begin(), [](unsigned char c) { return std::toupper(c); });
+    }
+    name.replace_extension(to);
+    for (const Path& candidate : {name, Path(name.string() + ".gz")}) {
+        if (is_file(candidate)) {
+            return candidate;
+        }
+    }
+    return std::nullopt;
+}
+
+Confidence probe_nifti(const Probe& probe) {
+    if (!probe.may_search) {
+        return Confidence::none;
+    }
+    const auto header = partner(probe.path, ".img", ".hdr");
+    const std::string head =
+        header ? contents_head(open_input_file(*header), KiB) : contents_head(probe);
+    return is_nifti_header(head) ? Confidence::likely : Confidence::none;
+}
+
+Container open_nifti(const Path& path, const std::string& /*array*/, const Resources& resources) {
+    const File file = open_input_file(partner(path, ".img", ".hdr").value_or(path));
+    const std::string head = contents_head(file, KiB);
+    FlatHeader header = concerning(file.name(), [&] { return parse_nifti_header(head); });
+    const bool is_pair = is_nifti_pair(head);
+    const auto values = is_pair ? partner(file.name(), ".hdr", ".img") : path;
+    if (!values) {
+        damaged("{} is only a header, and the .img file of the same name is missing", file.name());
+    }
+    keep_header(header.description, file, is_pair ? most_kept_header_bytes : header.layout.offset);
+    header.description.files = {file.name(), *values};
+    return single_array(path, volume_dataset(header, *values, resources.spill_folder));
+}
+
+bool is_image_of_pair(const Path& path) {
+    const auto header = partner(path, ".img", ".hdr");
+    return header && is_nifti_header(contents_head(open_input_file(*header), KiB));
+}
+
+} // namespace
+
+Format table_row() {
+    return {.title = "NIfTI",
+            .probe = probe_nifti,
+            .open = open_nifti,
+            .is_second_of_pair = is_image_of_pair};
+}
+
+} // namespace dicer::nifti

@@ -1,0 +1,135 @@
+#include "formats/nifti/nifti_header.h"
+
+#include "core/array/text.h"
+#include "core/dataset/header_fields.h"
+
+#include <map>
+
+namespace dicer::nifti {
+namespace {
+
+// Where each version keeps its fields. Version 2 has 64-bit numbers where version 1 has shorter.
+struct NiftiVersion {
+    uint32_t header_bytes;
+    size_t magic;
+    size_t datatype;
+    size_t dim;
+    size_t pixdim;
+    size_t vox_offset;
+    size_t scl_slope;
+    size_t xyzt_units;
+    size_t descrip;
+    size_t srow;
+};
+constexpr NiftiVersion nifti1{348, 344, 70, 40, 76, 108, 112, 123, 148, 280};
+constexpr NiftiVersion nifti2{540, 4, 12, 16, 104, 168, 176, 500, 240, 400};
+
+struct NiftiFields {
+    HeaderFields fields;
+    const NiftiVersion* version;
+
+    bool is_wide() const { return version == &nifti2; }
+    std::string magic() const { return fields.text(version->magic, 4); }
+    int64_t dim(size_t n) const {
+        return is_wide() ? fields.number<int64_t>(version->dim + 8 * n)
+                         : fields.number<int16_t>(version->dim + 2 * n);
+    }
+    double real(size_t offset, size_t n = 0) const {
+        return is_wide() ? fields.number<double>(offset + 8 * n)
+                         : fields.number<float>(offset + 4 * n);
+    }
+};
+
+std::optional<NiftiFields> nifti_fields(std::string_view head) {
+    for (const NiftiVersion* version : {&nifti1, &nifti2}) {
+        for (const bool big_endian : {false, true}) {
+            const HeaderFields fields{head, big_endian};
+            if (head.size() >= version->header_bytes &&
+                fields.number<uint32_t>(0) == version->header_bytes) {
+                return NiftiFields{fields, version};
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+// With the number of interleaved samples.
+std::pair<ElementType, int64_t> nifti_type(int code) {
+    static const std::map<int, std::string_view> names{
+        {2, "uint8"},    {4, "int16"},     {8, "int32"},         {16, "float32"}, {32, "complex64"},
+        {64, "float64"}, {128, "uint8"},   {256, "int8"},        {512, "uint16"}, {768, "uint32"},
+        {1024, "int64"}, {1280, "uint64"}, {1792, "complex128"}, {2304, "uint8"}};
+    if (!names.contains(code)) {
+        fail("NIfTI datatype {} is not supported", code);
+    }
+    return {parse_type(names.at(code)).type, code == 128 ? 3 : code == 2304 ? 4 : 1};
+}
+
+Axis nifti_axis(const NiftiFields& header, size_t n) {
+    constexpr std::array space_units{"", "m", "mm", "um", "", "", "", ""};
+    constexpr std::array time_units{"", "s", "ms", "us", "Hz", "ppm", "rad/s", ""};
+    const bool is_analyze = !header.magic().starts_with('n');
+    const unsigned units = is_analyze         ? 0
+                           : header.is_wide() ? header.fields.number<uint32_t>(nifti2.xyzt_units)
+                                              : header.fields.number<uint8_t>(nifti1.xyzt_units);
+    const std::string_view unit = n < 3 ? space_units.at(units % 8) : time_units.at(units / 8 % 8);
+    const double size = std::abs(header.real(header.version->pixdim, n + 1));
+    Axis axis{.name = std::string(1, "xyztcvw"[n])};
+    if (n < 4 && (size != 1 || !unit.empty())) {
+        (header.is_wide() ? calibrate : calibrate_from_float)(axis, size, unit);
+    }
+    return axis;
+}
+
+Json nifti_metadata(const NiftiFields& header) {
+    const NiftiVersion& version = *header.version;
+    Json json{{"descrip", header.fields.text(version.descrip, 80)},
+              {"scl_slope", header.real(version.scl_slope)},
+              {"scl_inter", header.real(version.scl_slope, 1)}};
+    for (size_t n = 0; n < 12; ++n) {
+        json["srow"][n / 4][n % 4] = header.real(version.srow, n);
+    }
+    return json;
+}
+
+} // namespace
+
+bool is_nifti_header(std::string_view head) {
+    const auto header = nifti_fields(head);
+    return header && header->dim(0) >= 1 && header->dim(0) <= 7;
+}
+
+bool is_nifti_pair(std::string_view head) { return !nifti_fields(head)->magic().starts_with("n+"); }
+
+FlatHeader parse_nifti_header(std::string_view head) {
+    const NiftiFields header = *nifti_fields(head);
+    const NiftiVersion& version = *header.version;
+    Shape shape;
+    std::vector<Axis> axes;
+    for (auto n = static_cast<size_t>(header.dim(0)); n-- > 0;) {
+        shape.push_back(header.dim(n + 1));
+        axes.push_back(nifti_axis(header, n));
+    }
+    const auto [type, samples] = nifti_type(header.fields.number<int16_t>(version.datatype));
+    if (samples > 1) {
+        shape.push_back(samples);
+        axes.push_back({.name = axis_with_role(axes, 'c') ? "s" : "c"});
+    }
+    const double offset =
+        header.is_wide() ? static_cast<double>(header.fields.number<int64_t>(version.vox_offset))
+                         : header.real(version.vox_offset);
+    if (std::ranges::min(shape) < 0 || !(offset >= 0 && offset < 0x1p53)) {
+        damaged("its NIfTI header has a negative size, or an impossible offset");
+    }
+    Description description{.format = "nifti", .info = make_array_info(shape, type)};
+    description.info.axes = axes;
+    keep_metadata(description, "nifti", nifti_metadata(header));
+    // Some writers leave the offset at 0, which the standard reads as right after the header.
+    const int64_t least = is_nifti_pair(head) ? 0 : version.header_bytes + 4;
+    return {description,
+            strided_layout(shape, packed_strides(shape, type.bytes),
+                           std::max(least, static_cast<int64_t>(offset))),
+            header.fields.big_endian};
+}
+
+} // namespace dicer::nifti

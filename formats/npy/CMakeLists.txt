@@ -1,0 +1,3 @@
+dicer_format(npy
+  PLAIN npy_header.cpp
+  SOURCES format.cpp)

@@ -1,0 +1,68 @@
+#include "formats/npy/npy_header.h"
+
+#include "core/array/text.h"
+#include "core/dataset/numpy_type.h"
+
+namespace dicer::npy {
+namespace {
+
+// The header is a Python literal; the few forms that numpy writes map onto JSON.
+Json parse_literal(std::string_view text) {
+    std::string json;
+    for (size_t i = 0; i < text.size(); ++i) {
+        const char c = text[i];
+        if (c == '\'' || c == '"') {
+            const size_t end = std::min(text.find(c, i + 1), text.size());
+            json += json_text(std::string(text.substr(i + 1, end - i - 1)));
+            i = end;
+        } else if (c == ')' || c == ']' || c == '}') {
+            json.erase(json.find_last_not_of(',') + 1);
+            json += c == '}' ? '}' : ']';
+        } else if (c != ' ' && c != 'L') { // Python 2 marks long integers with an L
+            json += c == '(' ? "[" : lower_case({&c, 1});
+        }
+    }
+    return parse_json(json);
+}
+
+FlatHeader interpret(const Json& header, int64_t offset) {
+    const StoredType stored = numpy_type(header.at("descr"));
+    const Shape shape = json_shape(header.at("shape"), "shape", 0);
+    const ArrayInfo info = make_array_info(shape.empty() ? Shape{1} : shape, stored.type);
+    const AxisOrder order =
+        header.at("fortran_order").get<bool>() ? fortran_order(info.rank()) : c_order(info.rank());
+    return {{.format = "npy", .info = info},
+            strided_layout(info.shape, packed_strides(info.shape, info.type.bytes, order), offset),
+            stored.big_endian};
+}
+
+} // namespace
+
+FlatHeader read_npy_header(const File& file) {
+    std::array<std::byte, 12> start{};
+    file.read_at(0, start);
+    const bool short_length = start[6] == std::byte{1};
+    const size_t text_at = short_length ? 10 : 12;
+    const int64_t length = short_length ? load<uint16_t>(&start[8]) : load<uint32_t>(&start[8]);
+    const int64_t offset = static_cast<int64_t>(text_at) + length;
+    if (length > max_metadata_bytes || offset > file.size()) {
+        damaged("{} is truncated or damaged: its header claims {} bytes", file.name(), length);
+    }
+    FlatHeader header = reading_json(file.name(), [&] {
+        return interpret(parse_literal(file.head(offset).substr(text_at)), offset);
+    });
+    check_length(header, file);
+    return header;
+}
+
+std::string npy_header_text(const ArrayInfo& info, size_t size) {
+    std::string text =
+        fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                    type_code(info.type), to_text(info.shape, ", "), info.rank() == 1 ? "," : "");
+    const size_t length = std::max(size, (text.size() + 11 + 63) / 64 * 64) - 10;
+    text.resize(length - 1, ' ');
+    return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(length % 256) +
+           static_cast<char>(length / 256) + text + "\n";
+}
+
+} // namespace dicer::npy

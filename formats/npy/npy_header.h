@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/dataset/flat/flat_header.h"
+
+namespace dicer::npy {
+
+inline bool is_npy_header(std::string_view head) { return head.starts_with("\x93NUMPY"); }
+FlatHeader read_npy_header(const File& file);
+// Padded to `size` bytes if it is shorter.
+std::string npy_header_text(const ArrayInfo& info, size_t size);
+
+} // namespace dicer::npy

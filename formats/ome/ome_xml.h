@@ -1,0 +1,25 @@
+// The OME-XML that dicer writes.
+#pragma once
+
+#include "core/array/array_info.h"
+#include "core/dataset/json.h"
+
+namespace dicer::ome {
+
+// Its axes are some of t, c and z in that order, y and x, and then any interleaved samples.
+struct OmeImage {
+    std::string name;
+    ArrayInfo info;
+    std::optional<int64_t> first_page; // in a TIFF; otherwise the pixels are elsewhere
+    std::string record;                // dicer's own, as JSON, if any
+};
+
+inline constexpr std::string_view record_namespace = "dicer/record";
+
+// OME's name for it; empty if there is none.
+std::string_view ome_pixel_type(const ElementType& type);
+bool fits_ome_xml(const ArrayInfo& info);
+
+std::string ome_xml(const std::vector<OmeImage>& images);
+
+} // namespace dicer::ome

@@ -1,0 +1,91 @@
+#include "formats/raw/format.h"
+
+#include "core/array/text.h"
+#include "core/dataset/derived.h"
+#include "core/dataset/flat/flat_dataset.h"
+#include "core/dataset/flat/packed_output.h"
+#include "formats/raw/pipe_sink.h"
+#include "formats/raw/raw_header.h"
+#include "formats/raw/stream.h"
+
+namespace dicer::raw {
+namespace {
+
+// All payloads and then all selectors, as Julia keeps them.
+Dataset union_dump(const FlatHeader& header, const std::shared_ptr<const File>& file) {
+    const ArrayInfo& info = header.description.info;
+    const auto packed = [&](const ElementType& type, int64_t offset) {
+        return flat_dataset(
+            {.description = {.info = make_array_info(info.shape, type)},
+             .layout = strided_layout(info.shape, packed_strides(info.shape, type.bytes), offset)},
+            file);
+    };
+    const int64_t payload = payload_bytes(info.type);
+    std::vector<Dataset> payloads;
+    if (payload > 0) {
+        payloads.push_back(packed({Kind::opaque, payload}, header.layout.offset));
+    }
+    const Dataset selectors =
+        packed({}, header.layout.offset + payload * element_count(info.shape));
+    return union_dataset(selectors, file->name(), payloads, stored_alternatives(info.type),
+                         header.description);
+}
+
+Dataset open_raw_file(const std::string& name, File input, FlatHeader header) {
+    if (std::filesystem::is_directory(input.name())) {
+        fail("{} is a folder; --shape and --dtype are for a file of raw data", name);
+    }
+    fit_raw_to_size(header, name, input.size());
+    const auto file = std::make_shared<const File>(std::move(input));
+    return is_union(header.description.info.type) ? union_dump(header, file)
+                                                  : flat_dataset(header, file);
+}
+
+Dataset open_raw(File input, bool is_pipe, const RawOptions& options, const Resources& resources) {
+    const FlatHeader header = raw_header(options);
+    const std::string name = input.name();
+    if (!is_pipe) {
+        return open_raw_file(name, std::move(input), header);
+    }
+    if (is_union(options.info.type)) { // its selectors come last
+        return open_raw_file(name, spooled(input, resources.spill_folder), header);
+    }
+    const auto pipe = std::make_shared<const File>(std::move(input));
+    Dataset stream = open_stream(pipe, header);
+    stream.spool = [=, folder = resources.spill_folder] {
+        Dataset copy = open_raw_file(name, spooled(*pipe, folder), header);
+        copy.description.files = {"/dev/stdin"};
+        return copy;
+    };
+    return stream;
+}
+
+// Raw data has no mark of its own, so only the name can tell.
+bool is_raw_output(const Path& path, bool finished) {
+    return !finished || lower_case(path.extension().string()) == ".raw";
+}
+
+std::unique_ptr<Collection> write_raw(const CollectionRequest& collection) {
+    return single_output([collection](const OutputRequest& request) {
+        Output output = packed_output(request, nullptr, collection.to_pipe);
+        if (collection.to_pipe) {
+            output.can_grow = request.info.growing_axis == 0;
+            output.create = [type = request.info.type, folder = collection.spill_folder](
+                                const WorkingPlace&) { return pipe_sink(type, folder); };
+        }
+        return output;
+    });
+}
+
+} // namespace
+
+Format table_row() {
+    return {.open_headerless = open_raw,
+            .outputs = {{.name = "raw",
+                         .suffixes = {".raw"},
+                         .is_headerless = true,
+                         .is_replaceable = is_raw_output,
+                         .write = write_raw}}};
+}
+
+} // namespace dicer::raw

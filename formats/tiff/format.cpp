@@ -1,0 +1,87 @@
+#include "formats/tiff/format.h"
+
+#include "core/array/text.h"
+#include "formats/tiff/tiff_output.h"
+#include "formats/tiff/tiff_plain.h"
+#include "formats/tiff/tiff_source.h"
+
+namespace dicer::tiff {
+namespace {
+
+// "pages" or "pages:N" sets the descriptions aside.
+constexpr std::string_view pages_word = "pages";
+
+bool is_tiff_header(std::string_view head) {
+    using namespace std::string_view_literals;
+    return head.starts_with("II*\0"sv) || head.starts_with("MM\0*"sv) ||
+           head.starts_with("II+\0"sv) || head.starts_with("MM\0+"sv);
+}
+
+Confidence probe_tiff(const Probe& probe) {
+    return is_tiff_header(probe.head) ? Confidence::marked : Confidence::none;
+}
+
+std::optional<size_t> number_of(const TiffDocument& document, const std::string& id) {
+    const std::vector<Entry>& entries = document.entries;
+    if (id.empty() || id == pages_word) {
+        return entries.size() == 1 ? std::optional<size_t>(0) : std::nullopt;
+    }
+    const auto number = to_number<size_t>(std::string_view(id).substr(id.find(':') + 1));
+    return number && *number < entries.size() && entries[*number].id == id ? number : std::nullopt;
+}
+
+Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t number,
+                     size_t level, const Resources& resources) {
+    const auto image =
+        std::make_shared<const TiffImage>(read_tiff_image(*document, number, level, resources));
+    Dataset dataset{.description = image->description,
+                    .source = [image] { return tiff_source(image); },
+                    .plain = [image] { return tiff_plain(image); }};
+    if (!image->record.is_null()) {
+        dataset.as_output = [=] { return tiff_stored(*document, number, resources); };
+    }
+    return dataset;
+}
+
+Container open_tiff(const Path& path, const std::string& array, const Resources& resources) {
+    const auto document = std::make_shared<const TiffDocument>(
+        read_tiff_document(path, array.starts_with(pages_word)));
+    return {.name = path,
+            .format = document->ome ? "ome-tiff" : "tiff",
+            .entries = document->entries,
+            .needs_choice = document->entries.size() > 1 && (array.empty() || array == pages_word),
+            .open =
+                [=](const std::string& id, size_t level) {
+                    const auto number = number_of(*document, id);
+                    return number ? std::optional(tiff_dataset(document, *number, level, resources))
+                                  : std::nullopt;
+                },
+            .held_bytes = document->held_bytes};
+}
+
+bool is_tiff_output(const Path& path, bool finished) {
+    return !finished || is_tiff_header(File::open(path).head(KiB));
+}
+
+} // namespace
+
+Format table_row() {
+    return {.title = "TIFF",
+            .probe = probe_tiff,
+            .open = open_tiff,
+            .outputs = {{.name = "ome-tiff",
+                         .other_name = "ome-tif",
+                         .suffixes = {".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"},
+                         .holds_several = true,
+                         .is_replaceable = is_tiff_output,
+                         .axis_order = ome_tiff_axis_order,
+                         .write = write_ome_tiff},
+                        {.name = "tiff",
+                         .other_name = "tif",
+                         .suffixes = {".tif", ".tiff", ".btf", ".tf8"},
+                         .is_replaceable = is_tiff_output,
+                         .axis_order = tiff_axis_order,
+                         .write = write_tiff}}};
+}
+
+} // namespace dicer::tiff

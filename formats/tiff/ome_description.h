@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/dataset/entry.h"
+#include "formats/tiff/tiff_stack.h"
+
+#include <pugixml.hpp>
+
+#include <map>
+#include <mutex>
+
+namespace dicer::tiff {
+
+bool is_ome_description(std::string_view text);
+
+// The OME-XML of a TIFF, parsed. The pages of its other files are read when they are first needed.
+// Any thread may use it.
+class OmeDescription {
+public:
+    OmeDescription(Path path, std::string text, std::shared_ptr<const std::vector<TiffPage>> pages);
+
+    // Its own, or that of the file that it points to.
+    const std::string& text() const { return text_; }
+    std::vector<Entry> entries() const;
+    TiffStack read_stack(size_t number) const;
+
+private:
+    const std::vector<TiffPage>& pages_of(const Path& file) const;
+    Json record_of(pugi::xml_node image) const;
+
+    Path path_;
+    std::string text_;
+    std::shared_ptr<const std::vector<TiffPage>> pages_;
+    std::string uuid_;
+    Path linked_file_; // that holds the XML, if this one does not
+    pugi::xml_document xml_;
+    std::vector<pugi::xml_node> images_;
+    std::map<std::string_view, pugi::xml_node> records_; // by their ids
+    mutable std::mutex mutex_;
+    mutable std::map<Path, std::vector<TiffPage>> other_pages_;
+};
+
+} // namespace dicer::tiff

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/dataset/description.h"
+#include "formats/tiff/tiff_pages.h"
+
+namespace dicer::tiff {
+
+// Pages stacked along named axes: what a description of any kind is read into.
+struct TiffStack {
+    std::string format = "tiff";
+    std::vector<Path> files;
+    std::vector<TiffPage> pages; // in C order over the axes below
+    Shape shape;
+    std::vector<Axis> axes; // with an empty name where it is not known
+    Axis y{.name = "y"};
+    Axis x{.name = "x"};
+    std::vector<std::string> channels;
+    std::vector<std::string> colours;
+    std::string name;
+    std::string text; // the description, unless that is OME-XML
+    Json record;      // if dicer wrote it
+    std::vector<std::string> not_covered;
+    std::vector<std::string> notices;
+};
+
+} // namespace dicer::tiff

@@ -1,0 +1,7 @@
+dicer_format(zarr
+  PLAIN array_metadata.cpp chunk_file.cpp image_metadata.cpp ome_metadata.cpp version2_metadata.cpp
+        zarr_json.cpp zarr_plain.cpp zarr_tree.cpp
+  SOURCES array_writer.cpp contrast.cpp format.cpp live_extent.cpp ozx.cpp replaceable.cpp
+          written_metadata.cpp zarr_collections.cpp zarr_input.cpp zarr_output.cpp zarr_sink.cpp
+          zarr_source.cpp
+  LINKS dicer_ome)

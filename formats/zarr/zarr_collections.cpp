@@ -1,0 +1,166 @@
+#include "formats/zarr/zarr_collections.h"
+
+#include "formats/ome/ome_xml.h"
+#include "formats/zarr/ozx.h"
+#include "formats/zarr/written_metadata.h"
+#include "formats/zarr/zarr_output.h"
+
+#include <algorithm>
+#include <map>
+
+namespace dicer::zarr {
+namespace {
+
+using Groups = std::map<std::string, Json, std::greater<>>; // by path, the root last
+
+// The root records what it holds.
+void write_groups(const Store& store, Groups groups, const std::vector<std::string>& arrays) {
+    groups[""]["attributes"]["dicer"]["arrays"] = arrays;
+    for (const auto& [path, group] : groups) {
+        write_node(store, path, group);
+    }
+}
+
+// Plain arrays, under their source's names.
+class ArrayGroup : public Collection {
+public:
+    explicit ArrayGroup(const CollectionRequest& request) : paths_(leaf_paths(request.ids)) {}
+
+    Output add(const OutputRequest& request) override {
+        ZarrNode node = array_node(request);
+        node.path = paths_[count_++];
+        version_ = node.version;
+        return zarr_output(node);
+    }
+
+    void finish(const WorkingPlace& place) override {
+        Groups groups;
+        for (Path group : paths_) {
+            while (!group.empty()) {
+                group = group.parent_path();
+                groups[group] = group_json(version_, Json::object());
+            }
+        }
+        write_groups(*place.store, std::move(groups), paths_);
+    }
+
+private:
+    std::vector<std::string> paths_;
+    size_t count_ = 0;
+    int version_ = 3;
+};
+
+// The bioformats2raw layout: images 0, 1, ..., each with its own label images.
+class ImageSeries : public Collection {
+public:
+    Output add(const OutputRequest& request) override {
+        const auto owner =
+            request.entry.parent ? by_source_.find(*request.entry.parent) : by_source_.end();
+        const ZarrNode node =
+            owner == by_source_.end() ? add_image(request) : add_labels(request, owner->second);
+        version_ = node.version;
+        paths_.push_back(node.path);
+        return zarr_output(node);
+    }
+
+    void finish(const WorkingPlace& place) override {
+        Groups groups{{"", ome_group_json(version_, {{"bioformats2raw.layout", 3}})},
+                      {"OME", ome_group_json(version_, {{"series", series_}})}};
+        for (const auto& [path, names] : labels_) {
+            groups[path] = ome_group_json(version_, {{"labels", names}});
+        }
+        if (std::ranges::all_of(images_, ome::fits_ome_xml, &ome::OmeImage::info)) {
+            place.store->put("OME/METADATA.ome.xml", bytes_of(ome::ome_xml(images_)));
+        }
+        write_groups(*place.store, std::move(groups), paths_);
+    }
+
+private:
+    struct Image {
+        std::string path;
+        size_t levels = 1;
+    };
+
+    ZarrNode add_image(const OutputRequest& request) {
+        ZarrNode node = image_node(request);
+        node.path = std::to_string(series_.size());
+        by_source_[request.entry.id] = {node.path, node.target.levels.size()};
+        series_.push_back(node.path);
+        images_.push_back({.name = node.name, .info = request.info});
+        return node;
+    }
+
+    ZarrNode add_labels(OutputRequest request, const Image& image) {
+        request.options.chunking.levels = image.levels;
+        ZarrNode node = image_node(request);
+        node.path = image.path + "/labels/" + request.entry.name;
+        labels_[image.path + "/labels"].push_back(request.entry.name);
+        return node;
+    }
+
+    int version_ = 3;
+    std::vector<std::string> paths_;
+    std::vector<std::string> series_;
+    std::vector<ome::OmeImage> images_;
+    std::map<std::string, Image> by_source_;
+    std::map<std::string, std::vector<std::string>> labels_;
+};
+
+std::unique_ptr<Collection> images(bool is_series) {
+    if (is_series) {
+        return std::make_unique<ImageSeries>();
+    }
+    return single_output(
+        [](const OutputRequest& request) { return zarr_output(image_node(request)); });
+}
+
+// Is written as a folder, which is then packed into one zip file.
+class Zipped : public Collection {
+public:
+    explicit Zipped(std::unique_ptr<Collection> inner) : inner_(std::move(inner)) {}
+
+    Output add(const OutputRequest& request) override {
+        if (request.options.ngff == NgffVersion::v0_4) {
+            fail("--ngff 0.4 does not apply to .ozx, which holds OME-Zarr 0.5");
+        }
+        Output output = inner_->add(request);
+        output.file_count = [](const Shape&) { return 1; };
+        output.create = [create = std::move(output.create)](const WorkingPlace& place) {
+            return create(folder_for(place));
+        };
+        return output;
+    }
+
+    void finish(const WorkingPlace& place) override {
+        const WorkingPlace folder = folder_for(place);
+        inner_->finish(folder);
+        pack_ozx(folder.path, place.path);
+    }
+
+private:
+    static WorkingPlace folder_for(const WorkingPlace& archive) {
+        const Path folder = archive.path.string() + std::string(scratch_suffix);
+        return {.path = folder, .store = directory_store(folder)};
+    }
+
+    std::unique_ptr<Collection> inner_;
+};
+
+} // namespace
+
+std::unique_ptr<Collection> write_zarr(const CollectionRequest& request) {
+    if (request.ids.size() > 1) {
+        return std::make_unique<ArrayGroup>(request);
+    }
+    return single_output([](const OutputRequest& only) { return zarr_output(array_node(only)); });
+}
+
+std::unique_ptr<Collection> write_ome_zarr(const CollectionRequest& request) {
+    return images(request.takes_all_arrays);
+}
+
+std::unique_ptr<Collection> write_ozx(const CollectionRequest& request) {
+    return std::make_unique<Zipped>(images(request.ids.size() > 1));
+}
+
+} // namespace dicer::zarr

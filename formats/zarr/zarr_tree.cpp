@@ -1,0 +1,195 @@
+#include "formats/zarr/zarr_tree.h"
+
+#include "core/dataset/record.h"
+#include "formats/zarr/ome_metadata.h"
+#include "formats/zarr/zarr_json.h"
+
+#include <algorithm>
+#include <set>
+
+namespace dicer::zarr {
+namespace {
+
+constexpr int max_group_depth = 16;
+
+Entry entry_for(const std::string& path, const Json& node) {
+    Entry entry{.id = path, .name = Path(path).filename()};
+    if (const Json& images = member(ome_of(node), "multiscales"); !images.empty()) {
+        const Json& name = member(images.front(), "name");
+        entry.name = name.is_string() ? name.get<std::string>() : "";
+    }
+    if (ome_of(node).contains("image-label")) {
+        entry.role = Role::labels;
+    }
+    return entry;
+}
+
+// What a group passes on to the nodes below it.
+struct Above {
+    int depth = 0;
+    bool is_declared = true; // every folder on the way is a group
+    std::string well;
+};
+
+class Lister {
+public:
+    explicit Lister(ZarrTree& tree) : tree_(tree), store_(*tree.store) {}
+
+    // The ids that zarr-python would find too.
+    const std::set<std::string>& declared() const { return declared_; }
+
+    // Lists the images below `group`, and the arrays that are no level of one.
+    void list_below(const std::string& group, const Json& node, Above above) {
+        const auto levels = is_image(node) ? level_paths(group, node) : std::vector<std::string>{};
+        above.depth += 1;
+        above.is_declared = above.is_declared && !node.is_null();
+        if (ome_of(node).contains("well")) {
+            above.well = group;
+        }
+        for (const std::string& name : store_.folders(group)) {
+            const std::string path = join_keys(group, name);
+            if (name.starts_with('.') || std::ranges::count(levels, path) > 0) {
+                continue;
+            }
+            const Json child = read_node(store_, path);
+            if (is_readable(child)) {
+                add(path, child, above);
+            }
+            if (!is_array(child) && union_members(child).is_null() &&
+                above.depth <= max_group_depth) {
+                list_below(path, child, above);
+            }
+        }
+    }
+
+    // For a store that cannot be listed, and to show that one of dicer's is whole.
+    void list_recorded() {
+        for (const Json& recorded :
+             member(dicer_record(member(tree_.root, "attributes")), "arrays")) {
+            const std::string path = recorded;
+            if (listed_.contains(path)) {
+                continue;
+            }
+            const Json node = read_node(store_, checked_key(path));
+            if (!is_readable(node)) {
+                damaged("its array {} is missing", path);
+            }
+            add(path, node, {});
+        }
+    }
+
+    void add(const std::string& path, const Json& node, const Above& above) {
+        constexpr std::string_view labels_folder = "/labels/";
+        Entry entry = entry_for(path, node);
+        const std::string rooted = "/" + path;
+        if (const size_t at = rooted.rfind(labels_folder); at != std::string::npos) {
+            if (const std::string image = path.substr(0, at > 0 ? at - 1 : 0);
+                listed_.contains(image)) {
+                entry.role = Role::labels;
+                entry.parent = image;
+                entry.name = rooted.substr(at + labels_folder.size());
+            }
+        }
+        if (!above.well.empty()) {
+            entry.well = above.well;
+            entry.field = *Path(path.substr(above.well.size() + 1)).begin();
+        }
+        listed_.insert(path);
+        if (above.is_declared) {
+            declared_.insert(path);
+        }
+        tree_.entries.push_back(std::move(entry));
+    }
+
+private:
+    ZarrTree& tree_;
+    const Store& store_;
+    std::set<std::string> listed_;
+    std::set<std::string> declared_;
+};
+
+// One image with its label images needs no choice. What lies below a folder with no metadata does
+// not count, unless that is all there is.
+std::optional<std::string> usual_id(const ZarrTree& tree, const std::set<std::string>& declared) {
+    std::optional<std::string> first;
+    for (const Entry& entry : tree.entries) {
+        if (!declared.empty() && !declared.contains(entry.id)) {
+            continue;
+        }
+        if (!first) {
+            first = entry.id;
+        } else if (!entry.id.starts_with(*first + "/labels/")) {
+            return std::nullopt;
+        }
+    }
+    return first;
+}
+
+// An output gets its root last, and loses it first.
+bool is_unfinished_output(const Store& store) {
+    return Path(store.name("") + "/").lexically_normal().parent_path().extension() == ".partial" ||
+           std::ranges::count(store.folders(""), progress_folder) > 0;
+}
+
+void keep_shared_metadata(ZarrTree& tree, bool reads_root) {
+    const Json& attributes = member(tree.root, "attributes");
+    if (attributes.empty() || attributes.contains("dicer")) {
+        return;
+    }
+    if (ome_of(tree.root).contains("bioformats2raw.layout")) {
+        keep_metadata(tree.whole, "ome_xml",
+                      tree.store->text("OME/METADATA.ome.xml", max_metadata_bytes).value_or(""));
+    }
+    if (!reads_root) {
+        keep_metadata(tree.whole, "group_attributes", {{"/", attributes}});
+    }
+}
+
+} // namespace
+
+bool is_array(const Json& node) { return member(node, "node_type") == "array"; }
+
+bool is_image(const Json& node) { return !member(ome_of(node), "multiscales").empty(); }
+
+const Json& union_members(const Json& node) {
+    return member(member(node, "attributes"), "union_members");
+}
+
+bool is_readable(const Json& node) {
+    return is_array(node) || is_image(node) || union_members(node).is_array();
+}
+
+std::string missing_root_text(const Store& store) {
+    return fmt::format(
+        "{} has no zarr.json, .zarray or .zgroup: it is no Zarr store, or an unfinished one",
+        store.name(""));
+}
+
+ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const std::string& array) {
+    ZarrTree tree{.store = store, .root = read_node(*store, "")};
+    const bool is_named = !checked_key(array).empty();
+    if (tree.root.is_null() && !is_named && is_unfinished_output(*store)) {
+        damaged("{}", missing_root_text(*store));
+    }
+    Lister lister(tree);
+    reading_json(store->name(""), [&] {
+        if (is_readable(tree.root)) {
+            lister.add("", tree.root, {});
+        }
+        if (!is_array(tree.root) && union_members(tree.root).is_null()) {
+            lister.list_below("", tree.root, {});
+            lister.list_recorded();
+        }
+    });
+    if (is_readable(tree.root)) {
+        tree.usual = "";
+    } else if (!tree.root.is_null()) {
+        tree.usual = usual_id(tree, lister.declared());
+    } else if (tree.entries.empty() && !is_named) {
+        damaged("{}", missing_root_text(*store));
+    }
+    keep_shared_metadata(tree, is_readable(tree.root) && !is_named);
+    return tree;
+}
+
+} // namespace dicer::zarr

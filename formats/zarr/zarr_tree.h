@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/dataset/entry.h"
+#include "formats/zarr/zarr_array.h"
+
+namespace dicer::zarr {
+
+// What a store holds, listed once.
+struct ZarrTree {
+    std::shared_ptr<const Store> store;
+    Json root; // null if it has no metadata
+    std::vector<Entry> entries;
+    std::optional<std::string> usual; // the id that needs no --array
+    Description whole;                // with the metadata that the entries share
+};
+
+// `array` is --array, without which a store that was never finished is refused.
+ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const std::string& array);
+// The array, image or union at any path, or the usual one; empty if there is none.
+std::optional<ZarrImage> read_zarr_image(const ZarrTree& tree, const std::string& id, size_t level);
+
+std::string missing_root_text(const Store& store);
+
+// The kinds of node.
+bool is_array(const Json& node);
+bool is_image(const Json& node);
+const Json& union_members(const Json& node);
+// Whether it reads as one array.
+bool is_readable(const Json& node);
+
+} // namespace dicer::zarr
