@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 namespace dicer {
@@ -31,6 +32,9 @@ ArrayInfo make_array_info(Shape shape, const ElementType& type) {
 }
 
 char axis_role(const Axis& axis) {
+    if (axis.role != 0) {
+        return axis.role;
+    }
     const std::string name = lower_case(axis.name);
     if (name == "time" || name == "channel" || name == "channels" ||
         (name.size() == 1 && name.find_first_of("tczyx") == 0)) {
@@ -62,6 +66,9 @@ bool name_axes(std::vector<Axis>& axes, const std::vector<std::string>& names) {
         return false;
     }
     for (size_t d = 0; d < axes.size(); ++d) {
+        if (axes[d].name != names[d]) {
+            axes[d].role = 0;
+        }
         axes[d].name = names[d];
         axes[d].guessed = false;
     }
@@ -78,6 +85,13 @@ void calibrate(Axis& axis, double scale, std::string_view unit) {
     if (std::isfinite(scale) && scale > 0) {
         axis.scale = scale;
         axis.unit = standard_unit(unit);
+    }
+}
+
+void calibrate_signed(Axis& axis, double scale, std::string_view unit) {
+    calibrate(axis, std::abs(scale), unit);
+    if (axis.scale == -scale) {
+        axis.scale = scale;
     }
 }
 

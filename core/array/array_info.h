@@ -12,6 +12,7 @@ struct Axis {
     std::string unit;       // empty if unknown
     bool guessed = false;   // neither the file nor the user gave the name
     double translation = 0; // where the first element lies, in the scale's unit
+    char role = 0;          // as its file states it, where its name does not tell
 };
 
 struct ArrayInfo {
@@ -33,7 +34,7 @@ struct ArrayInfo {
 // An array with the default axis names. Fails past the limits on rank and size.
 ArrayInfo make_array_info(Shape shape, const ElementType& type);
 
-// 't', 'c', 'z', 'y' or 'x' for the usual spellings of those axes' names, else 0.
+// 't', 'c', 'z', 'y' or 'x' for a stated role, or the usual spellings of those names; else 0.
 char axis_role(const Axis& axis);
 std::optional<size_t> axis_with_role(const std::vector<Axis>& axes, char role);
 
@@ -48,6 +49,9 @@ std::vector<std::string> axis_names(const std::vector<Axis>& axes);
 
 // Sets the scale, with its unit respelled, if it is a usable number.
 void calibrate(Axis& axis, double scale, std::string_view unit);
+
+// The same for a format in which a negative scale is an axis that runs backwards.
+void calibrate_signed(Axis& axis, double scale, std::string_view unit);
 
 // The same for a scale that was stored as a 32-bit float, whose digits past the seventh are noise.
 void calibrate_from_float(Axis& axis, double scale, std::string_view unit);

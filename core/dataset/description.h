@@ -28,6 +28,10 @@ struct Description {
     std::vector<Path> files; // that it is read from
     // The same for a series, which may have too many to copy.
     std::shared_ptr<const std::vector<std::string>> series_files;
+    // What its values and positions stand for; null if they mean just what they say. `intensity`
+    // turns stored values into real ones, and `orientation` places the grid in space. Each is an
+    // object in its format's own words, which the metadata repeats.
+    Json meaning;
     Metadata metadata;
     Metadata shared_metadata; // of the whole file, and one object for all its entries
 };

@@ -28,8 +28,8 @@ struct Probe {
 struct Format {
     std::string_view title; // for messages; empty if it has no `probe`
     Confidence (*probe)(const Probe& probe) = nullptr;
-    // `array` is --array, by which a dialect may give way to its base format.
-    Container (*open)(const Path& path, const std::string& array,
+    // By the options' array, a dialect may give way to its base format.
+    Container (*open)(const Path& path, const OpenOptions& options,
                       const Resources& resources) = nullptr;
     // In place of those two, for the one format that --shape and --dtype describe.
     Dataset (*open_headerless)(File input, bool is_pipe, const RawOptions& options,

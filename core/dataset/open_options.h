@@ -17,6 +17,7 @@ struct OpenOptions {
     std::string array; // empty for the usual one
     size_t level = 0;
     std::optional<RawOptions> raw;
+    bool lenient = false; // what does not add up is assumed, said, and noted as not covered
 };
 
 // "auto,512,512" or "t=10,y=512,x=512".

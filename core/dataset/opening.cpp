@@ -10,9 +10,9 @@ namespace dicer {
 namespace {
 
 Container open_by_content(const std::string& name, const Path& path, bool is_folder,
-                          const std::string& array, const Context& context) {
-    if (const Format* format = format_of(*context.formats, path, is_folder, array)) {
-        return format->open(path, array, context.resources);
+                          const OpenOptions& options, const Context& context) {
+    if (const Format* format = format_of(*context.formats, path, is_folder, options.array)) {
+        return format->open(path, options, context.resources);
     }
     if (!is_folder && open_input_file(path).size() == 0) {
         damaged("{} is empty", name);
@@ -47,9 +47,8 @@ Container open_pipe(File input, const OpenOptions& options, const Context& conte
     }
     const auto copy = std::make_shared<const File>(spooled(input, context.resources.spill_folder));
     // Libraries want a path, and the copy has none but this. It must outlive the readers.
-    Container container =
-        open_by_content(input.name(), fmt::format("/proc/self/fd/{}", copy->descriptor()), false,
-                        options.array, context);
+    Container container = open_by_content(
+        input.name(), fmt::format("/proc/self/fd/{}", copy->descriptor()), false, options, context);
     container.name = input.name();
     on_each_dataset(container, [copy](Dataset& dataset) {
         dataset.source = [copy, source = std::move(dataset.source)] { return source(); };
@@ -72,7 +71,7 @@ Container open_input(const std::string& name, const OpenOptions& options, const 
     if (options.raw) {
         return open_headerless(open_input_file(name), false, *options.raw, context);
     }
-    return open_by_content(name, name, kind == Presence::folder, options.array, context);
+    return open_by_content(name, name, kind == Presence::folder, options, context);
 }
 
 bool is_series(const std::string& name, const OpenOptions& options, const Context& context) {

@@ -78,6 +78,12 @@ public:
 // For a format whose one sink writes everything.
 std::unique_ptr<Collection> single_output(std::function<Output(const OutputRequest&)> prepare);
 
+// Whose work is at an output's name.
+struct Authorship {
+    bool is_dicers = false;
+    std::string added; // something in an output of dicer's that dicer did not put there
+};
+
 struct OutputFormat {
     std::string_view name; // for --to, as is the next
     std::string_view other_name;
@@ -91,6 +97,8 @@ struct OutputFormat {
     std::vector<std::string> root_files;
     // Whether --overwrite may remove what is at `path`, which is of the right kind.
     bool (*is_replaceable)(const Path& path, bool finished) = nullptr;
+    // Of what is replaceable, and finished. Null if the format has no mark that would tell.
+    Authorship (*authorship)(const Path& path) = nullptr;
     // The order that the format puts the axes in; null if it keeps them.
     AxisOrder (*axis_order)(const ArrayInfo& info) = nullptr;
     std::unique_ptr<Collection> (*write)(const CollectionRequest& request) = nullptr;

@@ -13,7 +13,7 @@ Confidence probe_blob(const Probe& probe) {
                                                            : Confidence::none;
 }
 
-Container open_blob(const Path& path, const std::string& /*array*/,
+Container open_blob(const Path& path, const OpenOptions& /*options*/,
                     const Resources& /*resources*/) {
     const Blob blob = read_descriptor(path);
     const auto file = std::make_shared<const File>(File::open(blob.storage));

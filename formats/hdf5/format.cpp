@@ -33,11 +33,11 @@ Confidence probe_hdf5(const Probe& probe) {
     return is_bdv_xml(probe.head) ? Confidence::likely : Confidence::none;
 }
 
-Container open_file_or_its_xml(const Path& path, const std::string& array,
+Container open_file_or_its_xml(const Path& path, const OpenOptions& options,
                                const Resources& /*resources*/) {
     const File file = open_input_file(path);
     const bool is_xml = is_bdv_xml(file.head(KiB)) && !has_signature(file);
-    return open_hdf5(is_xml ? bdv_data_file(path) : path, array);
+    return open_hdf5(is_xml ? bdv_data_file(path) : path, options.array);
 }
 
 bool is_hdf5_output(const Path& path, bool finished) {

@@ -13,7 +13,7 @@ Confidence probe_mrc(const Probe& probe) {
     return fits ? Confidence::plausible : Confidence::none;
 }
 
-Container open_mrc(const Path& path, const std::string& /*array*/, const Resources& resources) {
+Container open_mrc(const Path& path, const OpenOptions& /*options*/, const Resources& resources) {
     const File file = open_input_file(path);
     const std::string head = contents_head(file, KiB);
     FlatHeader header = concerning(path.string(), [&] { return parse_mrc_header(head); });

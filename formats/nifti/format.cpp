@@ -38,7 +38,7 @@ Confidence probe_nifti(const Probe& probe) {
     return is_nifti_header(head) ? Confidence::likely : Confidence::none;
 }
 
-Container open_nifti(const Path& path, const std::string& /*array*/, const Resources& resources) {
+Container open_nifti(const Path& path, const OpenOptions& /*options*/, const Resources& resources) {
     const File file = open_input_file(partner(path, ".img", ".hdr").value_or(path));
     const std::string head = contents_head(file, KiB);
     FlatHeader header = concerning(file.name(), [&] { return parse_nifti_header(head); });

@@ -12,7 +12,8 @@ Confidence probe_npy(const Probe& probe) {
     return is_npy_header(probe.head) ? Confidence::marked : Confidence::none;
 }
 
-Container open_npy(const Path& path, const std::string& /*array*/, const Resources& /*resources*/) {
+Container open_npy(const Path& path, const OpenOptions& /*options*/,
+                   const Resources& /*resources*/) {
     const auto file = std::make_shared<const File>(open_input_file(path));
     return single_array(path, flat_dataset(read_npy_header(*file), file));
 }

@@ -43,7 +43,8 @@ Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t
     return dataset;
 }
 
-Container open_tiff(const Path& path, const std::string& array, const Resources& resources) {
+Container open_tiff(const Path& path, const OpenOptions& options, const Resources& resources) {
+    const std::string& array = options.array;
     const auto document = std::make_shared<const TiffDocument>(
         read_tiff_document(path, array.starts_with(pages_word)));
     return {.name = path,

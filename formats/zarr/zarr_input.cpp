@@ -63,7 +63,8 @@ Confidence probe_zarr(const Probe& probe) {
     return is_store ? Confidence::marked : Confidence::none;
 }
 
-Container open_zarr(const Path& path, const std::string& array, const Resources& resources) {
+Container open_zarr(const Path& path, const OpenOptions& options, const Resources& resources) {
+    const std::string& array = options.array;
     const auto store = presence(path) == Presence::folder ? store_at(path)
                                                           : zip_store(path, resources.spill_folder);
     const auto tree = std::make_shared<const ZarrTree>(read_zarr_tree(store, array));
