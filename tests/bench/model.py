@@ -9,6 +9,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 DICER = Path(os.environ.get("DICER") or HERE.parent.parent / "build" / "dicer").absolute()
+BASELINE = os.environ.get("DICER_BASELINE", "")
 
 Command = list[str]
 

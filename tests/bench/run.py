@@ -1,6 +1,7 @@
 """Time dicer, its peers and its limits on the same jobs, interleaved, and print the medians.
 
-The environment variable DICER names a binary to time in place of build/dicer.
+The environment variable DICER names a binary to time in place of build/dicer. DICER_BASELINE names
+another, such as an earlier release, to time beside it.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +21,7 @@ from data import Inputs
 from jobs import all_jobs
 from layout import THREADS
 from measure import remove, run_job
-from model import DICER, load, save
+from model import BASELINE, DICER, Job, load, save
 
 LIBRARIES = "tensorstore acquire-zarr zarr zarrs ngff-zarr numpy tifffile h5py imagecodecs"
 
@@ -63,11 +65,20 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
     return args
 
 
+def with_baseline(job: Job) -> Job:
+    binary = str(Path(BASELINE).absolute())
+    command = [binary if word == str(DICER) else word for word in job.dicer.command]
+    baseline = replace(job.dicer, name="baseline", command=command)
+    return replace(job, references=[*job.references, baseline])
+
+
 def main() -> None:
     names = [job.name for job in all_jobs(Inputs(small=False))]
     args = parse_arguments(names)
     inputs, patterns = Inputs(args.small), args.only or ["*"]
     jobs = [job for job in all_jobs(inputs) if any(fnmatch(job.name, p) for p in patterns)]
+    if BASELINE:
+        jobs = [with_baseline(job) for job in jobs]
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # would slow numpy down
         os.environ.pop(name, None)

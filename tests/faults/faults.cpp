@@ -1,7 +1,7 @@
 // Preloaded into dicer by the tests, it makes one call on a file below the current folder go wrong.
 //   FAULT_CALLS   which count: any of read, write, sync, rename, remove
 //   FAULT_NUMBER  which of those, from 0
-//   FAULT         a value of errno; or short, kill or stop. A full disk stays full.
+//   FAULT         a value of errno; or short, flip, kill or stop. A full disk stays full.
 //   FAULT_LOG     a file that gets a line for each call that counts
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -33,8 +33,10 @@ void log_call(const std::string& line) {
     syscall(SYS_write, log, line.data(), line.size());
 }
 
-// Returns whether the call is to fail, with errno set. May shorten it instead.
-bool strikes(const char* call, const std::string& path, size_t* size = nullptr) {
+// Returns whether the call is to fail, with errno set. May shorten it, or have a bit flipped,
+// instead.
+bool strikes(const char* call, const std::string& path, size_t* size = nullptr,
+             bool* flips = nullptr) {
     static std::atomic<long> count = 0;
     if (setting("FAULT_CALLS").find(call) == std::string::npos ||
         !std::filesystem::absolute(path).string().starts_with(
@@ -51,6 +53,8 @@ bool strikes(const char* call, const std::string& path, size_t* size = nullptr) 
         kill(getpid(), fault == "kill" ? SIGKILL : SIGSTOP);
     } else if (fault == "short" && size != nullptr) {
         *size = (*size + 1) / 2;
+    } else if (fault == "flip" && flips != nullptr) {
+        *flips = true;
     }
     errno = static_cast<int>(number_in(fault));
     return errno != 0;
@@ -89,9 +93,17 @@ ssize_t write(int descriptor, const void* data, size_t size) {
 }
 
 ssize_t pwrite(int descriptor, const void* data, size_t size, off_t offset) {
-    return strikes("write", path_of(descriptor), &size)
-               ? -1
-               : pass_on<ssize_t>("pwrite", descriptor, data, size, offset);
+    bool flips = false;
+    if (strikes("write", path_of(descriptor), &size, &flips)) {
+        return -1;
+    }
+    std::string flipped;
+    if (flips && size > 0) {
+        flipped.assign(static_cast<const char*>(data), size);
+        flipped[0] ^= 1;
+        data = flipped.data();
+    }
+    return pass_on<ssize_t>("pwrite", descriptor, data, size, offset);
 }
 
 ssize_t pwrite64(int descriptor, const void* data, size_t size, off_t offset) {

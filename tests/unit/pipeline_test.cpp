@@ -3,6 +3,7 @@
 #include "tests/unit/pipeline_support.h"
 
 #include <algorithm>
+#include <map>
 
 namespace dicer::test {
 
@@ -73,6 +74,34 @@ TEST_CASE("an error on one thread ends the run") {
     MemorySink sink(info, plan.target);
     Progress progress;
     CHECK_THROWS_WITH(run_plan(plan, source, sink, "", progress), "no more");
+}
+
+TEST_CASE("a selective sink is surveyed before the schedule asks what it wants") {
+    struct SurveyedSink : MemorySink {
+        using MemorySink::MemorySink;
+
+        bool is_selective() const override { return true; }
+        void survey(size_t level, const Box& box, int /*threads*/) override {
+            surveyed[level] = box;
+        }
+        bool wants(size_t level, const Box& box) override {
+            const Box present = intersection(box, whole(infos[level].shape));
+            was_asked_blind = was_asked_blind || !surveyed.contains(level) ||
+                              intersection(present, surveyed[level]).shape != present.shape;
+            return true;
+        }
+
+        std::map<size_t, Box> surveyed;
+        bool was_asked_blind = false;
+    };
+    const ArrayInfo info = make_array_info({9, 21, 13}, {});
+    const Data data = Random(1).bytes(info.bytes());
+    const Source source = in_memory(info, data);
+    const Target target = target_for(info, {.chunk = extents_of({2, 4, 4}), .levels = 3});
+    SurveyedSink sink(info, target);
+    check_run(fine_plan(source, target, 3), source, data, sink);
+    CHECK(sink.surveyed.size() == 3);
+    CHECK_FALSE(sink.was_asked_blind);
 }
 
 } // namespace dicer::test
