@@ -12,6 +12,6 @@ find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(MPI COMPONENTS C) # only for dicer-mpi
 
 find_package(PkgConfig REQUIRED)
-foreach(name blosc libdeflate libhwy libisal liblz4 liblzf libzip libxxhash libzstd)
+foreach(name blosc libdeflate libhwy libisal liblz4 liblzf liblzma libzip libxxhash libzstd)
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${name})
 endforeach()

@@ -8,15 +8,15 @@ dicer_library(dicer_system FOLDER system
   LINKS dicer_array Threads::Threads)
 
 dicer_library(dicer_decode FOLDER codec
-  SOURCES checksum.cpp codec.cpp decode.cpp gzip_file.cpp hash.cpp unfilter.cpp
+  SOURCES checksum.cpp codec.cpp decode.cpp frame_hashes.cpp gzip_file.cpp hash.cpp
   LINKS dicer_system BZip2::BZip2 PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc
         PkgConfig::libdeflate PkgConfig::libisal PkgConfig::libxxhash PkgConfig::libzstd)
 
 # A second opinion: it links none of the layout, kernel, encode or pipeline targets.
 dicer_library(dicer_verify FOLDER verify
-  SOURCES axis_match.cpp level_check.cpp packed.cpp plain_array.cpp plain_cast.cpp plain_index.cpp
-          plain_recipe.cpp plain_reduce.cpp plain_stack.cpp plain_union.cpp tile_choice.cpp
-          verify.cpp window.cpp
+  SOURCES axis_match.cpp level_check.cpp packed.cpp plain_array.cpp plain_cast.cpp
+          plain_decoder.cpp plain_index.cpp plain_recipe.cpp plain_reduce.cpp plain_stack.cpp
+          plain_unfilter.cpp plain_union.cpp stream_witness.cpp tile_choice.cpp verify.cpp window.cpp
   LINKS dicer_decode)
 
 dicer_library(dicer_layout FOLDER layout
@@ -33,9 +33,12 @@ set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
 # Highway 1.0.3 falls back to a scalar target under GCC 12, which lacks ConcatEven.
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
 
+# The codecs' code that only the converter runs: its encoder, and its own decoder.
 dicer_library(dicer_encode FOLDER codec
-  SOURCES blosc_frame.cpp blosc_parts.cpp compressor.cpp encode.cpp
+  SOURCES blosc_frame.cpp blosc_parts.cpp compressor.cpp decoder.cpp encode.cpp unfilter.cpp
   LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
+# tests/planted can stand in only for calls from one object file to another.
+set_source_files_properties(codec/unfilter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 dicer_library(dicer_pipeline FOLDER pipeline
   SOURCES adaptors.cpp blocks.cpp chunking.cpp combine.cpp cpu_stages.cpp device.cpp digest.cpp

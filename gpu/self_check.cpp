@@ -1,6 +1,6 @@
 #include "gpu/self_check.h"
 
-#include "core/codec/decode.h"
+#include "core/codec/decoder.h"
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/chunking.h"
 #include "core/pipeline/flat_io.h"

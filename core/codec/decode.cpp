@@ -3,7 +3,6 @@
 #include "core/array/error.h"
 #include "core/array/scalars.h"
 #include "core/codec/checksum.h"
-#include "core/codec/unfilter.h"
 
 #include <blosc.h>
 #include <bzlib.h>
@@ -20,40 +19,6 @@ extern "C" {
 
 namespace dicer {
 namespace {
-
-// Takes fields off the front of a framed chunk.
-struct Framing {
-    ConstBytes rest;
-
-    ConstBytes take(size_t size) {
-        if (size > rest.size()) {
-            damaged("it ends inside a block");
-        }
-        return std::exchange(rest, rest.subspan(size)).first(size);
-    }
-    size_t big32() { return __builtin_bswap32(load<uint32_t>(take(4).data())); }
-    size_t big64() { return __builtin_bswap64(load<uint64_t>(take(8).data())); }
-};
-
-Bytes room_for(size_t size, Bytes out) {
-    if (size > out.size()) {
-        damaged("it is longer than its shape allows");
-    }
-    return out.first(size);
-}
-
-Bytes without_checksum(const Filter& filter, Bytes in) {
-    if (in.size() < 4) {
-        damaged("it is too short to hold its checksum");
-    }
-    const Bytes body = in.first(in.size() - 4);
-    const bool is_crc = filter.kind == Filter::crc32c;
-    if (load<uint32_t>(body.data() + body.size()) !=
-        (is_crc ? crc32c_of(body) : fletcher32_of(body))) {
-        damaged("its {} checksum does not match", is_crc ? "crc32c" : "Fletcher-32");
-    }
-    return body;
-}
 
 size_t unbzip2(ConstBytes in, Bytes out) {
     auto size = static_cast<unsigned>(out.size());
@@ -74,36 +39,6 @@ size_t unlzf(ConstBytes in, Bytes out) {
         damaged("its LZF data is corrupt");
     }
     return size;
-}
-
-// Fills `out` exactly.
-size_t unlz4(ConstBytes in, Bytes out) {
-    if (in.size() > INT_MAX || out.size() > INT_MAX ||
-        LZ4_decompress_safe(reinterpret_cast<const char*>(in.data()),
-                            reinterpret_cast<char*>(out.data()), static_cast<int>(in.size()),
-                            static_cast<int>(out.size())) != std::ssize(out)) {
-        damaged("its LZ4 data is corrupt");
-    }
-    return out.size();
-}
-
-size_t unlz4_sized(Framing in, Bytes out) {
-    out = room_for(load<uint32_t>(in.take(4).data()), out);
-    return unlz4(in.rest, out);
-}
-
-size_t unlz4_blocks(Framing in, Bytes out) {
-    out = room_for(in.big64(), out);
-    const size_t block = in.big32();
-    for (size_t at = 0; at < out.size(); at += block) {
-        const Bytes part = out.subspan(at, std::min(block, out.size() - at));
-        if (const ConstBytes stored = in.take(in.big32()); stored.size() == part.size()) {
-            std::ranges::copy(stored, part.begin());
-        } else {
-            unlz4(stored, part);
-        }
-    }
-    return out.size();
 }
 
 } // namespace
@@ -147,13 +82,43 @@ size_t unblosc(ConstBytes in, Bytes out) {
     return size;
 }
 
-size_t Decoder::inflate(const Filter& filter, ConstBytes in, Bytes out) {
+size_t unlz4(ConstBytes in, Bytes out) {
+    if (in.size() > INT_MAX || out.size() > INT_MAX ||
+        LZ4_decompress_safe(reinterpret_cast<const char*>(in.data()),
+                            reinterpret_cast<char*>(out.data()), static_cast<int>(in.size()),
+                            static_cast<int>(out.size())) != std::ssize(out)) {
+        damaged("its LZ4 data is corrupt");
+    }
+    return out.size();
+}
+
+Bytes without_checksum(const Filter& filter, Bytes in) {
+    if (in.size() < 4) {
+        damaged("it is too short to hold its checksum");
+    }
+    const Bytes body = in.first(in.size() - 4);
+    const bool is_crc = filter.kind == Filter::crc32c;
+    if (load<uint32_t>(body.data() + body.size()) !=
+        (is_crc ? crc32c_of(body) : fletcher32_of(body))) {
+        damaged("its {} checksum does not match", is_crc ? "crc32c" : "Fletcher-32");
+    }
+    return body;
+}
+
+Bytes room_for(size_t size, Bytes out) {
+    if (size > out.size()) {
+        damaged("it is longer than its shape allows");
+    }
+    return out.first(size);
+}
+
+size_t Decompressor::inflate(Filter::Kind kind, ConstBytes in, Bytes out) {
     if (!deflate_) {
         deflate_.reset(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
     }
     auto* context = static_cast<libdeflate_decompressor*>(deflate_.get());
     const auto call =
-        filter.kind == Filter::gzip ? libdeflate_gzip_decompress : libdeflate_zlib_decompress;
+        kind == Filter::gzip ? libdeflate_gzip_decompress : libdeflate_zlib_decompress;
     size_t size = 0;
     if (context == nullptr ||
         call(context, in.data(), in.size(), out.data(), out.size(), &size) != LIBDEFLATE_SUCCESS) {
@@ -162,7 +127,7 @@ size_t Decoder::inflate(const Filter& filter, ConstBytes in, Bytes out) {
     return size;
 }
 
-size_t Decoder::unzstd(ConstBytes in, Bytes out) {
+size_t Decompressor::unzstd(ConstBytes in, Bytes out) {
     if (!zstd_) {
         zstd_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
     }
@@ -174,37 +139,11 @@ size_t Decoder::unzstd(ConstBytes in, Bytes out) {
     return size;
 }
 
-size_t Decoder::unbitshuffle(const Filter& filter, ConstBytes in, Bytes out) {
-    const auto width = static_cast<size_t>(filter.width);
-    const bool is_compressed = filter.kind != Filter::bitshuffle;
-    Framing frame{in};
-    out = room_for(is_compressed ? frame.big64() : in.size(), out);
-    size_t block = is_compressed ? frame.big32() / width : static_cast<size_t>(filter.block);
-    block = block > 0 ? block : std::max<size_t>(128, 8192 / width / 8 * 8);
-    size_t at = 0;
-    while (const size_t size = std::min(block, (out.size() - at) / width) / 8 * 8 * width) {
-        const Bytes scratch = block_.reserve(static_cast<int64_t>(2 * size));
-        ConstBytes planes = frame.take(is_compressed ? frame.big32() : size);
-        if (is_compressed) {
-            const Bytes to = scratch.last(size);
-            if ((filter.kind == Filter::bitshuffle_lz4 ? unlz4(planes, to) : unzstd(planes, to)) !=
-                size) {
-                damaged("one of its blocks is too short");
-            }
-            planes = to;
-        }
-        unshuffle_bits(planes, width, scratch, out.subspan(at));
-        at += size;
-    }
-    std::ranges::copy(frame.take(out.size() - at), out.subspan(at).begin());
-    return out.size();
-}
-
-size_t Decoder::undo(const Filter& filter, ConstBytes in, Bytes out) {
-    switch (filter.kind) {
+size_t Decompressor::decompress(Filter::Kind kind, ConstBytes in, Bytes out) {
+    switch (kind) {
     case Filter::gzip:
     case Filter::zlib:
-        return inflate(filter, in, out);
+        return inflate(kind, in, out);
     case Filter::zstd:
         return unzstd(in, out);
     case Filter::blosc:
@@ -213,36 +152,12 @@ size_t Decoder::undo(const Filter& filter, ConstBytes in, Bytes out) {
         return unbzip2(in, out);
     case Filter::lzf:
         return unlzf(in, out);
-    case Filter::lz4_sized:
-        return unlz4_sized({in}, out);
-    case Filter::lz4_blocks:
-        return unlz4_blocks({in}, out);
-    case Filter::shuffle:
-        return unshuffle(in, static_cast<size_t>(filter.width), room_for(in.size(), out));
-    case Filter::packed_bits:
-        return unpack_bits(in, room_for(8 * in.size(), out));
     default:
-        return unbitshuffle(filter, in, out);
+        fail("internal error: filter {} is no library's", static_cast<int>(kind));
     }
 }
 
-Bytes Decoder::decode(std::span<const Filter> filters, Bytes stored, int64_t most) {
-    size_t turn = 0;
-    for (size_t i = filters.size(); i-- > 0;) {
-        const Filter& filter = filters[i];
-        if (filter.is_checksum()) {
-            stored = without_checksum(filter, stored);
-        } else if (filter.kind == Filter::delta) {
-            undo_delta(filter, stored);
-        } else {
-            const Bytes out = buffers_.at(turn++ % 2).reserve(stored_bound(most));
-            stored = out.first(undo(filter, stored, out));
-        }
-    }
-    return stored;
-}
-
-Bytes Decoder::decode_exactly(std::span<const Filter> filters, Bytes stored, int64_t size) {
+Bytes AnyDecoder::decode_exactly(std::span<const Filter> filters, Bytes stored, int64_t size) {
     const Bytes decoded = decode(filters, stored, size);
     if (std::ssize(decoded) != size) {
         damaged("it holds {} bytes where its shape needs {}", decoded.size(), size);

@@ -1,5 +1,5 @@
-// Undoes the filters that only rearrange or difference a chunk. Each returns the size of its
-// result.
+// How the converter undoes the filters that only rearrange or difference a chunk. Each returns the
+// size of its result.
 #pragma once
 
 #include "core/codec/filter.h"

@@ -2,6 +2,7 @@
 
 #include "core/dataset/description.h"
 #include "core/pipeline/source.h"
+#include "core/verify/stream_witness.h"
 #include "core/verify/verify.h"
 
 namespace dicer {
@@ -17,6 +18,8 @@ struct Dataset {
     std::function<std::string()> finish_stream;
     // Set for a stream, which has no `plain`. Copies it to a temporary file, and opens that.
     std::function<Dataset()> spool;
+    // Set for a stream: how `verify` gets at its bytes while the converter reads them.
+    std::optional<StreamTap> tap;
 };
 
 // Copies a stream to a temporary file; leaves any other dataset as it is.

@@ -67,6 +67,11 @@ Dataset with_recipe(Dataset inner, const Recipe& recipe) {
         *shape = shape->empty() ? *shape : permuted(*shape, recipe.order);
     }
     dataset.finish_stream = std::move(inner.finish_stream);
+    if (inner.tap) { // a stream follows only one recipe
+        dataset.tap = std::move(inner.tap);
+        dataset.tap->recipe = recipe;
+        dataset.tap->order = recipe.order;
+    }
     return dataset;
 }
 
@@ -78,6 +83,9 @@ Dataset with_axis_order(Dataset inner, const AxisOrder& order) {
     inner.plain = [plain = std::move(inner.plain), order] {
         return plain_transposed(plain(), order);
     };
+    if (inner.tap) {
+        inner.tap->order = permuted(inner.tap->order, order);
+    }
     return inner;
 }
 

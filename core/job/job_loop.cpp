@@ -27,6 +27,19 @@ std::string stream_problem(const OpenedArray& stream, int64_t frames) {
                        problem.empty() ? "the stream ended inside the selection" : problem, frames);
 }
 
+// The bytes are hashed as they arrive. Where options change them, `verify`'s code has to follow
+// those too, which takes time; so without --verify, what the converter made of them is hashed
+// instead.
+StreamDigests hash_stream(const Dataset& stream, Source& source,
+                          std::optional<int64_t> first_of_split, bool verifies) {
+    const StreamTap& tap = stream.tap.value();
+    if (verifies || is_verbatim(tap)) {
+        return witness_stream(tap, first_of_split);
+    }
+    const auto split = first_of_split ? std::optional<size_t>(0) : std::nullopt;
+    return [so_far = attach_digest(source, split)](int64_t /*frames*/) { return so_far(); };
+}
+
 // One output of the unit that is running.
 struct OpenOutput {
     Destination destination;
@@ -190,9 +203,8 @@ private:
         const std::optional<int64_t> first = outputs[0].destination.index;
         Source source = first ? part_of(array.source, *first, std::ssize(outputs)) : array.source;
         const bool is_stream = array.source.info.growing_axis.has_value();
-        const auto digests =
-            is_stream ? attach_digest(source, first ? std::optional<size_t>(0) : std::nullopt)
-                      : nullptr;
+        const StreamDigests digests =
+            is_stream ? hash_stream(array.dataset, source, first, job_.request.verify) : nullptr;
         const bool is_first_pass = number == 0 && first.value_or(0) == 0;
         const Plan plan =
             is_first_pass ? job_.first_plan : plan_pass(job_, number, source.info, source.access);
@@ -217,7 +229,8 @@ private:
                     first ? one_index_of(written, 0, static_cast<int64_t>(n)) : written;
                 if (is_stream) {
                     outputs[n].final_info = info;
-                    outputs[n].digest = digests()[n];
+                    outputs[n].digest =
+                        digests(written.shape[source.info.growing_axis.value_or(0)])[n];
                 }
                 outcome.to_finish->each[n]->finish(info, outputs[n].digest);
             }

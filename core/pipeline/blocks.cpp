@@ -1,7 +1,7 @@
 #include "core/pipeline/blocks.h"
 
 #include "core/codec/blosc_parts.h"
-#include "core/codec/decode.h"
+#include "core/codec/decoder.h"
 #include "core/kernels/shuffle.h"
 #include "core/pipeline/flat_io.h"
 

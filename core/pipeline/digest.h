@@ -5,8 +5,8 @@
 
 namespace dicer {
 
-// Makes a stream hash its whole frames as they are read. The result gives the hashes so far: one,
-// or one for each index of `split`, without that axis.
+// Makes a stream hash its whole frames as the converter has read and reshaped them. The result
+// gives the hashes so far: one, or one for each index of `split`, without that axis.
 std::function<std::vector<StreamDigest>()> attach_digest(Source& stream,
                                                          std::optional<size_t> split = {});
 

@@ -110,7 +110,12 @@ void read_calibration(ArrayInfo& info, const H5Id& dataset) {
 }
 
 Hdf5Array open_dataset_at(const H5Id& file, const std::string& path) {
-    Hdf5Array array{.dataset = H5Id(H5Dopen2(file, path.c_str(), H5P_DEFAULT), "it")};
+    // From the library's cache, `verify` would get chunks that the converter has decoded.
+    const H5Id uncached(H5Pcreate(H5P_DATASET_ACCESS), "it");
+    h5_checked(
+        H5Pset_chunk_cache(uncached, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, 0, H5D_CHUNK_CACHE_W0_DEFAULT),
+        "it");
+    Hdf5Array array{.dataset = H5Id(H5Dopen2(file, path.c_str(), uncached), "it")};
     const auto type = hdf5_type(H5Id(H5Dget_type(array.dataset), "its type"));
     if (!type) {
         fail("its elements have no fixed size");

@@ -1,6 +1,6 @@
 #include "formats/hdf5/hdf5_filters.h"
 
-#include "core/codec/decode.h"
+#include "core/verify/plain_decoder.h"
 
 #include <algorithm>
 
@@ -11,6 +11,9 @@ constexpr H5Z_filter_t hdf5_bzip2 = 307;
 constexpr H5Z_filter_t hdf5_lzf = 32000;
 constexpr H5Z_filter_t hdf5_lz4 = 32004;
 constexpr H5Z_filter_t hdf5_bitshuffle = 32008;
+
+// The library passes its filters nothing of the caller's.
+thread_local AnyDecoder* lent_decoder = nullptr; // NOLINT(*-non-const-global-variables)
 
 Hdf5Filter bitshuffle_filter(const std::function<int64_t(size_t)>& value) {
     const int64_t width = value(2);
@@ -54,7 +57,7 @@ Hdf5Filter filter_from(H5Z_filter_t id, std::span<const unsigned> values, const 
 }
 
 // The library does not say how large a chunk is, so the room grows until it fits.
-Bytes decode_unsized(Decoder& decoder, const Filter& filter, Bytes stored) {
+Bytes decode_unsized(AnyDecoder& decoder, const Filter& filter, Bytes stored) {
     for (int64_t most = 8 * std::ssize(stored) + 64 * MiB;; most *= 8) {
         try {
             return decoder.decode({&filter, 1}, stored, std::min(most, max_chunk_bytes));
@@ -74,7 +77,8 @@ size_t undo_for_library(unsigned flags, size_t count, const unsigned* values, si
         if ((flags & H5Z_FLAG_REVERSE) == 0) {
             return 0;
         }
-        Decoder decoder;
+        PlainDecoder plain;
+        AnyDecoder& decoder = lent_decoder != nullptr ? *lent_decoder : plain;
         const Bytes decoded = decode_unsized(decoder, *filter_from(id, {values, count}, "").own,
                                              {static_cast<std::byte*>(*buffer), size});
         void* result = H5allocate_memory(decoded.size(), false);
@@ -111,6 +115,10 @@ std::vector<Hdf5Filter> read_filters(const H5Id& creation) {
     }
     return filters;
 }
+
+LentDecoder::LentDecoder(AnyDecoder& decoder) { lent_decoder = &decoder; }
+
+LentDecoder::~LentDecoder() { lent_decoder = nullptr; }
 
 void register_filters() {
     register_filter<hdf5_blosc>("blosc");

@@ -1,6 +1,7 @@
 #include "formats/hdf5/hdf5_plain.h"
 
 #include "core/verify/packed.h"
+#include "core/verify/plain_decoder.h"
 
 namespace dicer::hdf5 {
 
@@ -45,7 +46,7 @@ private:
     const Hdf5Array& array_;
     Value fill_;
     BlockFetcher fetcher_;
-    Decoder decoder_;
+    PlainDecoder decoder_;
 };
 
 } // namespace

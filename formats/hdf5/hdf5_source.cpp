@@ -1,7 +1,9 @@
+#include "core/codec/decoder.h"
 #include "core/pipeline/blocks.h"
 #include "core/pipeline/flat_io.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_plain.h"
 
 #include <algorithm>
@@ -18,6 +20,8 @@ public:
                                       packed_strides(array->block, array->type.stored.type.bytes),
                                   .big_endian = array->type.stored.big_endian} {
         block_.bytes = [this] {
+            Decoder for_library;
+            const LentDecoder lent(for_library);
             const BlockFetcher::Fetched fetched = fetcher_.fetch(block_.box.origin);
             return FetchedBytes{fetched.bytes, fetched.filters};
         };

@@ -22,6 +22,8 @@ public:
 
     int64_t frames() const { return frames_; }
 
+    void listen(StreamListener listener) { listener_ = std::move(listener); }
+
     void read_at(int64_t offset, Bytes out) {
         if (offset < position_ && !ended_) {
             fail("{} cannot be read backwards", input_->name());
@@ -71,6 +73,9 @@ private:
 
     size_t take(Bytes out) {
         const size_t got = ended_ ? 0 : input_->read(out);
+        if (listener_) {
+            listener_(position_, out.first(got));
+        }
         position_ += static_cast<int64_t>(got);
         ended_ = ended_ || got < out.size();
         return got;
@@ -91,6 +96,7 @@ private:
     int64_t position_ = 0;
     bool ended_ = false;
     Buffer discarded_;
+    StreamListener listener_;
 };
 
 } // namespace
@@ -112,9 +118,18 @@ Dataset open_stream(std::shared_ptr<const File> input, FlatHeader header) {
         source.frames = [stream] { return stream->frames(); };
         return source;
     };
-    return {.description = header.description, .source = make_source, .finish_stream = [stream] {
-                return stream->finish();
-            }};
+    const ArrayInfo& info = header.description.info;
+    const StreamTap tap{
+        .listen = [stream](StreamListener listener) { stream->listen(std::move(listener)); },
+        .info = info,
+        .layout = header.layout,
+        .big_endian = header.big_endian,
+        .recipe = make_recipe({}, info),
+        .order = c_order(info.rank())};
+    return {.description = header.description,
+            .source = make_source,
+            .finish_stream = [stream] { return stream->finish(); },
+            .tap = tap};
 }
 
 } // namespace dicer::raw

@@ -2,8 +2,8 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
-#include "core/codec/unfilter.h"
 #include "core/store/files.h"
+#include "formats/tiff/strile_check.h"
 
 #include <algorithm>
 #include <array>
@@ -228,7 +228,8 @@ Bytes TiffFile::read_as_rgb(uint32_t y, uint32_t x) {
     const Bytes raster = raster_.reserve(4 * size.height * size.width);
     auto* pixels = reinterpret_cast<uint32_t*>(raster.data());
     if ((is_tiled ? TIFFReadRGBATileExt(handle_, x, y, pixels, 1)
-                  : TIFFReadRGBAStripExt(handle_, y, pixels, 1)) == 0) {
+                  : TIFFReadRGBAStripExt(handle_, y, pixels, 1)) == 0 ||
+        !message_.empty()) {
         fail_with_message(fmt::format("the pixels at row {}", y));
     }
     const Bytes rgb = decoded_.reserve(size.height * size.row_bytes);
@@ -267,6 +268,29 @@ StrilePlace TiffFile::place_of(int64_t y, int64_t x, int64_t sample) const {
             .size = static_cast<int64_t>(TIFFGetStrileByteCount(handle_, number))};
 }
 
+int64_t TiffFile::padded_strile_bytes() const {
+    const Strile size = strile();
+    const int64_t declared =
+        TIFFIsTiled(handle_) != 0 ? size.height : tag<uint32_t>(TIFFTAG_ROWSPERSTRIP, ~0U);
+    // RowsPerStrip may be far more than the page has, to say that there is only one strip.
+    return checked_product(std::min(declared, size.height + MiB / size.row_bytes), size.row_bytes);
+}
+
+std::optional<int64_t> TiffFile::check_stored(const StrilePlace& place,
+                                              std::optional<int64_t> whole_bytes) {
+    try {
+        return check_strile(
+            {.object = range_of(input(), place.offset, place.size),
+             .compression = tag<uint16_t>(TIFFTAG_COMPRESSION, 0),
+             .has_reversed_bits = tag<uint16_t>(TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB,
+             .most_bytes = padded_strile_bytes(),
+             .whole_bytes = whole_bytes});
+    } catch (const Damage& damage) {
+        message_ = damage.what();
+    }
+    fail_with_message(strile_name(place, TIFFCurrentDirOffset(handle_)));
+}
+
 Bytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor) {
     const Strile size = strile();
     const StrilePlace place = place_of(y, x, sample);
@@ -274,11 +298,19 @@ Bytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor pred
         return {};
     }
     message_.clear();
+    const int64_t expected = place.is_tile
+                                 ? TIFFTileSize(handle_)
+                                 : TIFFVStripSize(handle_, static_cast<uint32_t>(place.rows));
+    // With libdeflate, libtiff leaves the last bytes of a padded strip unwritten.
+    if (check_stored(place, expected) > expected &&
+        is_deflate(tag<uint16_t>(TIFFTAG_COMPRESSION, 0))) {
+        TIFFSetField(handle_, TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
+    }
     if (is_subsampled()) {
         return read_as_rgb(static_cast<uint32_t>(y - y % size.height),
                            static_cast<uint32_t>(x - x % size.width));
     }
-    if (predictor == Predictor::by_dicer && !delta_) {
+    if (predictor == Predictor::by_caller && !delta_) {
         take_over_predictor();
     }
     const Bytes out = decoded_.reserve(size.height * size.row_bytes);
@@ -286,9 +318,6 @@ Bytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor pred
     const auto decode = place.is_tile ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
     if (decode(handle_, place.number, out.data(), wanted) != wanted || !message_.empty()) {
         fail_with_message(strile_name(place, TIFFCurrentDirOffset(handle_)));
-    }
-    if (delta_) {
-        undo_delta(*delta_, out.first(wanted));
     }
     return out;
 }
@@ -300,7 +329,14 @@ void TiffFile::copy_rows(const File& out) {
     if (TIFFScanlineSize(handle_) != row_bytes) {
         fail_with_message("its rows");
     }
-    for (int64_t sample = 0; sample < (page.planar ? page.samples : 1); ++sample) {
+    const int64_t planes = page.planar ? page.samples : 1;
+    // All of them first, so that their decoder's memory is free again before libtiff takes its own.
+    for (int64_t sample = 0; sample < planes; ++sample) {
+        for (int64_t y = 0; y < page.height; y += strile().height) {
+            check_stored(place_of(y, 0, sample), std::nullopt);
+        }
+    }
+    for (int64_t sample = 0; sample < planes; ++sample) {
         for (int64_t first = 0; first < page.height; first += batch) {
             const int64_t count = std::min(batch, page.height - first);
             const Bytes rows = decoded_.reserve(count * row_bytes);

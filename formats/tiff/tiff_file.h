@@ -55,8 +55,8 @@ class TiffFile {
 public:
     // Only from a mapped file does libtiff decode a strip without loading all of it.
     enum Mode { unmapped, mapped };
-    // dicer undoes the predictor of integers several times as fast; `verify` leaves it to libtiff.
-    enum class Predictor { by_libtiff, by_dicer };
+    // The converter undoes the predictor of integers several times as fast as libtiff.
+    enum class Predictor { by_libtiff, by_caller };
 
     // At the page with this directory, or the first. Opening at the first to go to another would
     // read its
@@ -98,6 +98,12 @@ public:
     // Decodes that strip or tile; empty if the writer left it out. Whole
     // samples are in native byte order. Valid until the next call.
     Bytes read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor);
+    // What it has left for its caller to undo.
+    std::span<const Filter> filters_left() const {
+        return delta_ ? std::span(&*delta_, 1) : std::span<const Filter>();
+    }
+    // The most that a strip or tile decodes to, since writers may pad the last strip.
+    int64_t padded_strile_bytes() const;
 
     // Decodes the page, whose strips may be of any size, one sample's plane after another.
     void copy_rows(const File& out);
@@ -108,6 +114,8 @@ private:
     void open(std::string_view what);
     void prepare_page();
     void take_over_predictor();
+    std::optional<int64_t> check_stored(const StrilePlace& place,
+                                        std::optional<int64_t> whole_bytes);
     Bytes read_as_rgb(uint32_t y, uint32_t x);
 
     std::string name_;

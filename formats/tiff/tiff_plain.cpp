@@ -3,6 +3,10 @@
 #include "core/dataset/record.h"
 #include "core/store/files.h"
 #include "core/verify/packed.h"
+#include "core/verify/plain_decoder.h"
+#include "core/verify/plain_unfilter.h"
+
+#include <algorithm>
 
 namespace dicer::tiff {
 namespace {
@@ -68,10 +72,45 @@ private:
             strile.origin = nth_tile(touched, strile.shape, n).origin;
             const int64_t sample = page.format.planar ? strile.origin[y - 1] : 0;
             const ConstBytes stored =
-                striles_.read(*image_, page, strile.origin[y], strile.origin[y + 1], sample);
+                page.is_plain_deflate && !page.is_banded
+                    ? inflated(page, strile.origin[y], strile.origin[y + 1], sample)
+                    : striles_.read(*image_, page, strile.origin[y], strile.origin[y + 1], sample);
             copy_overlap(strile, widened(stored, page, element_count(strile.shape)), box, out,
                          info_.type.bytes);
         }
+    }
+
+    // Through libtiff it would be inflated twice, once for its checksum. Empty if it is absent.
+    ConstBytes inflated(const TiffPage& page, int64_t y, int64_t x, int64_t sample) {
+        const TiffFile& file = striles_.file_at(*image_, page);
+        const StrilePlace place = file.place_of(y, x, sample);
+        if (place.is_absent()) {
+            return {};
+        }
+        const int64_t most = file.padded_strile_bytes();
+        const int64_t wanted = place.rows * page.strile.row_bytes;
+        Bytes rows;
+        try {
+            const Bytes stored =
+                stored_.reserve(std::max(place.size, page.stored_strile_bytes)).first(place.size);
+            file.input().read_at(place.offset, stored);
+            rows = decoder_.decode(std::array{Filter(Filter::zlib)}, stored, most);
+            if (std::ssize(rows) < wanted) {
+                damaged("it holds {} bytes where its shape needs {}", rows.size(), wanted);
+            }
+        } catch (const Damage& damage) {
+            damaged("{} is truncated or damaged: cannot read {}: {}", file.name(),
+                    strile_name(place, page.directory), damage.what());
+        }
+        rows = rows.first(wanted);
+        reverse_words(rows, page.big_endian ? word_bytes(info_.type) : 1);
+        if (page.has_predictor) {
+            const int64_t per_row = page.strile.row_bytes / info_.type.bytes;
+            Filter predictor(Filter::delta, info_.type.bytes, per_row);
+            predictor.distance = per_row / page.strile.width;
+            plain_undo_delta(predictor, rows);
+        }
+        return rows;
     }
 
     ConstBytes widened(ConstBytes stored, const TiffPage& page, int64_t count) {
@@ -95,6 +134,8 @@ private:
     std::shared_ptr<const TiffImage> image_;
     const ArrayInfo& info_;
     StrileReader striles_{TiffFile::Predictor::by_libtiff};
+    Buffer stored_;
+    PlainDecoder decoder_;
     Buffer wide_;
 };
 

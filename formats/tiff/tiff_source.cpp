@@ -101,8 +101,12 @@ private:
         if (!page_->is_plain_deflate || page_->is_banded) {
             block.bytes = [this, row = box.origin[y], column = box.origin[y + 1], sample,
                            row_bytes = block.strides[y]] {
-                return FetchedBytes{
+                FetchedBytes fetched{
                     widened(striles_.read(*image_, *page_, row, column, sample), row_bytes)};
+                if (!page_->is_banded) {
+                    fetched.filters = striles_.file_at(*image_, *page_).filters_left();
+                }
+                return fetched;
             };
             return block;
         }
@@ -112,10 +116,9 @@ private:
             filters_ = deflate_filters(*page_);
             block.box.shape[y] = place_.rows;
             block.big_endian = page_->big_endian;
-            block.bytes =
-                EncodedBytes{.object = range_of(file.input(), place_.offset, place_.size),
-                             .filters = filters_,
-                             .most_bytes = page_->strile.height * page_->strile.row_bytes};
+            block.bytes = EncodedBytes{.object = range_of(file.input(), place_.offset, place_.size),
+                                       .filters = filters_,
+                                       .most_bytes = file.padded_strile_bytes()};
         }
         return block;
     }
@@ -139,7 +142,7 @@ private:
     Shape element_strides_;
     std::shared_ptr<const File> file_; // of the last uncompressed page
     uint32_t file_number_ = 0;
-    StrileReader striles_{TiffFile::Predictor::by_dicer};
+    StrileReader striles_{TiffFile::Predictor::by_caller};
     Buffer wide_;
     // Of the block that is being visited.
     const TiffPage* page_ = nullptr;

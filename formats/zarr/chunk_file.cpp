@@ -30,7 +30,8 @@ const Shape& decoded_block(const ZarrArray& array) {
     return is_packed_whole(array) ? array.file_shape() : array.chunk;
 }
 
-ChunkFile::ChunkFile(ZarrArray array) : array_(std::move(array)) {}
+ChunkFile::ChunkFile(ZarrArray array, std::unique_ptr<AnyDecoder> shard_decoder)
+    : array_(std::move(array)), shard_decoder_(std::move(shard_decoder)) {}
 
 void ChunkFile::read_index() {
     const Sharding& sharding = *array_.sharding;
@@ -40,7 +41,7 @@ void ChunkFile::read_index() {
         }
         const Bytes stored = shard_buffer_.reserve(object_->size);
         object_->read_at(0, stored);
-        const Bytes shard = shard_decoder_.decode(sharding.filters, stored, shard_bound(array_));
+        const Bytes shard = shard_decoder_->decode(sharding.filters, stored, shard_bound(array_));
         object_ = {std::ssize(shard), [shard](int64_t offset, Bytes out) {
                        std::ranges::copy(shard.subspan(offset, out.size()), out.begin());
                    }};

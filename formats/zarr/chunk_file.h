@@ -1,6 +1,9 @@
 #pragma once
 
+#include "core/verify/plain_decoder.h"
 #include "formats/zarr/zarr_array.h"
+
+#include <memory>
 
 namespace dicer::zarr {
 
@@ -8,14 +11,17 @@ namespace dicer::zarr {
 // of which elements a file or an entry holds. For one thread.
 class ChunkFile {
 public:
-    explicit ChunkFile(ZarrArray array);
+    // `shard_decoder` undoes the filters that a shard may have around all its chunks.
+    explicit ChunkFile(ZarrArray array, std::unique_ptr<AnyDecoder> shard_decoder =
+                                            std::make_unique<PlainDecoder>());
 
     // Does nothing if that file is open already.
     void open(const std::string& key);
     bool exists() const { return object_.has_value(); }
     bool has(int64_t entry) const;
 
-    // Decoded, in the stored axis and byte order; empty if absent. Valid until the next call.
+    // As `verify` decodes it, in the stored axis and byte order; empty if absent. Valid until the
+    // next call.
     Bytes chunk(int64_t entry);
     // A chunk that it has, still encoded. Valid until another file is opened.
     StoredObject stored(int64_t entry) const;
@@ -32,9 +38,9 @@ private:
     Buffer index_buffer_;
     Bytes index_;
     Buffer shard_buffer_;
-    Decoder shard_decoder_;
+    std::unique_ptr<AnyDecoder> shard_decoder_;
     Buffer stored_;
-    Decoder decoder_;
+    PlainDecoder decoder_;
 };
 
 // Whether each shard has filters of its own, around all its chunks.

@@ -1,6 +1,7 @@
 #include "formats/zarr/zarr_source.h"
 
 #include "core/codec/blosc_parts.h"
+#include "core/codec/decoder.h"
 #include "core/pipeline/blocks.h"
 #include "formats/zarr/chunk_file.h"
 
@@ -22,7 +23,7 @@ class ChunkList : public BlockList {
 public:
     // With a `sheet`, the chunks are Blosc frames that are read a few rows at a time.
     ChunkList(const ZarrArray& array, Shape sheet)
-        : array_(array), sheet_(std::move(sheet)), file_(array),
+        : array_(array), sheet_(std::move(sheet)), file_(array, std::make_unique<Decoder>()),
           per_file_(grid_shape(array.file_shape(), array.chunk)),
           entries_{
               0, per_file_, Shape(per_file_.size(), 0),

@@ -159,3 +159,48 @@ def test_a_stream_that_ends_early_in_a_spill_window(frames):
     )
     assert_same(read_zarr("out.ome.zarr/0"), data)
     run("verify", "out.ome.zarr")
+
+
+@pytest.mark.parametrize("check", [[], ["--verify"]])
+@pytest.mark.parametrize(
+    ("options", "formula"),
+    [
+        ([], lambda a: a),
+        (["--select", "z=1::2,y=5:,x=2::3"], lambda a: a[1::2, 5:, 2::3]),
+        (["--select", "y=7:8,x=9:10", "--order", "xzy"], lambda a: a[:, 7:8, 9:10]),
+        (["--astype", "float64", "--order", "yxz"], lambda a: a.astype("f8")),
+        (
+            ["--select", "x=:100", "--pad-to", "z=7,y=333,x=101", "--fill", 9],
+            lambda a: np.pad(a[..., :100], [(0, 2), (0, 32), (0, 1)], constant_values=9),
+        ),
+    ],
+)
+def test_the_digest_is_that_of_the_values_in_their_order_of_arrival(options, formula, check):
+    data = noise((5, 301, 467))
+    rows = np.pad(data.astype(">u2").view("u1"), [(0, 0), (0, 0), (0, 3)], constant_values=5)
+    options = ["--shape", "5,301,467", "--dtype", ">u2", "--row-bytes", 937, *options]
+    run("convert", "-", "out.zarr", *options, "--skip", 3, *check, stdin=b"abc" + rows.tobytes())
+    assert recorded_digest("out.zarr") == xxhash.xxh3_128_hexdigest(formula(data).tobytes())
+
+
+@pytest.mark.parametrize("axis", ["z", "y"])
+@pytest.mark.parametrize("options", [[], ["--pad-to", "z=4,x=14"]])
+def test_each_output_of_a_split_stream_has_its_own_digest(axis, options):
+    data = noise((3, 2, 13))
+    expected = np.pad(data, [(0, 1), (0, 0), (0, 1)]) if options else data
+    options = ["--shape", "3,2,13", "--dtype", "u2", "--skip", 1, "--split", axis, *options]
+    run("convert", "-", f"{{{axis}}}.zarr", *options, "--verify", stdin=b"a" + data.tobytes())
+    for n, part in enumerate(np.moveaxis(expected, "zy".index(axis), 0)):
+        assert recorded_digest(f"{n}.zarr") == xxhash.xxh3_128_hexdigest(part.tobytes())
+
+
+@pytest.mark.parametrize("shape", [(9, 13), (700, 900)])
+@pytest.mark.parametrize("options", [["auto"], ["3", "--pad-to", "z=5"]])
+def test_a_stream_that_ends_after_the_selected_part_of_a_frame(shape, options):
+    data = noise((3, *shape))
+    options = ["--shape", f"{options[0]},{shape[0]},{shape[1]}", *options[1:], "--dtype", "u2"]
+    options += ["--select", "y=:4", "--verify"]
+    assert "left over" in refusal("convert", "-", "out.zarr", *options, stdin=data.tobytes()[:-3])
+    kept = read_zarr("out.zarr")
+    assert_same(kept[:2], data[:2, :4])
+    assert recorded_digest("out.zarr") == xxhash.xxh3_128_hexdigest(kept.tobytes())

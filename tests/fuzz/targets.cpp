@@ -5,8 +5,9 @@
 #include "core/array/recipe.h"
 #include "core/array/text.h"
 #include "core/codec/blosc_parts.h"
-#include "core/codec/decode.h"
+#include "core/codec/decoder.h"
 #include "core/dataset/series/listing.h"
+#include "core/verify/plain_decoder.h"
 #include "formats/blob/blob_plain.h"
 #include "formats/mrc/mrc_header.h"
 #include "formats/nifti/nifti_header.h"
@@ -16,6 +17,7 @@
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_tree.h"
 
+#include <cstdlib>
 #include <map>
 
 namespace dicer {
@@ -128,8 +130,21 @@ void chunk_framings(std::string_view input) {
     Filter filter(kind, kind == Filter::delta ? 1 << setting(1) % 4 : 1 + setting(1), setting(2));
     filter.big_endian = setting(3) % 2 == 1;
     const ConstBytes chunk = bytes_of(input.substr(4));
-    Value stored(chunk.begin(), chunk.end());
-    Decoder().decode({&filter, 1}, stored, 4096);
+    const auto outcome = [&](AnyDecoder&& decoder) -> std::optional<Value> {
+        Value stored(chunk.begin(), chunk.end());
+        try {
+            const Bytes decoded = decoder.decode({&filter, 1}, stored, 4096);
+            return Value(decoded.begin(), decoded.end());
+        } catch (const Damage&) {
+            return std::nullopt;
+        }
+    };
+    // Libraries may leave parts of a damaged chunk unwritten, so only dicer's own are compared.
+    const bool is_own =
+        kind == Filter::shuffle || kind == Filter::bitshuffle || kind == Filter::packed_bits;
+    if (outcome(Decoder()) != outcome(PlainDecoder()) && is_own) {
+        std::abort();
+    }
 }
 
 // A frame of the size that it states, of which the middle third is wanted.

@@ -1,8 +1,9 @@
 #include "core/codec/checksum.h"
-#include "core/codec/decode.h"
+#include "core/codec/decoder.h"
 #include "core/codec/encode.h"
 #include "core/codec/hash.h"
 #include "core/system/file.h"
+#include "core/verify/plain_decoder.h"
 #include "tests/unit/support.h"
 
 #include <blosc.h>
@@ -75,6 +76,27 @@ TEST_CASE("deflate keeps within the bound on noise, and inflates to its input") 
                 CHECK(std::ranges::equal(decoder.decode_exactly(filters, stored, 2 * count), data));
             }
         }
+    }
+}
+
+TEST_CASE("the converter's unfilters and those of verify agree") {
+    Random random(5);
+    Decoder decoder;
+    PlainDecoder plain;
+    for (int trial = 0; trial < 2000; ++trial) {
+        const Filter::Kind kind =
+            std::array{Filter::shuffle, Filter::bitshuffle, Filter::delta, Filter::packed_bits}.at(
+                trial % 4);
+        const int64_t width =
+            kind == Filter::delta ? 1 << random.between(0, 3) : random.between(1, 17);
+        Filter filter(kind, width, random.between(0, 1) * random.between(1, 300));
+        filter.distance = random.between(1, 4);
+        filter.big_endian = random.between(0, 1) == 1;
+        Data stored = textured(random, random.between(1, 20000), 1, true);
+        Data copy = stored;
+        const int64_t most = 8 * std::ssize(stored);
+        CHECK(std::ranges::equal(decoder.decode({&filter, 1}, stored, most),
+                                 plain.decode({&filter, 1}, copy, most)));
     }
 }
 
