@@ -41,6 +41,49 @@ Shape stepped_tile(const PlainArray& selection, const std::vector<Range>& ranges
     return tile;
 }
 
+// A cast of 8 or 16-bit elements, which works out each value only when it first occurs. A stream
+// waits for it.
+class RememberedCast {
+public:
+    static constexpr int64_t values = 1 << 16;
+
+    RememberedCast(PlainMap cast, int64_t from_bytes, int64_t to_bytes)
+        : cast_(std::move(cast)), from_bytes_(from_bytes), to_bytes_(to_bytes) {}
+
+    void operator()(ConstBytes in, Bytes out) {
+        is_known_.resize(values);
+        results_.resize(values * to_bytes_);
+        for (size_t n = 0; n < in.size() / from_bytes_; ++n) {
+            const ConstBytes element = in.subspan(n * from_bytes_, from_bytes_);
+            const size_t key = 256 * std::to_integer<size_t>(element.back()) +
+                               std::to_integer<size_t>(element.front());
+            const Bytes result = Bytes(results_).subspan(key * to_bytes_, to_bytes_);
+            if (is_known_[key] == 0) {
+                cast_(element, result);
+                is_known_[key] = 1;
+            }
+            std::ranges::copy(result, &out[n * to_bytes_]);
+        }
+    }
+
+private:
+    PlainMap cast_;
+    size_t from_bytes_;
+    size_t to_bytes_;
+    std::vector<uint8_t> is_known_;
+    std::vector<std::byte> results_;
+};
+
+PlainArray plain_as_type(PlainArray inner, const ElementType& to, bool force) {
+    const ElementType from = inner.info.type;
+    PlainMap cast = [=](ConstBytes in, Bytes out) { plain_cast(from, in, to, out, force); };
+    if (from.bytes <= 2) {
+        cast = RememberedCast(cast, from.bytes, to.bytes);
+        inner.reader_bytes += RememberedCast::values * (to.bytes + 1);
+    }
+    return plain_mapped(std::move(inner), to, std::move(cast));
+}
+
 } // namespace
 
 PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
@@ -183,12 +226,8 @@ PlainArray plain_following(PlainArray inner, const Recipe& recipe) {
     if (recipe.fill_missing) {
         array = plain_without_missing(std::move(array), *recipe.fill_missing, recipe.force);
     }
-    if (const ElementType from = array.info.type; from != recipe.type) {
-        array =
-            plain_mapped(std::move(array), recipe.type,
-                         [from, to = recipe.type, force = recipe.force](ConstBytes in, Bytes out) {
-                             plain_cast(from, in, to, out, force);
-                         });
+    if (array.info.type != recipe.type) {
+        array = plain_as_type(std::move(array), recipe.type, recipe.force);
     }
     array =
         plain_transposed(plain_padded(std::move(array), recipe.padded, recipe.fill), recipe.order);

@@ -14,6 +14,7 @@ PlainArray plain_padded(PlainArray inner, const Shape& shape, const Value& fill)
 PlainArray plain_rearranged(PlainArray inner, const std::vector<std::optional<size_t>>& from);
 PlainArray plain_transposed(PlainArray inner, const AxisOrder& order);
 
+// Each reader has its own copy.
 using PlainMap = std::function<void(ConstBytes in, Bytes out)>;
 PlainArray plain_mapped(PlainArray inner, const ElementType& type, PlainMap map);
 
