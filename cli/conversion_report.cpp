@@ -60,6 +60,7 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
     const Pass first = first_pass(plan);
     const auto [chunks, files] =
         info.open_ended ? std::pair<int64_t, int64_t>() : totals(job, info.shape);
+    const Keep keep = job.request.output.keep;
     Json json{{"source", job.request.source.name},
               {"destination", job.request.destination},
               {"format", job.format().name},
@@ -69,6 +70,7 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
               {"chunk", target.levels[0].chunk},
               {"shard", shape_json(target.levels[0].shard)},
               {"codec", codec_name(target.codec)},
+              {"keep", keep == Keep::nothing ? Json() : Json(keep_name(keep))},
               {"chunks", info.open_ended ? Json() : Json(chunks)},
               {"files", info.open_ended ? Json() : Json(files)},
               {"threads", first.sweep.threads},
@@ -130,6 +132,7 @@ Json result_json(const Conversion& job, const ConvertResult& result, double seco
     json.update({{"seconds", seconds},
                  {"source_bytes", result.source_bytes},
                  {"stored_bytes", result.run.stored_bytes},
+                 {"restorable", result.way_back == WayBack::whole},
                  {"outputs", result.outputs},
                  {"serial_seconds", job.planning_seconds + result.run.serial_seconds},
                  {"verify", result.verdict ? verdict_json(*result.verdict) : Json()}});
@@ -142,9 +145,12 @@ Json result_json(const Conversion& job, const ConvertResult& result, double seco
 std::string result_text(const Conversion& job, const ConvertResult& result, double seconds) {
     const ConvertRequest& request = job.request;
     const int64_t stored = result.run.stored_bytes;
+    // What the other commands write is no copy of one original.
+    const bool is_copy = request.source.tags.empty() && request.source.indexing.indices.empty();
+    const std::string way_back = is_copy ? way_back_text(result.way_back) : "";
     if (result.outputs.empty()) {
         return request.destination +
-               (result.verdict ? ": already done, verified" : ": already done");
+               (result.verdict ? ": already done, verified" : ": already done") + way_back;
     }
     if (const auto& share = request.policy.share) {
         return fmt::format("{}: share {}/{} is done, {} in {:.2f} s", request.destination,
@@ -165,8 +171,9 @@ std::string result_text(const Conversion& job, const ConvertResult& result, doub
                                             read / static_cast<double>(stored))
                               : "",
                           seconds, size_text(static_cast<int64_t>(read / seconds)));
-    return fmt::format("{}: {}, {}{}{}", request.destination, what, size_text(result.source_bytes),
-                       work, result.verdict ? ", verified" : "");
+    return fmt::format("{}: {}, {}{}{}{}", request.destination, what,
+                       size_text(result.source_bytes), work, result.verdict ? ", verified" : "",
+                       way_back);
 }
 
 } // namespace dicer

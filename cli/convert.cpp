@@ -171,7 +171,10 @@ Command convert_command() {
           "A file, a folder or quoted glob of them, a URL, or - for stdin", "Options", true},
          {"DST", paths.get(), "",
           destination_argument(flags->destination).help + ";\nwith --out-dir, more sources"},
-         {"--out-dir", folder.get(), "DIR", "Convert each source into this folder; needs --to"}});
+         {"--out-dir", folder.get(), "DIR", "Convert each source into this folder; needs --to"},
+         {"--keep", &flags->output.keep, "rest|exact",
+          "Also store what `dicer restore` needs to rebuild SRC;\nexact includes its compressed "
+          "pixels"}});
     command.run = [=](const Context& context) {
         if (context.resources.team != nullptr && (!folder->empty() || paths->size() != 1)) {
             throw SharedError("dicer-mpi converts one SRC to one DST");

@@ -30,6 +30,11 @@ NgffVersion parse_ngff(std::string_view text) {
     return static_cast<NgffVersion>(parse_choice(text, versions));
 }
 
+Keep parse_keep(std::string_view text) {
+    constexpr std::array<std::string_view, 2> amounts{"rest", "exact"};
+    return parse_choice(text, amounts) == 0 ? Keep::rest : Keep::exact;
+}
+
 } // namespace
 
 void add_output_options(Command& command, OutputFlags& flags) {
@@ -90,7 +95,8 @@ OutputOptions parse_output(const OutputFlags& flags,
             .layout = flags.layout,
             .name = flags.name,
             .ngff = parse_flag<std::optional<NgffVersion>>("--ngff", flags.ngff, parse_ngff),
-            .no_checksum = flags.no_checksum};
+            .no_checksum = flags.no_checksum,
+            .keep = parse_flag<Keep>("--keep", flags.keep, parse_keep)};
 }
 
 Share parse_share(const std::string& text) {

@@ -20,6 +20,7 @@ struct OutputFlags {
     std::string halve;
     std::string downsample;
     std::string round;
+    std::string keep;
     bool no_checksum = false;
     bool labels = false;
     bool verify = false;

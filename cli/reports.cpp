@@ -35,6 +35,19 @@ std::string table_text(const std::vector<std::pair<std::string, std::string>>& r
     return text;
 }
 
+std::string way_back_text(WayBack way_back) {
+    switch (way_back) {
+    case WayBack::whole:
+        return "; the original can be restored";
+    case WayBack::without_compressed_pixels:
+        return "; the original cannot be restored, as its compressed pixels need --keep exact";
+    case WayBack::to_another_source:
+        return "; the original cannot be restored, as what was kept is not this source";
+    default:
+        return "; the original cannot be restored (no --keep)";
+    }
+}
+
 Json verdict_json(const Verdict& verdict) {
     Json json{{"ok", verdict.passed()},
               {"compared", verdict.compared},
@@ -43,7 +56,8 @@ Json verdict_json(const Verdict& verdict) {
               {"checks", Json::array()},
               {"not_checked", verdict.unchecked},
               {"not_covered", verdict.not_covered},
-              {"calibration", verdict.calibration}};
+              {"calibration", verdict.calibration},
+              {"restorable", verdict.way_back == WayBack::whole}};
     if (const auto& first = verdict.differences.first) {
         json["first_difference"] = {{"at", first->at},
                                     {"source", first->expected},

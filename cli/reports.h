@@ -15,6 +15,8 @@ std::string extents_text(const ArrayInfo& info, const Shape& shape);
 // Two aligned columns; rows with no value are left out.
 std::string table_text(const std::vector<std::pair<std::string, std::string>>& rows);
 
+// Whether the original can come back, as the end of a summary.
+std::string way_back_text(WayBack way_back);
 Json verdict_json(const Verdict& verdict);
 std::string verdict_junit(const Verdict& verdict, const std::string& output);
 // Failures as errors, and the rest as notes.

@@ -101,9 +101,10 @@ ExitCode run_verify(VerifyFlags flags, const Context& context) {
     }
     const std::string subject =
         flags.part.empty() ? output : fmt::format("{}, share {}", output, flags.part);
-    print_note(has_source ? fmt::format("{}: all {} elements equal the source's", subject,
-                                        verdict.compared)
-                          : fmt::format("{}: complete and consistent", subject));
+    const std::string summary = has_source ? fmt::format("{}: all {} elements equal the source's",
+                                                         subject, verdict.compared)
+                                           : fmt::format("{}: complete and consistent", subject);
+    print_note(summary + way_back_text(verdict.way_back));
     return exit_done;
 }
 

@@ -60,8 +60,13 @@ dicer_library(dicer_description FOLDER dataset
 dicer_library(dicer_dataset FOLDER dataset
   SOURCES container.cpp derived.cpp entry_table.cpp flat/packed_output.cpp flat/volume_file.cpp
           format.cpp indices/index_file.cpp opening.cpp output.cpp series/series.cpp
-          source_arrays.cpp source_options.cpp stacked.cpp written_record.cpp
+          source_arrays.cpp source_options.cpp stacked.cpp storage.cpp written_record.cpp
   LINKS dicer_description dicer_pipeline)
+
+dicer_library(dicer_keep FOLDER keep
+  SOURCES batch.cpp index.cpp index_reader.cpp keeping.cpp range_list.cpp rebuilding.cpp
+          rest_check.cpp restoring.cpp sha256.cpp source_files.cpp staged_tree.cpp
+  LINKS dicer_dataset OpenSSL::Crypto)
 
 dicer_library(dicer_picture FOLDER picture
   SOURCES paint.cpp sheet.cpp
@@ -70,5 +75,5 @@ dicer_library(dicer_picture FOLDER picture
 dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp job_loop.cpp out_dir.cpp output_check.cpp policy.cpp
           progress_record.cpp publication.cpp remote_publication.cpp resume.cpp split.cpp
-          teamwork.cpp units.cpp work_share.cpp
-  LINKS dicer_dataset)
+          keep_option.cpp teamwork.cpp units.cpp work_share.cpp
+  LINKS dicer_keep)

@@ -12,7 +12,8 @@ namespace dicer {
 namespace {
 
 // Passes on the contents `step` bytes or fewer at a time, for as long as `take` returns true.
-void gunzip(const File& file, int64_t step, const std::function<bool(ConstBytes)>& take) {
+// Returns how much of the file it has used.
+int64_t gunzip(const File& file, int64_t step, const std::function<bool(ConstBytes)>& take) {
     const auto state = std::make_unique<inflate_state>();
     isal_inflate_init(state.get());
     state->crc_flag = ISAL_GZIP;
@@ -31,7 +32,7 @@ void gunzip(const File& file, int64_t step, const std::function<bool(ConstBytes)
         if (state->block_state == ISAL_BLOCK_FINISH) {
             // Parallel compressors write several members, and tapes add zeros.
             if (state->avail_in == 0 || *state->next_in == 0) {
-                return;
+                return at - state->avail_in;
             }
             isal_inflate_reset(state.get());
             state->crc_flag = ISAL_GZIP;
@@ -46,7 +47,7 @@ void gunzip(const File& file, int64_t step, const std::function<bool(ConstBytes)
             damaged("{} is truncated or damaged: its gzip data is corrupt", file.name());
         }
         if (!take(made)) {
-            return;
+            return at - state->avail_in;
         }
     }
 }
@@ -60,6 +61,13 @@ std::string gunzipped_head(const File& file, int64_t count) {
         return std::ssize(head) < count;
     });
     return head.substr(0, static_cast<size_t>(count));
+}
+
+std::pair<int64_t, int64_t> gzip_range_after(const File& file, int64_t count) {
+    constexpr int64_t fine_step = 256;
+    const int64_t start =
+        gunzip(file, fine_step, [&](ConstBytes bytes) { return (count -= std::ssize(bytes)) > 0; });
+    return {start, gunzip(file, 192 * KiB, [](ConstBytes) { return true; })};
 }
 
 File gunzipped(const File& file, const Path& folder) {

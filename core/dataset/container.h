@@ -2,6 +2,7 @@
 
 #include "core/dataset/dataset.h"
 #include "core/dataset/entry.h"
+#include "core/dataset/rest.h"
 
 namespace dicer {
 
@@ -19,6 +20,8 @@ struct Container {
     std::vector<std::string> notices;
     std::string incompleteness; // if not empty, why it cannot be a finished output
     int64_t held_bytes = 0;     // by what was parsed
+    // Set for an output that was written with --keep.
+    std::function<StoredRest()> rest;
 };
 
 // For a format that holds one array, with no name.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/dataset/description.h"
+#include "core/dataset/storage.h"
 #include "core/pipeline/source.h"
 #include "core/verify/stream_witness.h"
 #include "core/verify/verify.h"
@@ -20,6 +21,8 @@ struct Dataset {
     std::function<Dataset()> spool;
     // Set for a stream: how `verify` gets at its bytes while the converter reads them.
     std::optional<StreamTap> tap;
+    // Set if it knows where its files keep the elements.
+    Storage storage;
 };
 
 // Copies a stream to a temporary file; leaves any other dataset as it is.

@@ -72,6 +72,7 @@ Dataset with_recipe(Dataset inner, const Recipe& recipe) {
         dataset.tap->recipe = recipe;
         dataset.tap->order = recipe.order;
     }
+    dataset.storage = following(std::move(inner.storage), inner.description.info.type, recipe);
     return dataset;
 }
 
@@ -86,6 +87,7 @@ Dataset with_axis_order(Dataset inner, const AxisOrder& order) {
     if (inner.tap) {
         inner.tap->order = permuted(inner.tap->order, order);
     }
+    inner.storage = reordered(std::move(inner.storage), order);
     return inner;
 }
 

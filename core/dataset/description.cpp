@@ -19,6 +19,13 @@ void for_each_file(const Description& description, const std::function<void(cons
     }
 }
 
+void note_files(std::vector<Description>& known, const Description& array) {
+    if (known.empty() || known.back().files != array.files ||
+        known.back().series_files != array.series_files) {
+        known.push_back({.files = array.files, .series_files = array.series_files});
+    }
+}
+
 void keep_metadata(Description& description, const std::string& key, Json value) {
     // Escaping makes text longer, and the output's own metadata must stay within its limit.
     constexpr int64_t most_bytes = max_metadata_bytes / 4;

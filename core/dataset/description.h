@@ -38,6 +38,9 @@ struct Description {
 
 void for_each_file(const Description& description, const std::function<void(const Path&)>& visit);
 
+// Adds a description with no more than its files, unless the last one has the same.
+void note_files(std::vector<Description>& known, const Description& array);
+
 // Adds an entry to the metadata, unless it is empty or past the limit.
 void keep_metadata(Description& description, const std::string& key, Json value);
 

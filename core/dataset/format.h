@@ -36,6 +36,8 @@ struct Format {
                                const Resources& resources) = nullptr;
     // Whether a file is the second of a pair, and so comes with the first in a series.
     bool (*is_second_of_pair)(const Path& path) = nullptr;
+    // The other files that belong to this one, whether or not its arrays are read from them.
+    std::vector<Path> (*linked_files)(const Path& path) = nullptr;
     std::vector<OutputFormat> outputs;
 };
 

@@ -3,6 +3,7 @@
 
 #include "core/dataset/entry.h"
 #include "core/dataset/record.h"
+#include "core/dataset/rest.h"
 #include "core/pipeline/chunking.h"
 #include "core/store/store.h"
 
@@ -19,6 +20,7 @@ struct OutputOptions {
     std::string name;
     std::optional<NgffVersion> ngff;
     bool no_checksum = false;
+    Keep keep = Keep::nothing;
 };
 
 // Says whether the file of a level with this corner is this process's to write.
@@ -71,6 +73,10 @@ public:
     virtual ~Collection() = default;
 
     virtual Output add(const OutputRequest& request) = 0;
+    // Only of a format that holds a rest. It finishes before the last sink does.
+    virtual std::unique_ptr<RestWriter> rest_writer(const WorkingPlace& /*place*/) {
+        fail("this output has no place for a rest");
+    }
     // After the last sink has finished: writes what belongs to the output as a whole.
     virtual void finish(const WorkingPlace& /*place*/) {}
 };
@@ -90,6 +96,7 @@ struct OutputFormat {
     std::vector<std::string_view> suffixes; // the usual one first
     bool is_folder = false;                 // and so it can be resumed, shared out and put on S3
     bool holds_several = false;
+    bool holds_rest = false;
     bool is_headerless = false; // it can go to stdout, and is read back with its shape given
     // The ending of a second file, DST.json, that is published after the first.
     std::string_view companion;

@@ -98,6 +98,7 @@ Dataset stacked(const Stack& stack, const StackMembers& members) {
         usual.shared_bytes += members.held_bytes + open_members_bytes;
         return plain_stacked(stack, usual, member);
     };
+    dataset.storage = stacked(stack, [open](int64_t number) { return open(number).storage; });
     return dataset;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/dataset/derived.h"
 #include "core/dataset/source_arrays.h"
+#include "core/job/keep_option.h"
 #include "core/job/units.h"
 
 #include <algorithm>
@@ -34,6 +35,7 @@ Verdict check_alone(const VerifyRequest& request, const Context& context, Progre
         merge(verdict, output.check({.array = id, .portion = request.portion}, progress),
               ids.size() > 1 ? id : "");
     }
+    output.check_rest(std::nullopt, request.portion, progress, *verdict);
     return *verdict;
 }
 
@@ -51,6 +53,11 @@ public:
                 compare(destination);
             }
         });
+        if (holds_source_) {
+            not_covered_.clear();
+            verdict_->calibration.clear();
+        }
+        std::ranges::copy(verdict_->not_covered, std::back_inserter(not_covered_));
         verdict_->not_covered = not_covered_;
         if (request_.whole) {
             Check check{"whole source", verdict_->calibration};
@@ -125,6 +132,10 @@ private:
                 .mark = request_.mark};
             merge(verdict_, output.check(expected, progress_), destination.index ? name : ids[n]);
         }
+        if (!destination.index) {
+            holds_source_ = output.check_rest(original_of(sources_, request_.source, context_),
+                                              request_.portion, progress_, *verdict_);
+        }
     }
 
     const VerifyRequest& request_;
@@ -135,6 +146,7 @@ private:
     std::optional<Verdict> verdict_;
     std::vector<std::string> not_covered_;
     std::set<std::string> noted_;
+    bool holds_source_ = false; // by its rest
 };
 
 } // namespace

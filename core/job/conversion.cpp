@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/job/keep_option.h"
 #include "core/job/remote_publication.h"
 #include "core/job/split.h"
 #include "core/pipeline/stack_source.h"
@@ -76,14 +77,6 @@ OpenedArray open_in_order(const Conversion& job, size_t number) {
 
 bool are_equal(const Metadata& a, const Metadata& b) { return a == b || (a && b && *a == *b); }
 
-void note_files(Conversion& job, const Description& array) {
-    std::vector<Description>& known = job.source_files;
-    if (known.empty() || known.back().files != array.files ||
-        known.back().series_files != array.series_files) {
-        known.push_back({.files = array.files, .series_files = array.series_files});
-    }
-}
-
 std::string guessed_axes_notice(const OpenedArray& array) {
     const ArrayInfo info = permuted(array.dataset.description.info, array.source_order);
     if (std::ranges::none_of(info.axes, &Axis::guessed)) {
@@ -127,7 +120,7 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
                                        .metadata = metadata,
                                        .options = job.request.output}});
         assumptions.push_back({own.notices, guessed_axes_notice(array)});
-        note_files(job, own);
+        note_files(job.source_files, own);
         held += metadata ? bytes_per_metadata_byte * std::ssize(json_text(*metadata)) : 0;
         if (n == 0) {
             first = own;
@@ -256,6 +249,7 @@ void plan_passes(Conversion& job) {
 Conversion plan_conversion(ConvertRequest request, Context context) {
     const auto start = std::chrono::steady_clock::now();
     check_policy(request, *context.formats);
+    check_keep(request, *context.formats);
     const std::string destination = request.destination;
     const bool is_local = destination != "-" && !is_url(destination);
     const bool is_split = !request.split.empty();
@@ -282,6 +276,7 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
         check_split_destinations(job);
     }
     note_assumptions(job, assumptions);
+    plan_keep(job);
     plan_passes(job);
     job.planning_seconds = seconds_since(start);
     return job;

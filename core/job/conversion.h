@@ -4,6 +4,7 @@
 #include "core/dataset/source_arrays.h"
 #include "core/job/policy.h"
 #include "core/job/units.h"
+#include "core/keep/source_files.h"
 #include "core/pipeline/plan.h"
 
 namespace dicer {
@@ -46,6 +47,7 @@ struct Conversion {
     SourceArrays sources;
     std::optional<OpenedArray> only_array; // of several, each is opened again when it is needed
     std::vector<Description> source_files; // with no more than their files
+    std::vector<SourceFile> kept_files;    // under --keep
     // Under --split, this is all the outputs as one array, with the split axis first.
     PlannedOutput planned;
     int64_t outputs_per_unit = 1;

@@ -1,5 +1,6 @@
 #include "core/job/job_loop.h"
 
+#include "core/job/keep_option.h"
 #include "core/job/output_check.h"
 #include "core/job/progress_record.h"
 #include "core/job/remote_publication.h"
@@ -63,6 +64,9 @@ public:
             result_.stream_problem =
                 stream_problem(*job_.only_array, current_shape(job_.only_array->source)[0]);
         }
+        if (result_.verdict) {
+            result_.way_back = result_.verdict->way_back;
+        }
         return result_;
     }
 
@@ -80,13 +84,18 @@ private:
                 output.own_plan = plan_one_of_split(job_, *destination.index);
             }
             if (!begin(output)) { // it is done, and so was the only output of its unit
+                result_.way_back = recorded_way_back(job_, destination.name);
                 check(output);
                 return;
             }
         }
         keeping_progress(outputs, [&] {
+            std::unique_ptr<Keeping> keeping; // its thread ends before a failed output is removed
+            if (job_.request.output.keep != Keep::nothing && share_->completes_output()) {
+                share_->lead([&] { keeping = begin_keeping(job_, outputs[0].place); });
+            }
             for (size_t number = 0; number < job_.arrays().size(); ++number) {
-                if (!write_pass(outputs, number)) {
+                if (!write_pass(outputs, number, keeping.get())) {
                     return;
                 }
             }
@@ -198,7 +207,7 @@ private:
     }
 
     // One array into all the outputs. Returns false if a stream has ended before their frame.
-    bool write_pass(std::vector<OpenOutput>& outputs, size_t number) {
+    bool write_pass(std::vector<OpenOutput>& outputs, size_t number, Keeping* keeping) {
         const OpenedArray array = open_array(job_, number);
         const std::optional<int64_t> first = outputs[0].destination.index;
         Source source = first ? part_of(array.source, *first, std::ssize(outputs)) : array.source;
@@ -224,6 +233,10 @@ private:
             result_.stream_problem = stream_problem(array, written.shape[*axis]);
         }
         serially([&] {
+            // The last sink may write the root, which must not be seen without the rest.
+            if (keeping != nullptr && number + 1 == job_.arrays().size()) {
+                result_.way_back = keeping->finish().way_back();
+            }
             for (size_t n = 0; outcome.to_finish && n < outputs.size(); ++n) {
                 const ArrayInfo info =
                     first ? one_index_of(written, 0, static_cast<int64_t>(n)) : written;
@@ -293,11 +306,13 @@ private:
             merge(own, stored.check(expected, observer_.progress),
                   arrays.size() > 1 ? expected.array : "");
         }
+        stored.check_rest(original_of(job_), share_->portion(), observer_.progress, *own);
         const Verdict verdict = share_->joint(*own);
         if (!verdict.passed()) {
             result_.unsound.push_back({output.place.path, verdict});
         }
         merge(result_.verdict, verdict, "");
+        result_.verdict->way_back = verdict.way_back;
         return verdict.passed();
     }
 

@@ -20,6 +20,7 @@ struct ConvertResult {
     std::optional<Verdict> verdict;   // on them all
     std::vector<UnsoundOutput> unsound;
     std::string stream_problem; // the stream broke off, and its whole frames were kept
+    WayBack way_back = WayBack::none;
 };
 
 // Hears how a conversion goes.

@@ -89,6 +89,19 @@ Verdict OutputCheck::check(const Expectation& expected, Progress& progress) cons
     return verdict;
 }
 
+bool OutputCheck::check_rest(const std::optional<Original>& original, const Portion& portion,
+                             Progress& progress, Verdict& verdict) const {
+    if (!damage_.empty()) {
+        return false;
+    }
+    const RestFindings findings =
+        dicer::check_rest(*container_, original, portion, context_.resources_left(), progress);
+    std::ranges::copy(findings.checks, std::back_inserter(verdict.checks));
+    std::ranges::copy(findings.not_covered, std::back_inserter(verdict.not_covered));
+    verdict.way_back = findings.way_back;
+    return findings.holds_source;
+}
+
 void merge(std::optional<Verdict>& all, Verdict more, const std::string& name) {
     const std::string prefix = name.empty() ? "" : name + ": ";
     Verdict& sum = all ? *all : all.emplace();

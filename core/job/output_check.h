@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/dataset/context.h"
+#include "core/keep/rest_check.h"
 
 namespace dicer {
 
@@ -26,6 +27,10 @@ public:
     // Just the empty id, unless it has several arrays.
     std::vector<std::string> ids() const;
     Verdict check(const Expectation& expected, Progress& progress) const;
+    // Adds the findings on the rest, if it has one. Returns whether the output holds every byte of
+    // all the original's files, but for compressed pixels that were compared.
+    bool check_rest(const std::optional<Original>& original, const Portion& portion,
+                    Progress& progress, Verdict& verdict) const;
 
 private:
     Context context_;

@@ -4,6 +4,7 @@
 #include "core/codec/hash.h"
 #include "core/dataset/opening.h"
 #include "core/dataset/written_record.h"
+#include "core/job/keep_option.h"
 #include "core/job/output_check.h"
 #include "core/job/progress_record.h"
 #include "core/job/remote_publication.h"
@@ -102,6 +103,9 @@ std::string options_hash(const Conversion& job) {
             list.add({grid.chunk, grid.shard});
         }
     }
+    if (const Keep keep = job.request.output.keep; keep != Keep::nothing) {
+        list.add(keep_name(keep));
+    }
     return list.finish();
 }
 
@@ -160,7 +164,7 @@ bool holds_arrays(const Conversion& job, const Destination& destination,
             return false;
         }
     }
-    return true;
+    return has_wanted_rest(job, output);
 }
 
 bool is_finished(const std::string& name, const OutputFormat& format) {

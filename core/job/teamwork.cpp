@@ -22,6 +22,7 @@ void add_findings(Verdict& sum, std::map<std::string, size_t>& positions, const 
             check.failures, std::back_inserter(known),
             [&](const std::string& failure) { return std::ranges::count(known, failure) == 0; });
     }
+    sum.way_back = std::min(sum.way_back, more.at("way_back").get<WayBack>());
     sum.compared += more.at("compared").get<int64_t>();
     sum.differences.count += more.at("differing").get<int64_t>();
     if (!sum.differences.first && more.contains("first")) {
@@ -61,11 +62,14 @@ void run_or_fail_together(Team* team, const std::function<void()>& step) {
 Verdict joint_verdict(Team& team, const Verdict& own) {
     Json json{
         {"checks", own.checks}, {"compared", own.compared}, {"differing", own.differences.count}};
+    json["way_back"] = own.way_back;
     if (own.differences.first) {
         json["first"] = *own.differences.first;
     }
-    Verdict sum{
-        .unchecked = own.unchecked, .not_covered = own.not_covered, .calibration = own.calibration};
+    Verdict sum{.unchecked = own.unchecked,
+                .not_covered = own.not_covered,
+                .calibration = own.calibration,
+                .way_back = own.way_back};
     std::map<std::string, size_t> positions;
     for (const Json& each : gather_json(team, json)) {
         add_findings(sum, positions, each);

@@ -4,6 +4,11 @@
 
 namespace dicer {
 
+std::optional<Store::Place> Store::place_of(const std::string& key) const {
+    const auto object = open(key);
+    return object ? std::optional(Place{.file = name(key), .size = object->size}) : std::nullopt;
+}
+
 void Store::put(const std::string& key, ConstBytes bytes) const {
     const auto upload = create(key);
     upload->write_at(0, bytes);

@@ -29,6 +29,16 @@ public:
     // The names of the folders directly below `key`, sorted.
     virtual std::vector<std::string> folders(const std::string& key) const = 0;
 
+    // The bytes of a file that hold an object.
+    struct Place {
+        std::string file;
+        int64_t offset = 0;
+        int64_t size = 0;
+        bool is_compressed = false; // by the store
+    };
+    // Empty if there is no such key, or no telling.
+    virtual std::optional<Place> place_of(const std::string& key) const;
+
     // Whether a part of an object costs less to read than all of it, and is checked as well.
     virtual bool suits_partial_reads() const { return false; }
 

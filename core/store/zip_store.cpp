@@ -63,6 +63,17 @@ public:
         }
     }
 
+    // The library does not tell where an entry's data starts, but it has to go there for a byte.
+    std::optional<int64_t> data_offset(uint64_t entry) {
+        const std::scoped_lock lock(mutex_);
+        const Entry file(zip_fopen_index(zip_.get(), entry, ZIP_FL_COMPRESSED), zip_fclose);
+        if (char first = 0; !file || zip_fread(file.get(), &first, 1) != 1) {
+            file_.rethrow_failure();
+            return std::nullopt;
+        }
+        return file_.seek(0, SEEK_CUR) - 1;
+    }
+
     std::shared_ptr<const File> inflated(uint64_t entry, const Path& folder) {
         const std::scoped_lock lock(mutex_);
         for (const auto& [number, file] : inflated_) {
@@ -165,12 +176,11 @@ public:
     }
 
     std::optional<StoredObject> open(const std::string& key) const override {
-        // A key that was written again stands twice, and the later entry counts.
-        const auto after = std::ranges::upper_bound(entries_, root_ + key, {}, &Named::first);
-        if (after == entries_.begin() || after[-1].first != root_ + key) {
+        const auto number = entry_number(key);
+        if (!number) {
             return std::nullopt;
         }
-        const uint64_t entry = after[-1].second;
+        const uint64_t entry = *number;
         const zip_stat_t status = archive_->status(entry);
         return StoredObject{
             static_cast<int64_t>(status.size),
@@ -181,6 +191,19 @@ public:
                     archive->inflated(entry, folder)->read_at(offset, out);
                 }
             }};
+    }
+
+    std::optional<Place> place_of(const std::string& key) const override {
+        const auto entry = entry_number(key);
+        const auto offset = entry ? archive_->data_offset(*entry) : std::nullopt;
+        if (!offset) {
+            return std::nullopt;
+        }
+        const zip_stat_t status = archive_->status(*entry);
+        return Place{.file = path_,
+                     .offset = *offset,
+                     .size = static_cast<int64_t>(status.comp_size),
+                     .is_compressed = status.comp_method != ZIP_CM_STORE};
     }
 
     std::vector<std::string> folders(const std::string& key) const override {
@@ -203,6 +226,15 @@ public:
 
 private:
     using Named = std::pair<std::string, uint64_t>;
+
+    // A key that was written again stands twice, and the later entry counts.
+    std::optional<uint64_t> entry_number(const std::string& key) const {
+        const auto after = std::ranges::upper_bound(entries_, root_ + key, {}, &Named::first);
+        if (after == entries_.begin() || after[-1].first != root_ + key) {
+            return std::nullopt;
+        }
+        return after[-1].second;
+    }
 
     Path path_;
     Path spill_folder_;

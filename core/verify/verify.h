@@ -19,6 +19,9 @@ struct Check {
     std::vector<std::string> failures;
 };
 
+// What `restore` can make of an output.
+enum class WayBack { none, to_another_source, without_compressed_pixels, whole };
+
 struct Verdict {
     std::vector<Check> checks;
     int64_t compared = 0;
@@ -26,6 +29,7 @@ struct Verdict {
     std::vector<std::string> unchecked;
     std::vector<std::string> not_covered; // parts of the source that were not compared
     std::vector<std::string> calibration; // how it differs
+    WayBack way_back = WayBack::none;
 
     bool passed() const;
 };

@@ -50,8 +50,14 @@ Dataset blob_dataset(const Blob& blob, size_t level, const std::shared_ptr<const
     for (size_t n = 0; n < blob.levels.size(); ++n) {
         description.levels.push_back(level_info(blob, n).shape);
     }
-    return {description, [=] { return blob_source(blob, level, file); },
-            [=] { return blob_plain(blob, level, file); }, [=] { return blob_stored(blob, file); }};
+    Dataset dataset{description, [=] { return blob_source(blob, level, file); },
+                    [=] { return blob_plain(blob, level, file); },
+                    [=] { return blob_stored(blob, file); }};
+    if (!is_union(blob.info.type) && blob.window.empty()) {
+        dataset.storage = flat_storage(blob.storage, description.info.shape,
+                                       part_layout(blob, level, false), blob.big_endian);
+    }
+    return dataset;
 }
 
 } // namespace dicer::blob

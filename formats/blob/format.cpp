@@ -28,6 +28,8 @@ bool is_descriptor_of_pair(const Path& path) {
            is_file(Path(path).replace_extension());
 }
 
+std::vector<Path> descriptor_of(const Path& path) { return {descriptor_path(path)}; }
+
 bool is_blob_output(const Path& path, bool finished) { return !finished || has_descriptor(path); }
 
 std::unique_ptr<Collection> write_blob(const CollectionRequest& /*request*/) {
@@ -41,6 +43,7 @@ Format table_row() {
             .probe = probe_blob,
             .open = open_blob,
             .is_second_of_pair = is_descriptor_of_pair,
+            .linked_files = descriptor_of,
             .outputs = {{.name = "blob",
                          .other_name = "bin",
                          .suffixes = {".bin"},

@@ -4,6 +4,7 @@
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_input.h"
 #include "formats/hdf5/hdf5_output.h"
+#include "formats/hdf5/linked_files.h"
 
 namespace dicer::hdf5 {
 namespace {
@@ -40,6 +41,19 @@ Container open_file_or_its_xml(const Path& path, const OpenOptions& options,
     return open_hdf5(is_xml ? bdv_data_file(path) : path, options.array);
 }
 
+// BigDataViewer keeps its calibration in an XML file of the same name.
+std::vector<Path> files_with(const Path& path) {
+    if (!has_signature(open_input_file(path))) {
+        return {bdv_data_file(path)};
+    }
+    std::vector<Path> files = linked_files(path);
+    if (const Path xml = Path(path).replace_extension(".xml");
+        is_file(xml) && is_bdv_xml(open_input_file(xml).head(KiB))) {
+        files.push_back(xml);
+    }
+    return files;
+}
+
 bool is_hdf5_output(const Path& path, bool finished) {
     return !finished || has_signature(File::open(path));
 }
@@ -50,6 +64,7 @@ Format table_row() {
     return {.title = "HDF5",
             .probe = probe_hdf5,
             .open = open_file_or_its_xml,
+            .linked_files = files_with,
             .outputs = {{.name = "hdf5",
                          .other_name = "h5",
                          .suffixes = {".h5", ".hdf5", ".hdf"},

@@ -5,6 +5,7 @@
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_plain.h"
+#include "formats/hdf5/hdf5_storage.h"
 
 #include <algorithm>
 
@@ -63,8 +64,10 @@ Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
 
 Dataset hdf5_dataset(Hdf5Array array) {
     const auto shared = std::make_shared<const Hdf5Array>(std::move(array));
-    return {shared->description, [shared] { return hdf5_source(shared); },
-            [shared] { return hdf5_plain(shared, false); }};
+    return {.description = shared->description,
+            .source = [shared] { return hdf5_source(shared); },
+            .plain = [shared] { return hdf5_plain(shared, false); },
+            .storage = hdf5_storage(shared)};
 }
 
 } // namespace dicer::hdf5

@@ -16,6 +16,12 @@ struct RemoteHdf5 : H5FD_t {
     haddr_t end = 0; // of the addresses that the library has given out
 };
 
+struct Watch {
+    size_t size = 0;
+    std::optional<int64_t> address;
+};
+std::optional<Watch> watch; // under the library's lock
+
 RemoteHdf5& remote_of(const H5FD_t* handle) {
     return *static_cast<RemoteHdf5*>(const_cast<H5FD_t*>(handle));
 }
@@ -60,8 +66,12 @@ H5FD_class_t remote_driver() {
     driver.get_eof = [](const H5FD_t* handle, H5FD_mem_t) {
         return static_cast<haddr_t>(remote_of(handle).file.size());
     };
-    driver.read = [](H5FD_t* handle, H5FD_mem_t, hid_t, haddr_t address, size_t size,
-                     void* buffer) {
+    driver.read = [](H5FD_t* handle, H5FD_mem_t kind, hid_t, haddr_t address, size_t size,
+                     void* buffer) -> herr_t {
+        if (watch && kind == H5FD_MEM_DRAW && size == watch->size) {
+            watch->address = static_cast<int64_t>(address);
+            return 0;
+        }
         return reporting<herr_t>(-1, [&] {
             // The library guesses at the length of a header, and may ask for more than there is.
             const File& file = remote_of(handle).file;
@@ -85,6 +95,13 @@ void use_remote_driver(const H5Id& file_access) {
     static const H5FD_class_t driver = remote_driver();
     static const hid_t id = H5FDregister(&driver);
     h5_checked(H5Pset_driver(file_access, id, nullptr), "it");
+}
+
+std::optional<int64_t> address_of_raw_read(size_t size, const std::function<herr_t()>& read) {
+    watch = {.size = size};
+    const herr_t result = read();
+    const std::optional<int64_t> address = std::exchange(watch, std::nullopt)->address;
+    return result < 0 ? std::nullopt : address;
 }
 
 } // namespace dicer::hdf5

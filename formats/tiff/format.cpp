@@ -4,6 +4,7 @@
 #include "formats/tiff/tiff_output.h"
 #include "formats/tiff/tiff_plain.h"
 #include "formats/tiff/tiff_source.h"
+#include "formats/tiff/tiff_storage.h"
 
 namespace dicer::tiff {
 namespace {
@@ -36,7 +37,8 @@ Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t
         std::make_shared<const TiffImage>(read_tiff_image(*document, number, level, resources));
     Dataset dataset{.description = image->description,
                     .source = [image] { return tiff_source(image); },
-                    .plain = [image] { return tiff_plain(image); }};
+                    .plain = [image] { return tiff_plain(image); },
+                    .storage = tiff_storage(image)};
     if (!image->record.is_null()) {
         dataset.as_output = [=] { return tiff_stored(*document, number, resources); };
     }

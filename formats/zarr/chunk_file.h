@@ -25,12 +25,13 @@ public:
     Bytes chunk(int64_t entry);
     // A chunk that it has, still encoded. Valid until another file is opened.
     StoredObject stored(int64_t entry) const;
+    // Its offset and size within the file.
+    std::pair<uint64_t, uint64_t> extent(int64_t entry) const;
     // What to call that chunk in a message.
     std::string name(int64_t entry) const;
 
 private:
     void read_index();
-    std::pair<uint64_t, uint64_t> extent(int64_t entry) const;
 
     ZarrArray array_;
     std::string key_;

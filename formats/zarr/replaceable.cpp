@@ -8,6 +8,7 @@
 #include "core/store/files.h"
 #include "formats/zarr/zarr_input.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/zarr_rest.h"
 
 #include <algorithm>
 #include <set>
@@ -49,9 +50,9 @@ bool is_store_file(const Path& file) {
 }
 
 bool has_usual_top(const Path& path, const std::vector<FolderEntry>& entries) {
-    constexpr std::array<std::string_view, 10> usual{
-        progress_folder, "zarr.json", ".zarray",           ".zgroup",  ".zattrs", "c",
-        "tags",          "OME",       "zarr.json.partial", ".DS_Store"};
+    constexpr std::array<std::string_view, 11> usual{
+        progress_folder, "zarr.json", ".zarray",           ".zgroup",   ".zattrs",  "c",
+        "tags",          "OME",       "zarr.json.partial", ".DS_Store", rest_folder};
     std::set<std::string> recorded;
     for (const std::string& key : recorded_arrays(path)) {
         recorded.insert(split(key, '/')[0]);

@@ -4,6 +4,7 @@
 #include "formats/zarr/ozx.h"
 #include "formats/zarr/written_metadata.h"
 #include "formats/zarr/zarr_output.h"
+#include "formats/zarr/zarr_rest.h"
 
 #include <algorithm>
 #include <map>
@@ -13,24 +14,59 @@ namespace {
 
 using Groups = std::map<std::string, Json, std::greater<>>; // by path, the root last
 
-// The root records what it holds.
-void write_groups(const Store& store, Groups groups, const std::vector<std::string>& arrays) {
-    groups[""]["attributes"]["dicer"]["arrays"] = arrays;
-    for (const auto& [path, group] : groups) {
-        write_node(store, path, group);
+// What the nodes of one store have in common.
+class StoreCollection : public Collection {
+public:
+    std::unique_ptr<RestWriter> rest_writer(const WorkingPlace& place) override {
+        return zarr::rest_writer(place.store, version_);
     }
-}
+
+protected:
+    int version() const { return version_; }
+
+    Output output_for(const ZarrNode& node) {
+        version_ = node.version;
+        has_rest_ = node.store_has_rest;
+        return zarr_output(node);
+    }
+
+    // The root records what it holds.
+    void write_groups(const Store& store, Groups groups,
+                      const std::vector<std::string>& arrays) const {
+        groups[""]["attributes"]["dicer"]["arrays"] = arrays;
+        if (has_rest_) {
+            mark_as_having_rest(groups[""]);
+        }
+        for (const auto& [path, group] : groups) {
+            write_node(store, path, group);
+        }
+    }
+
+private:
+    int version_ = 3;
+    bool has_rest_ = false;
+};
+
+// One array or image, at the root.
+class RootNode : public StoreCollection {
+public:
+    explicit RootNode(ZarrNode (*node_for)(const OutputRequest&)) : node_for_(node_for) {}
+
+    Output add(const OutputRequest& request) override { return output_for(node_for_(request)); }
+
+private:
+    ZarrNode (*node_for_)(const OutputRequest&);
+};
 
 // Plain arrays, under their source's names.
-class ArrayGroup : public Collection {
+class ArrayGroup : public StoreCollection {
 public:
     explicit ArrayGroup(const CollectionRequest& request) : paths_(leaf_paths(request.ids)) {}
 
     Output add(const OutputRequest& request) override {
         ZarrNode node = array_node(request);
         node.path = paths_[count_++];
-        version_ = node.version;
-        return zarr_output(node);
+        return output_for(node);
     }
 
     void finish(const WorkingPlace& place) override {
@@ -38,7 +74,7 @@ public:
         for (Path group : paths_) {
             while (!group.empty()) {
                 group = group.parent_path();
-                groups[group] = group_json(version_, Json::object());
+                groups[group] = group_json(version(), Json::object());
             }
         }
         write_groups(*place.store, std::move(groups), paths_);
@@ -47,27 +83,25 @@ public:
 private:
     std::vector<std::string> paths_;
     size_t count_ = 0;
-    int version_ = 3;
 };
 
 // The bioformats2raw layout: images 0, 1, ..., each with its own label images.
-class ImageSeries : public Collection {
+class ImageSeries : public StoreCollection {
 public:
     Output add(const OutputRequest& request) override {
         const auto owner =
             request.entry.parent ? by_source_.find(*request.entry.parent) : by_source_.end();
         const ZarrNode node =
             owner == by_source_.end() ? add_image(request) : add_labels(request, owner->second);
-        version_ = node.version;
         paths_.push_back(node.path);
-        return zarr_output(node);
+        return output_for(node);
     }
 
     void finish(const WorkingPlace& place) override {
-        Groups groups{{"", ome_group_json(version_, {{"bioformats2raw.layout", 3}})},
-                      {"OME", ome_group_json(version_, {{"series", series_}})}};
+        Groups groups{{"", ome_group_json(version(), {{"bioformats2raw.layout", 3}})},
+                      {"OME", ome_group_json(version(), {{"series", series_}})}};
         for (const auto& [path, names] : labels_) {
-            groups[path] = ome_group_json(version_, {{"labels", names}});
+            groups[path] = ome_group_json(version(), {{"labels", names}});
         }
         if (std::ranges::all_of(images_, ome::fits_ome_xml, &ome::OmeImage::info)) {
             place.store->put("OME/METADATA.ome.xml", bytes_of(ome::ome_xml(images_)));
@@ -98,7 +132,6 @@ private:
         return node;
     }
 
-    int version_ = 3;
     std::vector<std::string> paths_;
     std::vector<std::string> series_;
     std::vector<ome::OmeImage> images_;
@@ -110,8 +143,7 @@ std::unique_ptr<Collection> images(bool is_series) {
     if (is_series) {
         return std::make_unique<ImageSeries>();
     }
-    return single_output(
-        [](const OutputRequest& request) { return zarr_output(image_node(request)); });
+    return std::make_unique<RootNode>(image_node);
 }
 
 // Is written as a folder, which is then packed into one zip file.
@@ -129,6 +161,10 @@ public:
             return create(folder_for(place));
         };
         return output;
+    }
+
+    std::unique_ptr<RestWriter> rest_writer(const WorkingPlace& place) override {
+        return inner_->rest_writer(folder_for(place));
     }
 
     void finish(const WorkingPlace& place) override {
@@ -152,7 +188,7 @@ std::unique_ptr<Collection> write_zarr(const CollectionRequest& request) {
     if (request.ids.size() > 1) {
         return std::make_unique<ArrayGroup>(request);
     }
-    return single_output([](const OutputRequest& only) { return zarr_output(array_node(only)); });
+    return std::make_unique<RootNode>(array_node);
 }
 
 std::unique_ptr<Collection> write_ome_zarr(const CollectionRequest& request) {

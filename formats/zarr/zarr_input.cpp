@@ -6,7 +6,9 @@
 #include "core/store/http.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/zarr_plain.h"
+#include "formats/zarr/zarr_rest.h"
 #include "formats/zarr/zarr_source.h"
+#include "formats/zarr/zarr_storage.h"
 #include "formats/zarr/zarr_tree.h"
 
 namespace dicer::zarr {
@@ -22,9 +24,11 @@ const ZarrArray& complete(const ZarrArray& array) {
 
 Dataset image_dataset(const ZarrImage& image) {
     const ZarrArray& array = image.levels[image.level];
-    return {image.description, [array] { return zarr_source_by_rows(complete(array)); },
-            [array] { return zarr_plain(complete(array)); },
-            [image] { return zarr_stored(image); }};
+    return {.description = image.description,
+            .source = [array] { return zarr_source_by_rows(complete(array)); },
+            .plain = [array] { return zarr_plain(complete(array)); },
+            .as_output = [image] { return zarr_stored(image); },
+            .storage = zarr_storage(array)};
 }
 
 Dataset dataset_of(const ZarrImage& image) {
@@ -69,16 +73,19 @@ Container open_zarr(const Path& path, const OpenOptions& options, const Resource
                                                           : zip_store(path, resources.spill_folder);
     const auto tree = std::make_shared<const ZarrTree>(read_zarr_tree(store, array));
     const bool is_named = !checked_key(array).empty();
-    return {.name = store->name(""),
-            .format = "zarr",
-            .entries = tree->entries,
-            .needs_choice = !is_named && !tree->usual && !tree->entries.empty(),
-            .open =
-                [tree](const std::string& id, size_t level) {
-                    const auto image = read_zarr_image(*tree, id, level);
-                    return image ? std::optional(dataset_of(*image)) : std::nullopt;
-                },
-            .incompleteness = tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
+    Container container{.name = store->name(""),
+                        .format = "zarr",
+                        .entries = tree->entries,
+                        .needs_choice = !is_named && !tree->usual && !tree->entries.empty(),
+                        .open =
+                            [tree](const std::string& id, size_t level) {
+                                const auto image = read_zarr_image(*tree, id, level);
+                                return image ? std::optional(dataset_of(*image)) : std::nullopt;
+                            },
+                        .incompleteness =
+                            tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
+    offer_rest(container, *tree);
+    return container;
 }
 
 } // namespace dicer::zarr

@@ -25,7 +25,8 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
     ZarrNode node{.kind = kind,
                   .version = options.ngff == NgffVersion::v0_4 ? 2 : 3,
                   .info = info,
-                  .metadata = request.metadata};
+                  .metadata = request.metadata,
+                  .store_has_rest = options.keep != Keep::nothing};
     if (node.version == 2) {
         refuse_options({.chunking = {.shard = chunking.shard}}, "Zarr v2, which has no shards");
     }

@@ -8,6 +8,7 @@
 #include "formats/zarr/live_extent.h"
 #include "formats/zarr/written_metadata.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/zarr_rest.h"
 #include "formats/zarr/zarr_source.h"
 
 #include <algorithm>
@@ -123,6 +124,9 @@ public:
         } else if (node_.kind == ZarrNode::Kind::union_group) {
             group =
                 group_json(node_.version, {{"union_members", split(type_name(info.type), '|')}});
+        }
+        if (node_.store_has_rest && node_.path.empty()) {
+            mark_as_having_rest(group.is_null() ? arrays_[0].node : group);
         }
         // A live output is marked as unfinished in its first array, which therefore comes last.
         for (size_t n = place_.is_live ? 1 : 0; n < arrays_.size(); ++n) {

@@ -15,6 +15,7 @@ struct ZarrNode {
     ArrayInfo info;
     Target target;
     Metadata metadata;
+    bool store_has_rest = false;
 };
 
 std::unique_ptr<Sink> zarr_sink(const WorkingPlace& place, const ZarrNode& node);

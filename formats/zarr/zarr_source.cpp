@@ -36,7 +36,7 @@ public:
     void locate(const Box& box, const Visit& visit) override {
         for (const Box& part : blocks_in(box, array_.chunk)) {
             const Shape index = block_index(part.origin, array_.chunk);
-            file_.open(join_keys(array_.path, key_of(block_index(index, per_file_))));
+            file_.open(join_keys(array_.path, chunk_key(array_, block_index(index, per_file_))));
             entry_ = offset_of(index, entries_);
             block_.box.origin = scaled(index, array_.chunk);
             if (!file_.has(entry_)) {
@@ -53,14 +53,6 @@ public:
     std::string name_of(const Block& /*block*/) const override { return file_.name(entry_); }
 
 private:
-    std::string key_of(const Shape& file) const {
-        if (array_.is_scalar) {
-            return array_.key_prefix.empty() ? "0" : array_.key_prefix;
-        }
-        const std::string numbers = to_text(file, array_.separator);
-        return array_.key_prefix.empty() ? numbers : array_.key_prefix + array_.separator + numbers;
-    }
-
     ZarrArray array_;
     Shape sheet_;
     ChunkFile file_;
@@ -100,6 +92,14 @@ std::optional<int64_t> partial_block_bytes(const ZarrArray& array) {
 }
 
 } // namespace
+
+std::string chunk_key(const ZarrArray& array, const Shape& file) {
+    if (array.is_scalar) {
+        return array.key_prefix.empty() ? "0" : array.key_prefix;
+    }
+    const std::string numbers = to_text(file, array.separator);
+    return array.key_prefix.empty() ? numbers : array.key_prefix + array.separator + numbers;
+}
 
 Source zarr_source(const ZarrArray& array) { return chunk_source(array, {}); }
 

@@ -11,4 +11,7 @@ Source zarr_source(const ZarrArray& array);
 // rows at a time. Whole planes then need not be held until a layer of cubes is complete.
 Source zarr_source_by_rows(const ZarrArray& array);
 
+// Within the array's folder, of the file at this position in its grid.
+std::string chunk_key(const ZarrArray& array, const Shape& file);
+
 } // namespace dicer::zarr

@@ -14,7 +14,11 @@ inline Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<cons
     const auto plain = [=] {
         return plain_flat(header.description.info, file, header.layout, header.big_endian);
     };
-    return {.description = header.description, .source = source, .plain = plain};
+    return {.description = header.description,
+            .source = source,
+            .plain = plain,
+            .storage = flat_storage(file->name(), header.description.info.shape, header.layout,
+                                    header.big_endian)};
 }
 
 } // namespace dicer

@@ -34,6 +34,14 @@ Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& 
         plain.open = [inflated] { return inflated().plain().open(); };
         return plain;
     };
+    // The bytes that the header inflates from are no pixels, and nor is what follows the gzip data.
+    dataset.storage = [path, header](const VisitRange& visit) {
+        const auto [start, end] = gzip_range_after(open_input_file(path), header.layout.offset);
+        visit({.file = path,
+               .offset = start,
+               .box = whole(header.description.info.shape),
+               .compressed_bytes = end - start});
+    };
     return dataset;
 }
 

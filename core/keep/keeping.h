@@ -1,0 +1,31 @@
+// Stores the rest of a source, beside its conversion.
+#pragma once
+
+#include "core/keep/range_list.h"
+
+#include <future>
+#include <thread>
+
+namespace dicer {
+
+// What a `Keeping` holds, with its ranges and its writer.
+inline constexpr int64_t keeping_bytes = range_list_bytes + rest_writer_bytes + 2 * MiB;
+
+// Reads and hashes the files on a thread of its own, which stops when this goes.
+class Keeping {
+public:
+    // `files` must outlive it.
+    Keeping(Keep keep, const std::vector<SourceFile>& files, RangeList ranges,
+            std::unique_ptr<RestWriter> writer);
+
+    // Waits until the rest is stored. Call it after the arrays have been read, as it fails if a
+    // file has changed by then.
+    RestRecord finish();
+
+private:
+    const std::vector<SourceFile>& files_;
+    std::future<RestRecord> record_;
+    std::jthread thread_;
+};
+
+} // namespace dicer

@@ -1,0 +1,167 @@
+#include "core/keep/staged_tree.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+
+namespace dicer {
+namespace {
+
+// Past this many, one sync of the file system takes less time than one for each.
+constexpr int64_t most_synced_files = 64;
+constexpr const char* growing_name = "file.partial";
+
+void refuse_taken_name(const Path& path) {
+    if (is_present(path)) {
+        fail("{} already exists, and restore replaces nothing; choose another folder",
+             path.string());
+    }
+}
+
+void rename_to_new_name(const Path& from, const Path& to) {
+    if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
+        return;
+    }
+    const int cause = errno;
+    refuse_taken_name(to);
+    if (cause != EINVAL && cause != ENOSYS) {
+        errno = cause;
+        fail_on_errno(to.string(), "create");
+    }
+    std::filesystem::rename(from, to); // as on NFS, where the look just now has to do
+}
+
+void set_time_and_mode(const Path& path, const Listed& listed) {
+    if (listed.modified) {
+        const timespec time{listed.modified->seconds, listed.modified->nanoseconds};
+        const std::array times{time, time};
+        if (utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) != 0) {
+            fail_on_errno(path.string(), "set the time");
+        }
+    }
+    if (listed.mode && listed.kind != Listed::Kind::link) {
+        chmod(path.c_str(), static_cast<mode_t>(*listed.mode)); // not every file system has modes
+    }
+}
+
+File locked_folder(const Path& path) {
+    File folder = File::open(path);
+    if (flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        fail("{} is being written by another process", path.string());
+    }
+    return folder;
+}
+
+} // namespace
+
+StagedTree::StagedTree(Path folder, const std::vector<std::string>& top_names,
+                       const std::string& id)
+    : folder_(std::move(folder)),
+      stage_(folder_ / fmt::format(".dicer-restore-{}.partial", id.substr(0, 16))) {
+    for (const std::string& name : top_names) {
+        refuse_taken_name(folder_ / name);
+    }
+    const auto unbroken = hold_off_interrupts();
+    create_directories(folder_);
+    if (is_directory(symlink_status(stage_))) {
+        const File abandoned = locked_folder(stage_);
+        remove_all(stage_);
+    }
+    if (mkdir(stage_.c_str(), S_IRWXU) != 0) {
+        fail_on_errno(stage_.string(), "create");
+    }
+    lock_ = locked_folder(stage_);
+    on_interrupt_.emplace([this] {
+        std::error_code ignored;
+        remove_all(stage_, ignored);
+        return "run the same command again to restore what is missing";
+    });
+}
+
+StagedTree::~StagedTree() {
+    on_interrupt_.reset();
+    file_.reset();
+    std::error_code ignored;
+    remove_all(stage_, ignored);
+}
+
+Path StagedTree::staged_top(size_t number) const {
+    return stage_ / fmt::format("{}.partial", number);
+}
+
+// Every call here fails if its name is taken, so a folder that was made is one, and not a link.
+void StagedTree::begin(const Listed& listed) {
+    const auto unbroken = hold_off_interrupts();
+    const size_t slash = listed.name.find('/');
+    if (slash == std::string::npos) {
+        top_names_.push_back(listed.name);
+    }
+    place_ = staged_top(top_names_.size() - 1);
+    if (slash != std::string::npos) {
+        place_ += listed.name.substr(slash);
+    }
+    if (listed.kind == Listed::Kind::file) {
+        listed_ = listed;
+        position_ = 0;
+        file_ = File::create(stage_ / growing_name);
+    } else if (listed.kind == Listed::Kind::link) {
+        create_symlink(listed.target, place_);
+        set_time_and_mode(place_, listed);
+    } else if (mkdir(place_.c_str(), ACCESSPERMS) == 0) {
+        folders_.push_back(listed);
+    } else {
+        fail_on_errno((folder_ / listed.name).string(), "create");
+    }
+}
+
+void StagedTree::take(ConstBytes bytes) {
+    file_->write_behind(position_, bytes);
+    position_ += std::ssize(bytes);
+}
+
+void StagedTree::omit(int64_t size) {
+    position_ += size;
+    file_->resize(position_);
+    listed_.modified.reset(); // or a backup tool would take it for the original
+}
+
+void StagedTree::end_file() {
+    set_time_and_mode(stage_ / growing_name, listed_);
+    if (++file_count_ <= most_synced_files) {
+        file_->sync();
+    }
+    file_->close();
+    file_.reset();
+    const auto unbroken = hold_off_interrupts();
+    rename_to_new_name(stage_ / growing_name, place_);
+}
+
+void StagedTree::publish() {
+    if ((file_count_ > most_synced_files || !folders_.empty()) &&
+        syncfs(lock_->descriptor()) != 0) {
+        fail_on_errno(folder_.string(), "sync");
+    }
+    const auto unbroken = hold_off_interrupts();
+    size_t moved = 0;
+    try {
+        for (; moved < top_names_.size(); ++moved) {
+            rename_to_new_name(staged_top(moved), folder_ / top_names_[moved]);
+        }
+    } catch (...) { // a part of a series would pass for a shorter one
+        for (std::error_code ignored; moved-- > 0;) {
+            rename(folder_ / top_names_[moved], staged_top(moved), ignored);
+        }
+        throw;
+    }
+    for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {
+        set_time_and_mode(folder_ / folder->name, *folder);
+    }
+    File::open(folder_).sync();
+}
+
+} // namespace dicer

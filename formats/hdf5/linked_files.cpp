@@ -1,0 +1,128 @@
+#include "formats/hdf5/linked_files.h"
+
+#include "core/store/files.h"
+#include "formats/hdf5/hdf5_links.h"
+
+#include <climits>
+#include <set>
+
+namespace dicer::hdf5 {
+namespace {
+
+// A virtual source's name has %% for a percent sign, and %b for a number that counts from 0.
+std::string name_of_block(const std::string& pattern, int64_t block) {
+    std::string name;
+    for (size_t at = 0; at < pattern.size(); ++at) {
+        if (pattern[at] == '%' && at + 1 < pattern.size()) {
+            name += pattern[++at] == 'b' ? std::to_string(block) : "%";
+        } else {
+            name += pattern[at];
+        }
+    }
+    return name;
+}
+
+class LinkSearch {
+public:
+    explicit LinkSearch(Path path) : path_(std::move(path)), file_(open_hdf5_file(path_)) {}
+
+    std::vector<Path> run() {
+        using Links = std::vector<std::pair<std::string, H5L_info_t>>;
+        Links links;
+        const auto collect = [](hid_t, const char* name, const H5L_info_t* info,
+                                void* all) -> herr_t {
+            static_cast<Links*>(all)->emplace_back(name, *info);
+            return 0;
+        };
+        h5_checked(H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect, &links), "its groups");
+        for (const auto& [name, link] : links) {
+            if (link.type == H5L_TYPE_EXTERNAL) {
+                add_external_link(name, link.u.val_size);
+            } else if (link.type == H5L_TYPE_HARD) {
+                add_sources(h5_open(file_, name));
+            }
+        }
+        return {found_.begin(), found_.end()};
+    }
+
+private:
+    // Returns whether it exists.
+    bool add(const Path& name) {
+        const auto found = find_linked_file(name, path_);
+        if (found) {
+            found_.insert(*found);
+        }
+        return found.has_value();
+    }
+
+    void add_external_link(const std::string& name, size_t size) {
+        std::string value(size, '\0');
+        const char* target = nullptr;
+        h5_checked(H5Lget_val(file_, name.c_str(), value.data(), size, H5P_DEFAULT), name);
+        h5_checked(H5Lunpack_elink_val(value.data(), size, nullptr, &target, nullptr), name);
+        add(target);
+    }
+
+    void add_sources(const H5Id& object) {
+        if (H5Iget_type(object) != H5I_DATASET) {
+            return;
+        }
+        const H5Id creation(H5Dget_create_plist(object), "a layout");
+        for (int n = 0; n < H5Pget_external_count(creation); ++n) {
+            std::string name(PATH_MAX, '\0');
+            h5_checked(H5Pget_external(creation, static_cast<unsigned>(n), name.size() - 1,
+                                       name.data(), nullptr, nullptr),
+                       "its external storage");
+            name.resize(name.find('\0'));
+            add(name);
+            if (is_file(name)) { // for these the library looks in the current folder first
+                found_.insert(name);
+            }
+        }
+        size_t count = 0;
+        if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+            h5_checked(H5Pget_virtual_count(creation, &count), "its sources");
+        }
+        for (size_t n = 0; n < count; ++n) {
+            const std::string pattern = virtual_source(creation, n).file;
+            const bool is_numbered = name_of_block(pattern, 0) != name_of_block(pattern, 1);
+            int64_t block = 0;
+            while (add(name_of_block(pattern, block)) && is_numbered) {
+                ++block;
+            }
+        }
+    }
+
+    Path path_;
+    H5Id file_;
+    std::set<Path> found_;
+};
+
+} // namespace
+
+std::vector<Path> linked_files(const Path& path) {
+    const auto lock = lock_hdf5();
+    return concerning(path.string(), [&] { return LinkSearch(path).run(); });
+}
+
+std::optional<Path> find_linked_file(const Path& name, const Path& naming_file) {
+    const Path relative = name.is_absolute() ? name.filename() : name;
+    const Path beside = naming_file.parent_path() / relative;
+    for (const Path& path : {name.is_absolute() ? name : beside, beside, relative}) {
+        if (is_file(path)) {
+            return path;
+        }
+    }
+    return std::nullopt;
+}
+
+VirtualSource virtual_source(const H5Id& creation, size_t number) {
+    return {.file = h5_text([&](char* text, size_t size) {
+                return H5Pget_virtual_filename(creation, number, text, size);
+            }),
+            .dataset = h5_text([&](char* text, size_t size) {
+                return H5Pget_virtual_dsetname(creation, number, text, size);
+            })};
+}
+
+} // namespace dicer::hdf5
