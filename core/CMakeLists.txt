@@ -64,7 +64,7 @@ dicer_library(dicer_dataset FOLDER dataset
   LINKS dicer_description dicer_pipeline)
 
 dicer_library(dicer_keep FOLDER keep
-  SOURCES batch.cpp index.cpp index_reader.cpp keeping.cpp range_list.cpp rebuilding.cpp
+  SOURCES box_batch.cpp index.cpp index_reader.cpp keeping.cpp range_list.cpp rebuilding.cpp
           rest_check.cpp restoring.cpp sha256.cpp source_files.cpp staged_tree.cpp
   LINKS dicer_dataset OpenSSL::Crypto)
 

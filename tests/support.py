@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DICER = os.environ.get("DICER", str(ROOT / "build" / "dicer"))
 
 COMMANDS = [
-    *("convert", "verify", "info", "cat", "stats", "preview", "union", "view"),
+    *("convert", "verify", "restore", "info", "cat", "stats", "preview", "union", "view"),
     *("gather", "scatter", "tiles", "devices", "completion"),
 ]
 
@@ -127,6 +127,17 @@ def files_in(folder):
     """The contents of every file below a folder, by relative name."""
     paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def tree_of(folder, names=None):
+    """What a restore must give back, for these names in a folder and all below them."""
+    tree = {}
+    for top in [Path(folder, name) for name in names or os.listdir(folder)]:
+        for path in [top, *top.rglob("*")]:
+            status = path.lstat()
+            held = os.readlink(path) if path.is_symlink() else path.is_dir() or path.read_bytes()
+            tree[str(path.relative_to(folder))] = (held, status.st_mode, status.st_mtime_ns)
+    return tree
 
 
 def chunks_in(output):

@@ -27,7 +27,8 @@ public:
 
     virtual void add_to_index(ConstBytes text) = 0;
     virtual void add_bytes(ConstBytes bytes) = 0;
-    virtual void finish(const Json& record) = 0;
+    // Returns the size of all that was stored.
+    virtual int64_t finish(const Json& record) = 0;
 };
 
 // Both arrays have one axis, of bytes.

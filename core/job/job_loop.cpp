@@ -235,7 +235,9 @@ private:
         serially([&] {
             // The last sink may write the root, which must not be seen without the rest.
             if (keeping != nullptr && number + 1 == job_.arrays().size()) {
-                result_.way_back = keeping->finish().way_back();
+                const KeptRest kept = keeping->finish();
+                result_.way_back = kept.way_back;
+                result_.run.stored_bytes += kept.stored_bytes;
             }
             for (size_t n = 0; outcome.to_finish && n < outputs.size(); ++n) {
                 const ArrayInfo info =

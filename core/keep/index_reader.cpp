@@ -70,15 +70,18 @@ std::optional<std::string> IndexReader::next_line() {
 void IndexReader::check_name(const Listed& listed) {
     const std::string& name = listed.name;
     const size_t last = name.rfind('/') + 1;
-    while (!open_folders_.empty() && open_folders_.back() != name.substr(0, last)) {
+    while (!open_folders_.empty() && open_folders_.back().prefix != name.substr(0, last)) {
         open_folders_.pop_back();
     }
     const std::string own = name.substr(last);
-    if (own.empty() || own == "." || own == ".." || (last > 0 && open_folders_.empty())) {
+    if (own.empty() || own == "." || own == ".." || open_folders_.empty()) {
         damaged("the index of its rest has the name '{}', which lies in none of its folders", name);
     }
+    if (std::exchange(open_folders_.back().last_name, own) >= own) {
+        damaged("the index of its rest has the name '{}' twice, or out of order", name);
+    }
     if (listed.kind == Listed::Kind::folder) {
-        open_folders_.push_back(name + "/");
+        open_folders_.push_back({.prefix = name + "/"});
     } else if (listed.kind == Listed::Kind::file) {
         left_in_file_ = listed.size;
         file_has_omissions_ = false;

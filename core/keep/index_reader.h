@@ -28,8 +28,8 @@ private:
     int64_t position_ = 0;
 };
 
-// Gives the items of an index, which may be hostile. A name that it gives lies in a folder that it
-// gave before, or at the top; and the parts of a file add up to its size.
+// Gives the items of an index, which may be hostile. A name that it gives is new, and lies in a
+// folder that it gave before, or at the top; and the parts of a file add up to its size.
 class IndexReader {
 public:
     explicit IndexReader(const StoredRest& rest);
@@ -38,6 +38,11 @@ public:
     std::optional<IndexItem> next();
 
 private:
+    struct OpenFolder {
+        std::string prefix; // with its slash; empty for the top
+        std::string last_name;
+    };
+
     std::optional<std::string> next_line();
     void check_name(const Listed& listed);
     void check_part(const IndexItem& item);
@@ -46,7 +51,7 @@ private:
     ByteCursor text_;
     std::string_view unread_;
     Sha256 hash_;
-    std::vector<std::string> open_folders_;
+    std::vector<OpenFolder> open_folders_{1};
     std::optional<int64_t> left_in_file_;
     bool file_has_omissions_ = false;
     int64_t files_with_omissions_ = 0;

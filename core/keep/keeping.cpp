@@ -61,7 +61,7 @@ public:
         : record_{.keep = keep}, ranges_(ranges), writer_(writer), stop_(std::move(stop)),
           next_(ranges.take()) {}
 
-    RestRecord store(const std::vector<SourceFile>& files) {
+    KeptRest store(const std::vector<SourceFile>& files) {
         for (size_t n = 0; n < files.size(); ++n) {
             note(files[n].listed);
             if (files[n].listed.kind == Listed::Kind::file) {
@@ -69,8 +69,8 @@ public:
             }
         }
         record_.index_sha256 = index_hash_.finish();
-        writer_.finish(rest_record_json(record_));
-        return record_;
+        return {.way_back = record_.way_back(),
+                .stored_bytes = writer_.finish(rest_record_json(record_))};
     }
 
 private:
@@ -133,19 +133,19 @@ private:
 Keeping::Keeping(Keep keep, const std::vector<SourceFile>& files, RangeList ranges,
                  std::unique_ptr<RestWriter> writer)
     : files_(files) {
-    std::packaged_task<RestRecord(std::stop_token)> task(
+    std::packaged_task<KeptRest(std::stop_token)> task(
         [keep, &files, list = std::move(ranges),
          out = std::move(writer)](std::stop_token stop) mutable {
             return RestStorer(keep, list, *out, std::move(stop)).store(files);
         });
-    record_ = task.get_future();
+    kept_ = task.get_future();
     thread_ = std::jthread(std::move(task));
 }
 
-RestRecord Keeping::finish() {
-    RestRecord record = record_.get();
+KeptRest Keeping::finish() {
+    const KeptRest kept = kept_.get();
     std::ranges::for_each(files_, require_unchanged);
-    return record;
+    return kept;
 }
 
 } // namespace dicer

@@ -11,6 +11,11 @@ namespace dicer {
 // What a `Keeping` holds, with its ranges and its writer.
 inline constexpr int64_t keeping_bytes = range_list_bytes + rest_writer_bytes + 2 * MiB;
 
+struct KeptRest {
+    WayBack way_back = WayBack::none;
+    int64_t stored_bytes = 0;
+};
+
 // Reads and hashes the files on a thread of its own, which stops when this goes.
 class Keeping {
 public:
@@ -20,11 +25,11 @@ public:
 
     // Waits until the rest is stored. Call it after the arrays have been read, as it fails if a
     // file has changed by then.
-    RestRecord finish();
+    KeptRest finish();
 
 private:
     const std::vector<SourceFile>& files_;
-    std::future<RestRecord> record_;
+    std::future<KeptRest> kept_;
     std::jthread thread_;
 };
 

@@ -1,6 +1,6 @@
 #include "core/keep/rebuilding.h"
 
-#include "core/keep/batch.h"
+#include "core/keep/box_batch.h"
 #include "core/keep/index_reader.h"
 #include "core/verify/packed.h"
 #include "core/verify/window.h"
@@ -17,6 +17,7 @@ namespace {
 constexpr int64_t usual_tile_bytes = 2 * MiB;
 // Two for each batch, and two to put elements in order.
 constexpr int64_t piece_buffers = 6;
+constexpr size_t most_open_arrays = 32;
 // What a library that read the source may still hold.
 constexpr int64_t spare_bytes = 16 * MiB;
 
@@ -74,8 +75,8 @@ public:
     Merger(const StoredRest& rest, Rebuilt& out, Progress& progress)
         : rest_(rest.bytes), out_(out), progress_(progress) {}
 
-    void merge(Batch& batch) {
-        for (const Batch::Step& step : batch.steps()) {
+    void merge(BoxBatch& batch) {
+        for (const BoxBatch::Step& step : batch.steps()) {
             if (const auto* listed = std::get_if<Listed>(&step.item)) {
                 name_ = listed->name;
                 out_.begin(*listed);
@@ -160,8 +161,8 @@ class Rebuilder {
 public:
     Rebuilder(const Container& output, Merger& merger, int64_t batch_room,
               const Resources& resources)
-        : output_(output),
-          merger_(merger), batches_{Batch(batch_room, resources), Batch(batch_room, resources)} {}
+        : output_(output), merger_(merger), batches_{BoxBatch(batch_room, resources),
+                                                     BoxBatch(batch_room, resources)} {}
 
     void add(IndexItem item) {
         if (auto* box = std::get_if<FromArray>(&item)) {
@@ -179,7 +180,7 @@ public:
     }
 
 private:
-    Batch& batch() { return batches_.at(turn_); }
+    BoxBatch& batch() { return batches_.at(turn_); }
 
     std::shared_ptr<const TiledArray> array_for(const FromArray& part) {
         auto& array = arrays_[part.array];
@@ -238,7 +239,7 @@ private:
             full.clear();
         });
         turn_ = 1 - turn_;
-        if (arrays_.size() > 1) {
+        if (arrays_.size() > most_open_arrays) {
             arrays_.clear();
         }
     }
@@ -246,7 +247,7 @@ private:
     const Container& output_;
     Merger& merger_;
     std::map<std::string, std::shared_ptr<const TiledArray>> arrays_;
-    std::array<Batch, 2> batches_;
+    std::array<BoxBatch, 2> batches_;
     size_t turn_ = 0;
     std::future<void> merging_; // last, as it waits for the thread that uses the others
 };

@@ -134,10 +134,34 @@ std::map<Path, std::string> named_files(const SourceRequest& request,
     return named;
 }
 
+// Whether an array is read through this link from outside the folder `top`, so that the link alone
+// would not bring it back.
+bool brings_in_data(const Path& link, const Path& top, const std::set<Path>& read) {
+    std::error_code broken;
+    const Path target = fs::canonical(link, broken);
+    if (broken || lies_within(target, fs::canonical(top))) {
+        return false;
+    }
+    Path holder = link;
+    while (!read.contains(holder) && holder != top && fs::is_regular_file(target)) {
+        holder = holder.parent_path();
+    }
+    return read.contains(holder);
+}
+
+struct TreeWalk {
+    Path top;
+    const std::set<Path>& read; // the files and stores that hold the arrays
+};
+
 void add_tree(std::vector<SourceFile>& files, const std::string& path, const std::string& name,
-              bool follows_link) {
-    files.push_back({status_of(path, follows_link), path});
-    files.back().listed.name = name;
+              const TreeWalk& walk) {
+    Listed listed = status_of(path, path == walk.top);
+    if (listed.kind == Listed::Kind::link && brings_in_data(path, walk.top, walk.read)) {
+        listed = status_of(path, true);
+    }
+    listed.name = name;
+    files.push_back({std::move(listed), path});
     if (files.back().listed.kind != Listed::Kind::folder) {
         return;
     }
@@ -149,7 +173,7 @@ void add_tree(std::vector<SourceFile>& files, const std::string& path, const std
         }
     }
     for (const std::string& own : names) {
-        add_tree(files, entry_of(path, own), join_keys(name, own), false);
+        add_tree(files, entry_of(path, own), join_keys(name, own), walk);
     }
 }
 
@@ -162,6 +186,10 @@ std::vector<SourceFile> source_files(const SourceRequest& request,
     Path base = named.begin()->first.parent_path();
     while (!lies_within(named.rbegin()->first, base)) {
         base = base.parent_path();
+    }
+    std::set<Path> read;
+    for (const Description& array : arrays) {
+        for_each_file(array, [&](const Path& file) { read.insert(plain_path(file)); });
     }
     std::vector<SourceFile> files;
     std::set<Path> leading_folders;
@@ -182,7 +210,7 @@ std::vector<SourceFile> source_files(const SourceRequest& request,
                 files.push_back({.listed = {.kind = Listed::Kind::folder, .name = folder}});
             }
         }
-        add_tree(files, path, name, true);
+        add_tree(files, path, name, {.top = path, .read = read});
     }
     return files;
 }

@@ -19,7 +19,8 @@ inline constexpr int64_t source_file_bytes = 512;
 
 // The files that `arrays` are read from, all that a glob matched, everything below a folder, and
 // whatever those files link to. A folder comes just before what it holds. A symbolic link below a
-// folder is listed as one, and any other is followed. Fails for what cannot be read twice.
+// folder is listed as one, unless an array is read through it from elsewhere. Fails for what cannot
+// be read twice.
 std::vector<SourceFile> source_files(const SourceRequest& request,
                                      const std::vector<Description>& arrays,
                                      const Context& context);

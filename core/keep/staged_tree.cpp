@@ -79,7 +79,7 @@ StagedTree::StagedTree(Path folder, const std::vector<std::string>& top_names,
     on_interrupt_.emplace([this] {
         std::error_code ignored;
         remove_all(stage_, ignored);
-        return "run the same command again to restore what is missing";
+        return is_published_ ? "all was restored" : "nothing was restored";
     });
 }
 
@@ -158,6 +158,7 @@ void StagedTree::publish() {
         }
         throw;
     }
+    is_published_ = true;
     for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {
         set_time_and_mode(folder_ / folder->name, *folder);
     }

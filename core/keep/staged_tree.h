@@ -34,6 +34,7 @@ private:
     std::vector<std::string> top_names_;
     std::vector<Listed> folders_; // they get their times and modes last
     int64_t file_count_ = 0;
+    bool is_published_ = false;
     // The file that is being written.
     Listed listed_;
     Path place_;

@@ -156,6 +156,12 @@ void repeat_value(ConstBytes value, Bytes out) {
 }
 
 void reverse_words(Bytes words, int64_t word_bytes) {
+    if (word_bytes == 2) { // ImageJ's stacks, for which the loop below is slow
+        for (size_t at = 0; at + 1 < words.size(); at += 2) {
+            std::swap(words[at], words[at + 1]);
+        }
+        return;
+    }
     for (int64_t at = 0; word_bytes > 1 && at < std::ssize(words); at += word_bytes) {
         std::ranges::reverse(words.subspan(at, word_bytes));
     }

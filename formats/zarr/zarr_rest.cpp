@@ -35,7 +35,8 @@ public:
         }
     }
 
-    void finish() {
+    // Returns the size of its chunks.
+    int64_t finish() {
         if (stored_chunks_ == 0) {
             chunk_ = chunk_.first(std::max<size_t>(1, used_));
         }
@@ -53,6 +54,7 @@ public:
                                zero_value(info.type));
         node["attributes"]["dicer"]["stored_chunks"] = stored_chunks_;
         write_node(store_, path_, std::move(node));
+        return stored_bytes_;
     }
 
 private:
@@ -62,7 +64,9 @@ private:
 
     void store_chunk() {
         const Bytes encoded = encoded_.reserve(encoded_bound(std::ssize(chunk_)));
-        store_.put(key_of(stored_chunks_++), encoded.first(encoder_.encode(chunk_, encoded)));
+        const ConstBytes stored = encoded.first(encoder_.encode(chunk_, encoded));
+        store_.put(key_of(stored_chunks_++), stored);
+        stored_bytes_ += std::ssize(stored);
         used_ = 0;
     }
 
@@ -78,6 +82,7 @@ private:
     size_t used_ = 0;
     int64_t length_ = 0;
     int64_t stored_chunks_ = 0;
+    int64_t stored_bytes_ = 0;
 };
 
 class RestGroup : public RestWriter {
@@ -90,10 +95,10 @@ public:
     void add_to_index(ConstBytes text) override { index_.append(text); }
     void add_bytes(ConstBytes bytes) override { bytes_.append(bytes); }
 
-    void finish(const Json& record) override {
-        index_.finish();
-        bytes_.finish();
+    int64_t finish(const Json& record) override {
+        const int64_t stored_bytes = index_.finish() + bytes_.finish();
         write_node(*store_, rest_folder, group_json(version_, {{"dicer_rest", record}}));
+        return stored_bytes;
     }
 
 private:

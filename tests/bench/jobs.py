@@ -1,6 +1,7 @@
 """What the benchmark runs, and what each job must reach."""
 
 import math
+import shlex
 from dataclasses import replace
 
 from contenders import codec_alone, conversion, copy, dicer, on_s3, script, verified, zarr_peer
@@ -108,6 +109,38 @@ def verify_job() -> Job:
         peers,
         target=TWICE,
         setup=[dicer(f"convert camera.tif made.zarr {USUAL}")],
+    )
+
+
+def in_shell(line: str) -> Command:
+    return ["bash", "-o", "pipefail", "-c", line]
+
+
+def keep_job() -> Job:
+    plain = shlex.join(dicer(f"convert camera.tif other.zarr {USUAL}"))
+    both = in_shell(f"{plain} && openssl sha256 camera.tif")
+    ours = dicer(f"convert camera.tif ours.zarr {USUAL} --keep rest")
+    return Job(
+        "keep",
+        "TIFF stack to Zarr, with its rest",
+        ["camera.tif"],
+        verified("dicer", ours, "--strict camera.tif", "ours.zarr"),
+        references=[Contender("convert and openssl", both, "other.zarr")],
+        target=Target(time=1, growth=1.002),
+    )
+
+
+def restore_job() -> Job:
+    same = ["cmp", "camera.tif", "back/camera.tif"]
+    hashed = in_shell(f"{shlex.join(dicer('cat kept.zarr'))} | sha256sum")
+    return Job(
+        "restore",
+        "Restore a TIFF stack from its Zarr",
+        ["camera.tif"],
+        Contender("dicer", dicer("restore kept.zarr back"), "back", [same]),
+        references=[Contender("cat and sha256sum", hashed)],
+        target=Target(time=1.5),
+        setup=[dicer(f"convert camera.tif kept.zarr {USUAL} --keep rest")],
     )
 
 
@@ -252,6 +285,8 @@ def all_jobs(inputs: Inputs) -> list[Job]:
         zarr_job("deflate-tiff", "Deflate TIFF to Zarr", "deflate.tif", TWICE, []),
         zarr_job("deflate-hdf5", "Deflate HDF5 to Zarr", "deflate.h5", TWICE, []),
         verify_job(),
+        keep_job(),
+        restore_job(),
         batch_job(inputs),
         small_file_job(),
         h5repack_job(),

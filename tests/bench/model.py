@@ -33,6 +33,7 @@ class Target:
     size: float = 0  # at most, as a ratio to that peer's
     memory: float = 0  # likewise
     time: float = 0  # at most, as a ratio to the job's first reference
+    growth: float = 0  # the size, likewise
     either: bool = False  # one of `speedup` and `time` is enough
     per_stored_byte: bool = False  # for the ratios to references
 

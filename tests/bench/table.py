@@ -28,7 +28,7 @@ def describe(target: Target, references: list[Runs]) -> str:
     speed = [f"speed-up ≥ {target.speedup:g}"] if target.speedup else []
     if target.time:
         speed.append(f"time ≤ {target.time:g}\N{MULTIPLICATION SIGN} {references[0].name}")
-    bounds = {"size": target.size, "memory": target.memory}
+    bounds = {"size": target.size, "memory": target.memory, "growth": target.growth}
     others = [f"{name} ≤ {bound:g}" for name, bound in bounds.items() if bound]
     return ", ".join(filter(None, [(" or " if target.either else ", ").join(speed), *others]))
 
@@ -45,6 +45,8 @@ def verdict(result: Result) -> str:
         met = {"speed": any(met.values())}
     if target.size:
         met["size"] = ours.output_bytes <= target.size * result.ranked_peers[0].output_bytes
+    if target.growth:
+        met["growth"] = ours.output_bytes <= target.growth * result.references[0].output_bytes
     if target.memory:
         met["memory"] = ours.peak_bytes <= target.memory * result.ranked_peers[0].peak_bytes
     missed = [name for name in met if not met[name]]
@@ -61,6 +63,8 @@ def row(result: Result) -> str:
         if peers:
             speedup = f"{peers[0].median / ours.median:.2f}"
             size = f"{ours.output_bytes / peers[0].output_bytes:.3f}" if ours.output_bytes else ""
+        elif result.target.growth and references:
+            size = f"{ours.output_bytes / references[0].output_bytes:.4f}"
     theirs = ", ".join(f"{runs.name} {seconds(runs)}" for runs in peers)
     cells = [result.title, speedup, time, theirs, peaks, size, ratios]
     cells += [describe(result.target, result.references), verdict(result)]

@@ -12,7 +12,8 @@ import zarr
 from bench.s3_server import s3_server
 from proxy import proxy
 
-from support import assert_same, chunks_in, noise, refusal, run, saved
+from own_restore import rest_group
+from support import assert_same, chunks_in, files_in, noise, refusal, run, saved
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("weed"), reason="SeaweedFS is not on the PATH"),
@@ -69,6 +70,20 @@ def s3(server, monkeypatch):
     with proxy(server.endpoint) as between:
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", between.url)
         yield Place(server, between)
+
+
+def test_a_source_is_kept_and_restored_by_url(s3):
+    Path("run/notes").mkdir(parents=True)
+    Path("run/notes/log.txt").write_text("a note")
+    for z in range(3):
+        tifffile.imwrite(f"run/z{z}.tif", DATA[z])
+    source, url = s3.upload("run"), f"{s3.url}/out.ome.zarr"
+    for again in ([], ["--overwrite"], ["--resume"]):
+        run("convert", source, url, "--keep", "rest", "--verify", *again)
+    run("verify", "--whole", "run", url)
+    run("restore", url, "back")
+    assert files_in("back/run") == files_in("run")
+    assert rest_group(s3.download("out.ome.zarr"))["bytes"].shape[0] < DATA[0].nbytes
 
 
 def test_the_output_is_the_same_as_in_a_folder(s3, server):

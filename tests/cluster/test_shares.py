@@ -139,6 +139,17 @@ def test_ranks_give_what_one_process_does(name, ranks):
 
 
 @needs_mpi
+def test_one_rank_keeps_the_rest():
+    saved(DATA)
+    done = mpirun(2, *command("pyramid.ome.zarr"), "--keep", "rest", "--verify")
+    assert done.stderr.count("the original can be restored") == 1
+    report = mpirun(2, "verify", "--whole", "in.npy", "pyramid.ome.zarr", "--json").stdout
+    assert json.loads(report)["restorable"]
+    run("restore", "pyramid.ome.zarr", "back")
+    assert Path("back/in.npy").read_bytes() == Path("in.npy").read_bytes()
+
+
+@needs_mpi
 def test_verify_under_mpi():
     saved(DATA)
     run(*command("pyramid.ome.zarr"))

@@ -18,6 +18,7 @@ import mrcfile
 import nibabel
 import numpy as np
 import tifffile
+import zarr
 from numcodecs import Blosc
 
 DICER = Path(__file__).resolve().parents[2] / "build" / "dicer"
@@ -97,6 +98,23 @@ def tiff_seeds() -> tuple[Seeds, Seeds]:
     return contents(*names), [str(tifffile.tiffcomment(name)).encode() for name in names]
 
 
+def rest_seeds() -> Seeds:
+    Path("run").mkdir()
+    Path("run/.link").symlink_to("50%")
+    for z, plane in enumerate(np.zeros_like(DATA)):
+        compression = "zlib" if z == 5 else None
+        tile = (16, 16) if z == 1 else None
+        tifffile.imwrite(f"run/{z}.tif", plane, byteorder=">", compression=compression, tile=tile)
+    np.save("zeros.npy", np.zeros_like(DATA, order="F"))
+    seeds = []
+    for source in ("run", "zeros.npy"):
+        output = f"{source}.zarr"
+        subprocess.run([DICER, "convert", "-q", source, output, "--keep", "rest"], check=True)
+        rows = [zarr.open_array(f"{output}/.dicer-rest/{name}") for name in ("index", "bytes")]
+        seeds.append(joined(*(np.asarray(row[...]).tobytes() for row in rows)))
+    return seeds
+
+
 def all_seeds() -> dict[str, Seeds]:
     np.save("in.npy", DATA)
     np.save("record.npy", np.zeros(3, [("a", "u2", (2,)), ("b", ">f4")]))
@@ -115,6 +133,7 @@ def all_seeds() -> dict[str, Seeds]:
         "nifti": [kind(DATA, None).to_bytes() for kind in kinds],
         "tiff": tiffs,
         "tiff-description": descriptions,
+        "rest-index": rest_seeds(),
         "option-syntax": [joined(*options.encode().split())],
     }
 

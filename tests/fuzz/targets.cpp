@@ -7,6 +7,8 @@
 #include "core/codec/blosc_parts.h"
 #include "core/codec/decoder.h"
 #include "core/dataset/series/listing.h"
+#include "core/keep/rebuilding.h"
+#include "core/keep/sha256.h"
 #include "core/verify/plain_decoder.h"
 #include "formats/blob/blob_plain.h"
 #include "formats/mrc/mrc_header.h"
@@ -221,6 +223,51 @@ void tiff_description(std::string_view input) {
     tiff_file(file.head(file.size()));
 }
 
+PlainArray array_of(std::string_view bytes, const Shape& shape, const ElementType& type) {
+    return plain_flat(make_array_info(shape, type), std::make_shared<const File>(file_with(bytes)),
+                      strided_layout(shape, packed_strides(shape, type.bytes), 0), false);
+}
+
+// No name may lead out of the folder, and no file may be longer than was announced.
+class CheckedTree : public Rebuilt {
+public:
+    void begin(const Listed& listed) override {
+        const Path name = listed.name;
+        require(name.is_relative() && name == name.lexically_normal() && *name.begin() != "..");
+        left_ = listed.size;
+    }
+    void take(ConstBytes bytes) override { omit(std::ssize(bytes)); }
+    void omit(int64_t size) override { left_ -= size; }
+    void end_file() override { require(left_ == 0); }
+
+private:
+    static void require(bool holds) {
+        if (!holds) {
+            std::abort();
+        }
+    }
+
+    int64_t left_ = 0;
+};
+
+// An index and its bytes, for an output of 6 x 4 x 5. The record is made to fit.
+void rest_index(std::string_view input) {
+    const auto parts = parts_of(input, 2);
+    Sha256 hash;
+    hash.update(bytes_of(parts[0]));
+    const bool omits = parts[0].find("omitted") != std::string::npos;
+    const StoredRest rest{.record = rest_record_json({.index_sha256 = hash.finish(),
+                                                      .files_with_omissions = omits ? 1 : 0}),
+                          .index = array_of(parts[0], {std::ssize(parts[0])}, {}),
+                          .bytes = array_of(parts[1], {std::ssize(parts[1])}, {})};
+    const Dataset pixels{.plain = [] {
+        return array_of(std::string(240, '\0'), {6, 4, 5}, {Kind::unsigned_integer, 2});
+    }};
+    CheckedTree tree;
+    Progress unseen;
+    rebuild(single_array("out", pixels), rest, tree, {}, unseen);
+}
+
 void option_syntax(std::string_view input) {
     const auto parts = parts_of(input, 14);
     const auto attempt = [](const auto& parse) {
@@ -268,6 +315,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"nifti", nifti_file},
         {"tiff", tiff_file},
         {"tiff-description", tiff_description},
+        {"rest-index", rest_index},
         {"option-syntax", option_syntax}};
     static const auto target = targets.at(std::getenv("DICER_FUZZ_TARGET"));
     try {

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
+import own_restore
 from formulas import union_bytes
-from support import calibration_of, run, run_json
+from support import assert_same, calibration_of, run, run_json, tree_of
 
 VALUES = (np.arange(105, dtype="int16") % 11).reshape(3, 5, 7)
 WINDOW = VALUES[:, 1:, ::2]
@@ -35,6 +37,26 @@ def test_version_1_opens_whole(name):
     spacing = 1 if name == "window.json" else 0.5
     assert calibration_of(run_json("info", path)) == {"x": (spacing, "micrometer")}
     run("verify", path)
+
+
+@pytest.mark.parametrize("name", ["kept.ome.zarr", "kept_version2.zarr", "kept.ozx"])
+def test_a_rest_of_version_1_comes_back(name):
+    path = Path(__file__).parent / "v1" / name
+    assert run_json("verify", path)["restorable"]
+    run("restore", path, "back")
+    own_restore.restore(path, "own")
+    assert tree_of("back") == tree_of("own")
+    assert_same(np.stack([tifffile.imread(f"back/run/z{z}.tif") for z in range(3)]), VALUES)
+    assert Path("back/run/100% sure.txt").read_text() == "a note"
+    assert Path("back/run/z1.tif").stat().st_mtime_ns == 1_700_000_000_123_456_789
+    assert os.readlink("back/run/.latest") == "z2.tif"
+    assert os.listdir("back/run/empty") == []
+
+
+def test_a_rest_of_version_1_with_omissions_comes_back_in_part():
+    path = Path(__file__).parent / "v1/kept_rest.zarr"
+    assert run_json("restore", path, "back", "--partial")["incomplete"] == ["run/z2.tif"]
+    assert_same(tifffile.imread("back/run/z1.tif"), VALUES[1])
 
 
 def test_an_unfinished_output_of_version_1_resumes():

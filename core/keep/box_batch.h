@@ -22,7 +22,7 @@ struct TiledArray {
     Shape tile;
 };
 
-class Batch {
+class BoxBatch {
 public:
     struct Step {
         IndexItem item;
@@ -31,7 +31,7 @@ public:
     };
 
     // It keeps its elements in memory if they fit `room`, and otherwise in a temporary file.
-    Batch(int64_t room, Resources resources);
+    BoxBatch(int64_t room, Resources resources);
 
     void add(IndexItem item) { steps_.push_back({std::move(item)}); }
     // It must lie within the array.

@@ -1,4 +1,4 @@
-#include "core/keep/batch.h"
+#include "core/keep/box_batch.h"
 
 #include "core/verify/packed.h"
 #include "core/verify/window.h"
@@ -19,12 +19,12 @@ constexpr size_t most_arrays = 64;
 
 } // namespace
 
-Batch::Batch(int64_t room, Resources resources)
+BoxBatch::BoxBatch(int64_t room, Resources resources)
     : element_room_(room - room / 8),
       most_entries_(static_cast<size_t>(std::max(least_entries, room / 8 / entry_bytes))),
       resources_(std::move(resources)) {}
 
-void Batch::add(FromArray piece, const std::shared_ptr<const TiledArray>& array) {
+void BoxBatch::add(FromArray piece, const std::shared_ptr<const TiledArray>& array) {
     const Box all = whole(array->plain.info.shape);
     const Shape& tile = array->tile;
     Box tiles = piece.box; // all of those that it meets
@@ -49,7 +49,7 @@ void Batch::add(FromArray piece, const std::shared_ptr<const TiledArray>& array)
     steps_.push_back({std::move(piece), first_part, parts_.size()});
 }
 
-bool Batch::is_full() const {
+bool BoxBatch::is_full() const {
     if (steps_.size() + parts_.size() + tiles_.size() >= most_entries_ ||
         wanted_bytes_ >= most_spilled_bytes || array_count_ >= most_arrays) {
         return true;
@@ -65,12 +65,12 @@ bool Batch::is_full() const {
     return is_at_limit && wanted_bytes_ <= element_room_ && 2 * wanted_bytes_ >= decoded_bytes_;
 }
 
-Bytes Batch::place_of(const Part& part, int64_t element_bytes, Buffer& scratch) const {
+Bytes BoxBatch::place_of(const Part& part, int64_t element_bytes, Buffer& scratch) const {
     const int64_t size = element_count(part.box.shape) * element_bytes;
     return spill_ ? scratch.reserve(size).first(size) : in_memory_.subspan(part.offset, size);
 }
 
-void Batch::decode() {
+void BoxBatch::decode() {
     if (tiles_.empty()) {
         return;
     }
@@ -115,7 +115,7 @@ void Batch::decode() {
     });
 }
 
-Bytes Batch::elements(const Step& step) {
+Bytes BoxBatch::elements(const Step& step) {
     const auto& piece = std::get<FromArray>(step.item);
     const int64_t size = element_count(piece.box.shape) * piece.element_bytes;
     const Bytes whole_piece = piece_.reserve(most_piece_bytes).first(size);
@@ -132,7 +132,7 @@ Bytes Batch::elements(const Step& step) {
     return whole_piece;
 }
 
-void Batch::clear() {
+void BoxBatch::clear() {
     steps_.clear();
     parts_.clear();
     tiles_.clear();
