@@ -11,6 +11,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace dicer {
 namespace {
@@ -71,21 +72,23 @@ Listed status_of(const std::string& path, bool follows_link) {
     return listed;
 }
 
+// For a look at what is not converted, whose file is kept whether or not it makes sense.
+void if_it_opens(const std::function<void()>& step) {
+    try {
+        step();
+    } catch (const SystemError&) {
+        throw;
+    } catch (const Error&) {
+        return;
+    }
+}
+
 // Another array of the source may be read from files of its own.
 std::vector<Description> other_arrays(const SourceRequest& request, const Context& context) {
     std::vector<Description> others;
     if (request.open.array.empty() || request.takes_all_arrays) {
         return others;
     }
-    const auto if_it_opens = [](const auto& step) {
-        try {
-            step();
-        } catch (const SystemError&) {
-            throw;
-        } catch (const Error&) {
-            return; // the files that it is known by are kept all the same
-        }
-    };
     if_it_opens([&] {
         const Container container =
             open_container(request.name, {.raw = request.open.raw}, context);
@@ -109,6 +112,9 @@ std::map<Path, std::string> named_files(const SourceRequest& request,
             unsearched.push_back(path);
         }
     };
+    if (request.name.empty()) {
+        fail("an array that is made from several sources has no original");
+    }
     const Presence kind = request.name == "-" ? Presence::pipe : presence(request.name);
     if (kind == Presence::pipe) {
         fail("a stream cannot be read twice; write it to a file first");
@@ -119,11 +125,16 @@ std::map<Path, std::string> named_files(const SourceRequest& request,
     for (const Description& array : other_arrays(request, context)) {
         for_each_file(array, add);
     }
-    for (; !unsearched.empty() && !request.open.raw; unsearched.pop_front()) {
-        const Path path = unsearched.front();
+    const auto search = [&](const Path& path) {
         const Format* format = is_file(path) ? format_of(*context.formats, path, false) : nullptr;
         if (format != nullptr && format->linked_files != nullptr) {
             std::ranges::for_each(format->linked_files(path), add);
+        }
+    };
+    if (!request.open.raw) {
+        std::ranges::for_each(std::exchange(unsearched, {}), search);
+        for (; !unsearched.empty(); unsearched.pop_front()) {
+            if_it_opens([&] { search(unsearched.front()); });
         }
     }
     if (kind == Presence::absent) {

@@ -93,6 +93,18 @@ bool lies_within(const Box& inner, const Box& outer) {
     return overlap(inner, outer).shape == inner.shape;
 }
 
+bool any_meet(std::vector<Box> boxes) {
+    std::ranges::sort(boxes, {}, &Box::origin);
+    for (size_t a = 0; a < boxes.size(); ++a) {
+        for (size_t b = a + 1; b < boxes.size() && boxes[b].origin[0] < boxes[a].end(0); ++b) {
+            if (element_count(overlap(boxes[a], boxes[b]).shape) > 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 // Passes on the ranges of `from`, a box of the source, as those of the box `to`. That has the same
 // extents, after any leading ones of length 1.
 void visit_moved(const Storage& source, const Box& from, const Box& to, const VisitRange& visit) {
@@ -123,13 +135,13 @@ void visit_virtual(const Hdf5Array& array, const H5Id& creation, const VisitRang
     std::vector<Box> places;
     for (size_t n = 0; n < count; ++n) {
         const auto place = selected_box(H5Id(H5Pget_virtual_vspace(creation, n), array.name));
-        if (!place || !lies_within(*place, whole(array.description.info.shape)) ||
-            std::ranges::any_of(places, [&](const Box& other) {
-                return element_count(overlap(*place, other).shape) > 0;
-            })) {
+        if (!place || !lies_within(*place, whole(array.description.info.shape))) {
             return;
         }
         places.push_back(*place);
+    }
+    if (any_meet(places)) {
+        return;
     }
     for (size_t n = 0; n < count; ++n) {
         const VirtualSource named = virtual_source(creation, n);

@@ -239,6 +239,7 @@ def test_each_source_of_out_dir_has_its_own_rest():
     for z in range(5):
         run("restore", f"all/z{z}.ozx", "back")
     assert tree_of("back") == tree_of("run", [Path(source).name for source in sources])
+    assert not run_json("verify", "run/z*.tif", "all/z*.ozx")["restorable"]
 
 
 @pytest.mark.parametrize("dtype", ["?", "<f2", ">f4", ">c8", ">c16", ">i8", "V3"])
@@ -289,6 +290,18 @@ def test_all_arrays_and_the_files_that_hdf5_links_to(output):
     run("restore", output, "back")
     names = ["in.h5", "notes.h5", "outside.raw", *map(str, Path("parts").iterdir())]
     assert tree_of("back", names) == tree_of(".", names)
+
+
+def test_virtual_sources_that_hide_each_other_are_stored_whole():
+    layout = h5py.VirtualLayout(DATA.shape, "u2")
+    for number, planes in enumerate([slice(0, 3), slice(2, 5)]):
+        with h5py.File(f"{number}.h5", "w") as file:
+            file["planes"] = DATA[planes] + number
+        layout[planes] = h5py.VirtualSource(f"{number}.h5", "planes", DATA[planes].shape)
+    with h5py.File("in.h5", "w") as file:
+        file.create_virtual_dataset("stack", layout)
+    run("convert", "in.h5", "out.zarr", "--keep", "rest")
+    assert_comes_back("out.zarr", "in.h5", "0.h5", "1.h5")
 
 
 def test_an_array_that_was_not_converted_is_in_the_rest():

@@ -327,6 +327,7 @@ Container open_series(const std::string& name, const OpenOptions& options, const
     }
     const auto first = std::make_shared<const Container>(open_file(arranged[0], options, context));
     Container series = *first;
+    series.rest = nullptr; // it is that of one member
     series.open = [=](const std::string& id, size_t level) {
         auto dataset = first->open(id, level);
         if (dataset && !is_one_dataset(dataset->description, paths)) {
