@@ -34,6 +34,7 @@ struct SourceFlags {
     std::string into;
     std::string value;
     bool force = false;
+    bool lenient = false;
 
     bool operator==(const SourceFlags&) const = default;
 };

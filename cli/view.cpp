@@ -1,4 +1,5 @@
 #include "formats/blob/view.h"
+#include "formats/blob/format.h"
 
 #include "cli/flags.h"
 #include "cli/source_flags.h"
@@ -69,7 +70,8 @@ ExitCode run_view(const ViewFlags& flags) {
         blob::make_view(read_parent(flags.source, parse_level(flags.level)), parse_view(flags));
     const Path destination = flags.destination;
     blob::check_view_name(destination, view.storage);
-    const OutputFormat format{.name = "view", .is_replaceable = is_view_output};
+    const OutputFormat format{
+        .name = "view", .is_replaceable = is_view_output, .authorship = blob::blob_authorship};
     const Policy policy{.overwrite = flags.overwrite};
     check_destination(destination, format, policy,
                       {{.files = {view.storage, blob::descriptor_path(flags.source)}}});

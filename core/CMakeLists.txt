@@ -55,6 +55,7 @@ dicer_library(dicer_store FOLDER store
 dicer_library(dicer_description FOLDER dataset
   SOURCES description.cpp flat/flat_header.cpp indices/index_text.cpp json.cpp numpy_type.cpp
           open_options.cpp record.cpp series/listing.cpp series/numbering.cpp
+          meaning.cpp series/member_match.cpp
   LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
 
 dicer_library(dicer_dataset FOLDER dataset
@@ -75,5 +76,5 @@ dicer_library(dicer_picture FOLDER picture
 dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp job_loop.cpp out_dir.cpp output_check.cpp policy.cpp
           progress_record.cpp publication.cpp remote_publication.cpp resume.cpp split.cpp
-          keep_option.cpp teamwork.cpp units.cpp work_share.cpp
+          keep_option.cpp output_mark.cpp teamwork.cpp units.cpp work_share.cpp
   LINKS dicer_keep)

@@ -13,6 +13,7 @@ struct Axis {
     bool guessed = false;   // neither the file nor the user gave the name
     double translation = 0; // where the first element lies, in the scale's unit
     char role = 0;          // as its file states it, where its name does not tell
+    bool is_loose = false;  // it runs over separate images, which a pyramid does not merge
 };
 
 struct ArrayInfo {

@@ -11,7 +11,9 @@ AxisOrder buffer_order(size_t rank, const Indexing& indexing) {
 
 ArrayInfo buffer_info(ArrayInfo field, const Indexing& indexing) {
     Axis& axis = field.axes[indexing.axis];
-    axis = {.name = axis.name, .guessed = axis.guessed}; // the entries are no longer evenly spaced
+    axis = {.name = axis.name,
+            .guessed = axis.guessed,
+            .role = axis.role}; // the entries are no longer evenly spaced
     if (axis_role(axis) == 'c') {
         pick_channels(field, *indexing.indices);
     }

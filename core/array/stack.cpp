@@ -5,13 +5,10 @@
 #include <algorithm>
 
 namespace dicer {
-namespace {
 
 bool mean_the_same(const Axis& a, const Axis& b) {
     return a.name == b.name || (axis_role(a) != 0 && axis_role(a) == axis_role(b));
 }
-
-} // namespace
 
 Stack make_stack(const Shape& outer_shape, std::vector<Axis> outer_axes, const ArrayInfo& member) {
     Stack stack{member, outer_shape.size()};
@@ -25,6 +22,7 @@ Stack make_stack(const Shape& outer_shape, std::vector<Axis> outer_axes, const A
         if (same != outer.end() && member.shape[d] == 1 && d + 1 < member.rank()) {
             same->scale = same->scale ? same->scale : axis.scale;
             same->unit = same->unit.empty() ? axis.unit : same->unit;
+            same->translation = axis.translation;
             continue;
         }
         if (same != outer.end() && !axis.guessed) {

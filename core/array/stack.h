@@ -14,6 +14,9 @@ struct Stack {
     Shape outer_shape() const { return {info.shape.begin(), info.shape.begin() + outer_rank}; }
 };
 
+// By their names or their roles.
+bool mean_the_same(const Axis& a, const Axis& b);
+
 // An outer axis takes the place of a member's axis of that name and of length 1. Longer ones whose
 // names were guessed get other names, and a name that the member's file gave is an error.
 Stack make_stack(const Shape& outer_shape, std::vector<Axis> outer_axes, const ArrayInfo& member);

@@ -75,6 +75,9 @@ Json axes_json(const std::vector<Axis>& axes) {
         if (axis.translation != 0) {
             list.back()["translation"] = axis.translation;
         }
+        if (axis.role != 0) {
+            list.back()["role"] = std::string(1, axis.role);
+        }
     }
     return list;
 }
@@ -86,10 +89,15 @@ void read_axes_json(const Json& list, std::vector<Axis>& axes) {
         names.push_back(list.at(d).at("name"));
         axes[d].translation = list.at(d).value("translation", 0.0);
         if (const Json& scale = member(list.at(d), "scale"); !scale.is_null()) {
-            calibrate(axes[d], scale, unit.is_null() ? "" : unit.get<std::string>());
+            calibrate_signed(axes[d], scale, unit.is_null() ? "" : unit.get<std::string>());
         }
     }
-    name_axes(axes, names);
+    if (!name_axes(axes, names)) {
+        return;
+    }
+    for (size_t d = 0; d < axes.size(); ++d) {
+        axes[d].role = axis_role({.name = list.at(d).value("role", "")});
+    }
 }
 
 Json pyramid_json(const Pyramid& pyramid) {

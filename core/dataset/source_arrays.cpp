@@ -1,5 +1,6 @@
 #include "core/dataset/source_arrays.h"
 
+#include "core/codec/hash.h"
 #include "core/dataset/opening.h"
 
 #include <algorithm>
@@ -77,6 +78,9 @@ void SourceArrays::open_other_inputs() {
     }
     if (const IndexOptions& options = request_.indexing; !options.indices.empty()) {
         indices_ = read_indices(options.indices, options.base, context_);
+        Xxh3 hash;
+        hash.update(std::as_bytes(std::span(*indices_->indices)));
+        indices_digest_ = hash.text();
     }
 }
 

@@ -23,6 +23,8 @@ public:
     void spool();
     // Of the only array, before the options.
     const Description& stored_description() const { return stored_description_; }
+    // Of the indices of a gather or a scatter.
+    const std::string& indices_digest() const { return indices_digest_; }
     // The memory that parsing took, if that has been given back.
     int64_t parsing_bytes() const { return parsing_bytes_; }
 
@@ -45,6 +47,7 @@ private:
     std::vector<std::string> field_ids_;
     std::optional<Dataset> mask_;
     std::optional<IndexList> indices_;
+    std::string indices_digest_;
     Budget::Charge charge_;
 };
 

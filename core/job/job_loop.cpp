@@ -1,7 +1,9 @@
 #include "core/job/job_loop.h"
 
+#include "core/array/text.h"
 #include "core/job/keep_option.h"
 #include "core/job/output_check.h"
+#include "core/job/output_mark.h"
 #include "core/job/progress_record.h"
 #include "core/job/remote_publication.h"
 #include "core/job/resume.h"
@@ -144,6 +146,7 @@ private:
         }
         if (identity_.is_null()) {
             identity_ = job_identity(job_);
+            stamp_ = job_stamp(job_);
         }
         auto publication = is_url(name) ? remote_publication(name, job_.format(), policy, identity_)
                                         : local_publication(name, job_.format(), policy, identity_);
@@ -325,15 +328,27 @@ private:
             output.publication->keep();
             result_.stream_problem += fmt::format(" as {}, and left the older {} alone",
                                                   output.place.path.string(), name);
-        } else if (is_sound) {
-            output.publication->publish();
+            return;
         }
+        if (!is_sound) {
+            return;
+        }
+        if (!result_.stream_problem.empty()) {
+            if (const auto older = output.publication->spare_older_outputs(); !older.empty()) {
+                result_.stream_problem += ", and left the older output as " + join(older, " and ");
+            }
+        }
+        if (!is_url(name) && !job_.request.policy.share) {
+            mark_output(output.place.path, stamp_for(output.destination, stamp_));
+        }
+        output.publication->publish();
     }
 
     const Conversion& job_;
     const Observer& observer_;
     std::unique_ptr<WorkShare> share_;
     Json identity_;
+    std::string stamp_;
     ConvertResult result_;
 };
 

@@ -1,4 +1,5 @@
 #include "core/job/policy.h"
+#include "core/job/output_mark.h"
 #include "core/job/remote_publication.h"
 #include "core/store/files.h"
 
@@ -38,6 +39,38 @@ void refuse_overlap(const Path& path, const Path& source) {
 
 Path partial_name(const Path& destination) { return destination.string() + ".partial"; }
 
+std::string way_past(const Path& destination, const OutputFormat& format) {
+    constexpr std::string_view other_name =
+        "choose another name, or use --out-dir to convert several files";
+    if (format.authorship == nullptr && !can_hold_mark(destination)) {
+        return fmt::format("if it is an earlier output, --overwrite replaces it; if not, {}",
+                           other_name);
+    }
+    const Authorship found = format.authorship == nullptr
+                                 ? Authorship{.is_dicers = marked_job(destination).has_value()}
+                                 : format.authorship(destination);
+    if (!found.is_dicers) {
+        return fmt::format("nothing shows that dicer wrote it, so {}", other_name);
+    }
+    if (!found.added.empty()) {
+        return fmt::format("it holds {}, which dicer did not write, so choose another name",
+                           found.added);
+    }
+    return "add --overwrite to replace it";
+}
+
+void refuse_additions(const Path& destination, const OutputFormat& format) {
+    if (format.authorship == nullptr) {
+        return;
+    }
+    if (const std::string added = format.authorship(destination).added; !added.empty()) {
+        fail("{} holds {}, which dicer did not write, so even --overwrite leaves it alone; remove "
+             "it "
+             "yourself or choose another name",
+             destination.string(), added);
+    }
+}
+
 void check_destination(const Path& destination, const OutputFormat& format, const Policy& policy,
                        const std::vector<Description>& sources) {
     if (is_url(destination)) {
@@ -75,7 +108,11 @@ void check_destination(const Path& destination, const OutputFormat& format, cons
                  path.string(), format.name);
         }
         if (!may_exist && finished) {
-            fail("{} already exists; add --overwrite to replace it", path.string());
+            fail("{} already exists; {}", path.string(), way_past(path, format));
+        }
+        // A live run may have left an older output waiting under the working name.
+        if (policy.overwrite && (finished || format.is_folder)) {
+            refuse_additions(path, format);
         }
         if (!may_exist && !policy.is_shared()) {
             fail("{} already exists, from a run that has not finished; add --resume to go on, or "

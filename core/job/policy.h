@@ -20,6 +20,13 @@ struct Policy {
 
 Path partial_name(const Path& destination);
 
+// What to tell a user who finds this finished output in the way. Only one that dicer wrote, and
+// that nobody has added to, gets the advice to replace it.
+std::string way_past(const Path& destination, const OutputFormat& format);
+
+// Fails if replacing the output would remove something that another program has put into it.
+void refuse_additions(const Path& destination, const OutputFormat& format);
+
 // Fails unless `destination` is absent or, as far as `policy` allows, an output of this format
 // that has nothing in common with the sources. The same goes for its working name.
 void check_destination(const Path& destination, const OutputFormat& format, const Policy& policy,

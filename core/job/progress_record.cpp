@@ -49,6 +49,10 @@ void require_same_job(const Store& store, const Json& recorded, const Json& job,
     if (member(recorded, "options") != job.at("options")) {
         fail("{} was begun with other options; give the same ones, or {}", store.name(""), way_out);
     }
+    if (recorded.contains("indexing") && recorded.at("indexing") != member(job, "indexing")) {
+        fail("{} was begun with other indices, or another field; give the same ones, or {}",
+             store.name(""), way_out);
+    }
     if (policy.share && member(recorded, "shares") != policy.share->count) {
         fail("{} was not begun in {} shares; give the same --part K/N, or {}", store.name(""),
              policy.share->count, way_out);

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 namespace dicer {
 namespace {
@@ -76,6 +77,14 @@ bool has_finished_files(const Path& root) {
                        });
 }
 
+Path unused_old_name(const Path& destination) {
+    for (int64_t number = getpid();; ++number) {
+        if (Path name = fmt::format("{}.old-{}", destination.string(), number); !is_present(name)) {
+            return name;
+        }
+    }
+}
+
 // A folder cannot be renamed over another that has contents. Returns where the old one is now.
 Path replace_folder(const Path& folder, const Path& destination) {
     if (renameat2(AT_FDCWD, folder.c_str(), AT_FDCWD, destination.c_str(), RENAME_EXCHANGE) == 0) {
@@ -84,7 +93,7 @@ Path replace_folder(const Path& folder, const Path& destination) {
     if (errno != EINVAL && errno != ENOSYS) { // as on NFS
         fail_on_errno(destination.string(), "replace");
     }
-    Path old = fmt::format("{}.old-{}", destination.string(), getpid());
+    Path old = unused_old_name(destination);
     fs::rename(destination, old);
     try {
         fs::rename(folder, destination);
@@ -111,8 +120,9 @@ public:
         if (is_present(policy.live ? partial_name(destination_) : destination_)) {
             locked(policy.live ? partial_name(destination_) : destination_, LOCK_SH);
         }
-        if (policy.live && policy.overwrite && is_present(destination_)) {
+        if (policy.live && policy.overwrite) {
             set_old_aside();
+            older_output_note_ = waiting_.empty() ? "" : ", and the older output is " + waiting_[0];
         }
         const bool is_new = create_if_absent(place_.path, format.is_folder);
         if (!is_new && !policy.overwrite && !policy.resume && !policy.is_shared()) {
@@ -142,8 +152,8 @@ public:
             if (!kept_ && !(policy_.live && has_finished_files(place_.path))) {
                 discard();
             }
-            if (has_old_aside_ && !is_present(destination_)) {
-                fs::rename(partial_name(destination_), destination_);
+            if (!waiting_.empty() && !is_present(destination_)) {
+                fs::rename(waiting_.back(), destination_);
             }
         } catch (const std::exception&) {
             return; // the error that led here is the one to report
@@ -160,7 +170,12 @@ public:
         return resume_advice();
     }
 
+    std::vector<std::string> spare_older_outputs() override { return std::exchange(waiting_, {}); }
+
     void publish() override {
+        if (!policy_.share) {
+            spare_late_additions();
+        }
         if (!policy_.no_sync && format_.is_folder) {
             sync_folders(place_.path);
         }
@@ -174,17 +189,15 @@ public:
         }
         keep();
         std::optional<File> old_lock;
-        Path old;
-        if (!policy_.live) {
-            old = rename(old_lock);
-        } else if (has_old_aside_) {
-            old = partial_name(destination_);
+        std::vector<std::string> replaced = std::exchange(waiting_, {});
+        if (const Path old = policy_.live ? Path() : rename(old_lock); !old.empty()) {
+            replaced.push_back(old);
         }
         sync(folder_of(destination_));
-        if (!old.empty() && !fs::is_symlink(old)) {
-            empty_folder(old, format_);
-        }
-        if (!old.empty()) {
+        for (const std::string& old : replaced) {
+            if (!fs::is_symlink(old)) {
+                empty_folder(old, format_);
+            }
             fs::remove(old);
         }
     }
@@ -193,7 +206,9 @@ private:
     Path with_companion(const Path& path) const {
         return path.string() + std::string(format_.companion);
     }
-    Path scratch() const { return place_.path.string() + std::string(scratch_suffix); }
+    Path scratch() const {
+        return partial_name(destination_).string() + std::string(scratch_suffix);
+    }
 
     void sync(const Path& path) const {
         if (!policy_.no_sync) {
@@ -208,12 +223,42 @@ private:
         }
     }
 
-    // A live output needs the name at once, so the old one waits under the working name.
+    // A live output needs the name at once, so the old one waits under the working name. If one
+    // waits there already, after a live run that broke off, it stays, and that run's output waits
+    // too.
     void set_old_aside() {
+        const Path partial = partial_name(destination_);
+        const bool is_waiting =
+            !is_present(partial / progress_folder) &&
+            std::ranges::any_of(format_.root_files, [&](const std::string& name) {
+                return is_present(partial / name);
+            });
+        if (is_waiting) {
+            waiting_.push_back(partial);
+        }
+        if (!is_present(destination_)) {
+            return;
+        }
         second_lock_ = locked(destination_);
-        fs::remove_all(partial_name(destination_));
-        fs::rename(destination_, partial_name(destination_));
-        has_old_aside_ = true;
+        const Path aside = is_waiting ? unused_old_name(destination_) : partial;
+        if (!is_waiting) {
+            fs::remove_all(partial);
+        }
+        fs::rename(destination_, aside);
+        waiting_.push_back(aside);
+    }
+
+    // Hours may have passed since the destination was checked.
+    void spare_late_additions() {
+        if (!policy_.overwrite || policy_.live || format_.authorship == nullptr ||
+            !is_present(destination_)) {
+            return;
+        }
+        if (const std::string added = format_.authorship(destination_).added; !added.empty()) {
+            keep();
+            fail("{} got {} during the conversion, so it stays; the new output is {}",
+                 destination_.string(), added, place_.path.string());
+        }
     }
 
     void take_over(const Json& job, bool is_new) {
@@ -227,7 +272,7 @@ private:
             policy_.overwrite = policy_.overwrite || member(recorded, "overwrite") == true;
         }
         if (!policy_.overwrite && !policy_.live && is_present(with_companion(destination_))) {
-            fail("{} already exists; add --overwrite to replace it", destination_.string());
+            fail("{} already exists; {}", destination_.string(), way_past(destination_, format_));
         }
         place_.resumes = !recorded.is_null();
         kept_ = place_.resumes;
@@ -307,8 +352,8 @@ private:
             return destination_.string() + " is complete";
         }
         if (policy_.live) {
-            return fmt::format("what {} has published stays readable; --overwrite starts again",
-                               destination_.string());
+            return fmt::format("what {} has published stays readable{}; --overwrite starts again",
+                               destination_.string(), older_output_note_);
         }
         if (is_resumable_) {
             return resume_advice();
@@ -331,7 +376,8 @@ private:
     std::optional<File> second_lock_;
     std::atomic<bool> kept_ = false;
     bool is_published_ = false;
-    bool has_old_aside_ = false;
+    std::vector<std::string> waiting_; // older outputs that a live one replaces, the latest last
+    std::string older_output_note_;
     std::optional<OnInterrupt> on_interrupt_;
 };
 

@@ -15,6 +15,9 @@ public:
     virtual void keep() = 0;
     // After a failure that may pass: keeps what is worth resuming, and returns advice if so.
     virtual std::string keep_for_later() = 0;
+    // For a live output that is not all it should be: has `publish` leave the older outputs where
+    // they wait, and returns their names.
+    virtual std::vector<std::string> spare_older_outputs() { return {}; }
     // Gives it its real name or, for a share, records that it is done.
     virtual void publish() = 0;
 

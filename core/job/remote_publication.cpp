@@ -185,10 +185,14 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
              "yourself or choose another name",
              url, format.name);
     }
-    if (!policy.overwrite && !policy.resume && (finished || !policy.is_shared())) {
-        fail("{} already exists{}--overwrite to replace it", url,
-             finished ? "; add "
-                      : ", from a run that has not finished; add --resume to go on, or ");
+    if (policy.overwrite) {
+        refuse_additions(url, format);
+    } else if (!policy.resume && finished) {
+        fail("{} already exists; {}", url, way_past(url, format));
+    } else if (!policy.resume && !policy.is_shared()) {
+        fail("{} already exists, from a run that has not finished; add --resume to go on, or "
+             "--overwrite to replace it",
+             url);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "core/dataset/written_record.h"
 #include "core/job/keep_option.h"
 #include "core/job/output_check.h"
+#include "core/job/output_mark.h"
 #include "core/job/progress_record.h"
 #include "core/job/remote_publication.h"
 #include "core/store/files.h"
@@ -22,7 +23,6 @@ namespace {
 // Sizes and times stand for the contents. Folders do not count, as each machine has its own path.
 struct SourceState {
     uint64_t sum = 0; // of the files' hashes, since a folder lists them in any order
-    std::filesystem::file_time_type newest = std::filesystem::file_time_type::min();
     bool is_stream = false;
 
     void add_text(const std::string& text) {
@@ -35,7 +35,6 @@ struct SourceState {
         const auto time = last_write_time(file);
         add_text(fmt::format("{} {} {}", name, is_regular_file(file) ? file_size(file) : 0,
                              time.time_since_epoch().count()));
-        newest = std::max(newest, time);
     }
 
     void add(const Path& path) {
@@ -97,7 +96,12 @@ std::string options_hash(const Conversion& job) {
     for (const PlannedArray& array : job.arrays()) {
         const ArrayInfo& info = array.request.info;
         const Target& target = array.output.target;
-        list.add({info.shape, type_name(info.type), axes_json(info.axes), info.channels,
+        Json axes = axes_json(info.axes);
+        for (Json& axis : axes) {
+            axis.erase(
+                "role"); // version 1 of the state was made before it, and the source tells it
+        }
+        list.add({info.shape, type_name(info.type), axes, info.channels,
                   pyramid_json(target.pyramid), encoding_text(target)});
         for (const Grid& grid : target.levels) {
             list.add({grid.chunk, grid.shard});
@@ -106,6 +110,17 @@ std::string options_hash(const Conversion& job) {
     if (const Keep keep = job.request.output.keep; keep != Keep::nothing) {
         list.add(keep_name(keep));
     }
+    return list.finish();
+}
+
+// What those two hashes miss of a gather or a scatter.
+Json indexing_hash(const Conversion& job) {
+    if (job.request.source.indexing.indices.empty()) {
+        return {};
+    }
+    ListHash list;
+    list.add(job.sources.indices_digest());
+    list.add(Path(job.request.source.indexing.into).filename());
     return list.finish();
 }
 
@@ -131,7 +146,7 @@ bool is_as_planned(const PlannedArray& array, const Description& found) {
             (!found.info.channels.empty() == !info.channels.empty()));
 }
 
-// A few rows from the middle show another selection, or another file of the same shape.
+// A few rows from the middle.
 PlainArray middle_of(const PlainArray& array) {
     std::vector<Range> ranges;
     int64_t room = 4096;
@@ -144,14 +159,14 @@ PlainArray middle_of(const PlainArray& array) {
 }
 
 bool holds_arrays(const Conversion& job, const Destination& destination,
-                  const PlannedOutput& planned, bool source_is_newer) {
+                  const PlannedOutput& planned, bool is_marked) {
     const Container output = open_container(
         destination.name,
         reopening(job.format(), planned.arrays[0].output.array, planned.arrays[0].request.info),
         job.context);
 
     const auto part_of = [&](const PlainArray& array) {
-        return source_is_newer ? array : middle_of(array);
+        return is_marked ? middle_of(array) : array;
     };
     for (size_t n = 0; n < planned.arrays.size(); ++n) {
         const Dataset found = open_entry(output, planned.arrays[n].output.array, 0);
@@ -180,8 +195,33 @@ bool is_finished(const std::string& name, const OutputFormat& format) {
 
 Json job_identity(const Conversion& job) {
     const SourceState state = job.format().is_folder ? source_state(job) : SourceState{};
-    return {{"source", state.is_stream ? Json() : Json(fmt::format("{:016x}", state.sum))},
-            {"options", options_hash(job)}};
+    Json identity{{"source", state.is_stream ? Json() : Json(fmt::format("{:016x}", state.sum))},
+                  {"options", options_hash(job)}};
+    if (const Json indexing = indexing_hash(job); !indexing.is_null()) {
+        identity["indexing"] = indexing;
+    }
+    return identity;
+}
+
+std::string job_stamp(const Conversion& job) {
+    if (is_url(job.request.destination) || !(job.format().is_folder || job.request.policy.resume)) {
+        return "";
+    }
+    const SourceState state = source_state(job);
+    if (state.is_stream) {
+        return "";
+    }
+    ListHash list;
+    list.add({state.sum, options_hash(job), indexing_hash(job), job.request.source.open.lenient});
+    for (const Description& files : job.source_files) {
+        for_each_file(files,
+                      [&](const Path& path) { list.add(absolute(path).lexically_normal()); });
+    }
+    return list.finish();
+}
+
+std::string stamp_for(const Destination& destination, const std::string& job_stamp) {
+    return job_stamp.empty() ? "" : fmt::format("{} {}", job_stamp, destination.index.value_or(-1));
 }
 
 bool is_done(const Conversion& job, const Destination& destination, const PlannedOutput& planned) {
@@ -192,9 +232,10 @@ bool is_done(const Conversion& job, const Destination& destination, const Planne
     bool is_same = false;
     try {
         if (!job.arrays()[0].request.info.growing_axis) {
-            const bool source_is_newer =
-                !is_url(name) && source_state(job).newest > std::filesystem::last_write_time(name);
-            is_same = holds_arrays(job, destination, planned, source_is_newer);
+            // Only its mark can spare it a comparison of every element.
+            const std::string mark = is_url(name) ? "" : marked_job(name).value_or("");
+            const bool is_marked = !mark.empty() && mark == stamp_for(destination, job_stamp(job));
+            is_same = holds_arrays(job, destination, planned, is_marked);
         }
     } catch (const SystemError&) {
         throw;
@@ -203,8 +244,8 @@ bool is_done(const Conversion& job, const Destination& destination, const Planne
     }
     if (!is_same && !job.request.policy.overwrite) {
         fail("{} exists, but is not what this source and these options give: one of them has "
-             "changed; add --overwrite to replace it",
-             name);
+             "changed; {}",
+             name, way_past(name, job.format()));
     }
     return is_same;
 }

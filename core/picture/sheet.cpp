@@ -38,8 +38,8 @@ double relative_size(const Axis& axis, const Axis& x) {
     if (!axis.scale || !x.scale || (axis.unit != x.unit && !(meters && x_meters))) {
         return 1;
     }
-    return std::clamp(*axis.scale * meters.value_or(1) / (*x.scale * x_meters.value_or(1)), 1e-9,
-                      1e9);
+    return std::clamp(
+        std::abs(*axis.scale * meters.value_or(1) / (*x.scale * x_meters.value_or(1))), 1e-9, 1e9);
 }
 
 void fill_pixels(Sheet& sheet, const Panel& panel, std::pair<int64_t, int64_t> rows,

@@ -173,7 +173,7 @@ Grid shrunk_grid(Grid grid, const Shape& shape, const Given& given) {
 // Whether halving z along with y and x leaves the voxels nearer to cubic than keeping it.
 bool z_should_halve(const std::vector<Axis>& axes, const Axis& z) {
     const auto size = [&](const Axis& axis) {
-        return axis.scale.value_or(0) * unit_in_meters(axis.unit).value_or(1);
+        return std::abs(axis.scale.value_or(0)) * unit_in_meters(axis.unit).value_or(1);
     };
     double area = 1;
     int count = 0;
@@ -183,6 +183,9 @@ bool z_should_halve(const std::vector<Axis>& axes, const Axis& z) {
             area *= size(axis);
             ++count;
         }
+    }
+    if (z.is_loose) {
+        return false;
     }
     return !z.scale || count == 0 || size(z) <= std::numbers::sqrt2 * std::pow(area, 1.0 / count);
 }

@@ -76,6 +76,7 @@ public:
     std::optional<StoredObject> open(const std::string& key) const override {
         auto found = File::open_if_present(root_ / key);
         if (!found) {
+            refuse_broken_link(key);
             return std::nullopt;
         }
         const auto file = std::make_shared<const File>(std::move(*found));
@@ -107,6 +108,20 @@ public:
     void remove(const std::string& key) const override { std::filesystem::remove(root_ / key); }
 
 private:
+    // git-annex and the like leave one for content that was not fetched, which is not fill.
+    void refuse_broken_link(const Path& key) const {
+        Path deepest = key;
+        std::error_code absent;
+        while (!deepest.empty() && !exists(symlink_status(root_ / deepest, absent))) {
+            deepest = deepest.parent_path();
+        }
+        if (const Path path = root_ / deepest;
+            !deepest.empty() && is_symlink(path, absent) && !exists(path, absent)) {
+            damaged("{} is a link to {}, which is missing", path.string(),
+                    read_symlink(path).string());
+        }
+    }
+
     Path root_;
     bool syncs_;
 };

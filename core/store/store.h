@@ -63,6 +63,8 @@ std::shared_ptr<const Store> directory_store(const Path& root, bool syncs = fals
 std::shared_ptr<const Store> s3_store(const std::string& url);
 // For reading. Its root is the archive's, or the one folder that holds everything.
 std::shared_ptr<const Store> zip_store(const Path& path, const Path& spill_folder);
+// Of all the files in such an archive, as it spells them.
+std::vector<std::string> zip_names(const Path& path);
 
 std::string join_keys(const std::string& parent, const std::string& child);
 

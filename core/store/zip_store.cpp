@@ -245,6 +245,13 @@ private:
 
 } // namespace
 
+std::vector<std::string> zip_names(const Path& path) {
+    std::vector<std::string> names = Archive(path).names();
+    std::erase_if(names,
+                  [](const std::string& name) { return name.empty() || name.ends_with('/'); });
+    return names;
+}
+
 std::shared_ptr<const Store> zip_store(const Path& path, const Path& spill_folder) {
     return std::make_shared<ZipStore>(path, spill_folder);
 }

@@ -64,8 +64,8 @@ std::vector<std::string> calibration_differences(const ArrayInfo& source, const 
         }
         const Axis& before = source.axes[*match[d]];
         const Axis& after = output.axes[d];
-        if (before.translation != 0 &&
-            std::abs(before.translation - after.translation) > 1e-6 * before.scale.value_or(1)) {
+        if (before.translation != 0 && std::abs(before.translation - after.translation) >
+                                           1e-6 * std::abs(before.scale.value_or(1))) {
             differences.push_back(
                 fmt::format("{} starts at {} in the source and at {} in the output", before.name,
                             before.translation, after.translation));
@@ -73,7 +73,7 @@ std::vector<std::string> calibration_differences(const ArrayInfo& source, const 
         // Some formats keep a scale as a 32-bit float.
         if (before.scale &&
             (before.unit != after.unit ||
-             std::abs(*before.scale - after.scale.value_or(1)) > 1e-6 * *before.scale)) {
+             std::abs(*before.scale - after.scale.value_or(1)) > 1e-6 * std::abs(*before.scale))) {
             differences.push_back(
                 fmt::format("the scale of {} is {} in the source and {} in the output", before.name,
                             scale_text(before), scale_text(after)));

@@ -53,9 +53,18 @@ void plain_cast(const ElementType& from, ConstBytes in, const ElementType& to, B
     const auto read = widener(from);
     const auto write = visit_numeric(to, []<class T>(T) { return &narrow<T>; });
     const auto read_back = widener(to);
+    // Between a float and a complex number of two such, a signalling NaN keeps its bits.
+    const auto has_floats = [](const ElementType& type) {
+        return type.kind == Kind::real || type.kind == Kind::complex;
+    };
+    const bool keeps_real_part =
+        has_floats(from) && has_floats(to) && word_bytes(from) == word_bytes(to);
     for (int64_t i = 0; i < std::ssize(in) / from.bytes; ++i) {
         const Exact value = read(&in[i * from.bytes]);
         write(value, &out[i * to.bytes]);
+        if (keeps_real_part) {
+            memcpy(&out[i * to.bytes], &in[i * from.bytes], static_cast<size_t>(word_bytes(to)));
+        }
         if (!force && !same(value, read_back(&out[i * to.bytes]))) {
             fail("--astype {} would change the value {}; add --force if `convert` was given it",
                  type_name(to), value_text(in.subspan(i * from.bytes), from));

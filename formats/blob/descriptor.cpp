@@ -193,6 +193,27 @@ std::string descriptor_text(const Blob& blob, const Path& storage) {
     return json_text(json);
 }
 
+std::string added_to_descriptor(const Path& path) {
+    const Path own = descriptor_path(path);
+    if (!is_descriptor(own)) {
+        return "";
+    }
+    try {
+        return reading_json(own.string(), [&]() -> std::string {
+            const Json found = read_descriptor_json(own);
+            const Json written = parse_json(descriptor_text(interpret(found), ""));
+            for (const auto& [key, value] : found.items()) {
+                if (!written.contains(key)) {
+                    return fmt::format("the key {} in {}", key, own.string());
+                }
+            }
+            return "";
+        });
+    } catch (const Damage&) {
+        return ""; // a damaged output is worth replacing
+    }
+}
+
 void assign_offsets(Blob& blob, int64_t start) {
     const ElementType& type = blob.info.type;
     const auto place = [&](int64_t BlobLevel::*offset, int64_t bytes) {
@@ -211,8 +232,8 @@ ArrayInfo level_info(const Blob& blob, size_t level) {
     const std::vector<double> factors = level_factors(blob.pyramid, info.rank(), level);
     for (size_t d = 0; d < info.rank() && level > 0; ++d) {
         info.shape[d] = blob.levels[level].shape[d];
-        calibrate(info.axes[d], info.axes[d].scale.value_or(0) * factors[d],
-                  std::string(info.axes[d].unit));
+        calibrate_signed(info.axes[d], info.axes[d].scale.value_or(0) * factors[d],
+                         std::string(info.axes[d].unit));
     }
     return info;
 }

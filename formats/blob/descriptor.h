@@ -38,6 +38,9 @@ Path descriptor_path(const Path& path);
 bool is_view(const Path& path);
 Blob read_descriptor(const Path& path);
 
+// A key of its descriptor that dicer would not have written; empty if there is none.
+std::string added_to_descriptor(const Path& path);
+
 // `storage` is the name to record for it.
 std::string descriptor_text(const Blob& blob, const Path& storage);
 

@@ -38,6 +38,10 @@ std::unique_ptr<Collection> write_blob(const CollectionRequest& /*request*/) {
 
 } // namespace
 
+Authorship blob_authorship(const Path& path) {
+    return {.is_dicers = true, .added = added_to_descriptor(path)};
+}
+
 Format table_row() {
     return {.title = "a blob with its descriptor",
             .probe = probe_blob,
@@ -49,6 +53,7 @@ Format table_row() {
                          .suffixes = {".bin"},
                          .companion = ".json",
                          .is_replaceable = is_blob_output,
+                         .authorship = blob_authorship,
                          .write = write_blob}}};
 }
 

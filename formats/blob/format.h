@@ -6,4 +6,7 @@ namespace dicer::blob {
 
 Format table_row();
 
+// Of a blob or a view.
+Authorship blob_authorship(const Path& path);
+
 } // namespace dicer::blob

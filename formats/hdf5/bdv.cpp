@@ -1,5 +1,6 @@
-// BigDataViewer: /tTTTTT/sSS/LEVEL/cells, described by an XML file of the same name.
+// BigDataViewer: /tTTTTT/sSS/LEVEL/cells, described by an XML file.
 #include "core/array/text.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/stacked.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
@@ -85,6 +86,35 @@ void read_voxel_size(pugi::xml_node setup, std::span<const double> factors, Arra
     }
 }
 
+// Those of these setups that shift, turn or shear their view, by time and setup.
+Json registrations(const pugi::xml_document& xml, const std::vector<std::string>& setups) {
+    Json found;
+    for (const pugi::xml_node view :
+         xml.first_element_by_path("SpimData/ViewRegistrations").children("ViewRegistration")) {
+        const std::string setup = view.attribute("setup").value();
+        if (std::ranges::none_of(setups, [&](const std::string& name) {
+                return to_number<size_t>(name.substr(1)) == to_number<size_t>(setup);
+            })) {
+            continue;
+        }
+        Json steps;
+        bool is_only_scaled = true;
+        for (const pugi::xml_node step : view.children("ViewTransform")) {
+            const std::string_view text = trimmed(step.child_value("affine"));
+            const std::vector<std::string> terms = split(text, ' '); // three rows of four
+            for (size_t n = 0; n < terms.size(); ++n) {
+                const double term = to_number<double>(terms[n]).value_or(NAN);
+                is_only_scaled = is_only_scaled && (n % 5 == 0 ? term > 0 : term == 0);
+            }
+            steps.push_back(text);
+        }
+        if (!is_only_scaled) {
+            found["registrations"][view.attribute("timepoint").value()][setup] = steps;
+        }
+    }
+    return found;
+}
+
 struct BdvFile {
     H5Id file;
     pugi::xml_document xml;
@@ -130,6 +160,7 @@ Dataset bdv_image(const BdvFile& bdv, const std::vector<std::string>& setups, si
         shape.insert(shape.begin(), outer.begin(), outer.end());
     }
     share_metadata(description, bdv.whole);
+    add_orientation(description, registrations(xml, setups));
     return dataset;
 }
 
@@ -142,8 +173,10 @@ bool is_bdv(const H5Id& file, const std::string& array) {
            (array.empty() || is_numbered(wanted_setup(array), 's'));
 }
 
-Container open_bdv(const H5Id& file, const std::string& array) {
-    const Path xml_path = file_of(file).replace_extension(".xml");
+Container open_bdv(const H5Id& file, const std::string& array, Path xml_path) {
+    if (xml_path.empty()) {
+        xml_path = file_of(file).replace_extension(".xml");
+    }
     const std::string text =
         is_file(xml_path) ? open_input_file(xml_path).head(max_metadata_bytes) : "";
     const auto bdv = std::make_shared<BdvFile>();

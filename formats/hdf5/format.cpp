@@ -1,6 +1,7 @@
 #include "formats/hdf5/format.h"
 
 #include "core/store/files.h"
+#include "formats/hdf5/hdf5_authorship.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_input.h"
 #include "formats/hdf5/hdf5_output.h"
@@ -38,7 +39,10 @@ Container open_file_or_its_xml(const Path& path, const OpenOptions& options,
                                const Resources& /*resources*/) {
     const File file = open_input_file(path);
     const bool is_xml = is_bdv_xml(file.head(KiB)) && !has_signature(file);
-    return open_hdf5(is_xml ? bdv_data_file(path) : path, options.array);
+    if (is_xml) {
+        return open_hdf5(bdv_data_file(path), options, path);
+    }
+    return open_hdf5(path, options, {});
 }
 
 // BigDataViewer keeps its calibration in an XML file of the same name.
@@ -70,6 +74,7 @@ Format table_row() {
                          .suffixes = {".h5", ".hdf5", ".hdf"},
                          .holds_several = true,
                          .is_replaceable = is_hdf5_output,
+                         .authorship = hdf5_authorship,
                          .write = write_hdf5}}};
 }
 

@@ -2,11 +2,15 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "core/dataset/leniency.h"
 #include "core/dataset/record.h"
+#include "core/system/resources.h"
+#include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_links.h"
 
 #include <algorithm>
+#include <set>
 
 namespace dicer::hdf5 {
 namespace {
@@ -67,11 +71,26 @@ Shape row_block(const ArrayInfo& info) {
     return block;
 }
 
-void read_storage(Hdf5Array& array) {
+// The library keeps each source open once it has read from it, and takes one that it cannot open
+// for fill.
+void require_room_for(const std::vector<Path>& sources) {
+    constexpr int64_t spare_files = 32;
+    const int64_t count = std::ssize(std::set(sources.begin(), sources.end()));
+    if (count > 0 && count + spare_files > allowed_files()) {
+        fail("its {} source files must all be open at once, and the limit is {}; raise it with "
+             "`ulimit -n`",
+             count, allowed_files());
+    }
+}
+
+void read_storage(Hdf5Array& array, std::vector<std::string>& absences) {
     const H5Id creation(H5Dget_create_plist(array.dataset), "its layout");
     const H5D_layout_t layout = H5Pget_layout(creation);
     array.file = file_of(array.dataset);
     const VirtualSources sources = virtual_sources(array.dataset);
+    require_room_for(sources.files);
+    std::ranges::copy(sources.absences, std::back_inserter(absences));
+    array.is_virtual = layout == H5D_VIRTUAL;
     array.description.files = sources.files;
     array.description.files.push_back(array.file);
     array.block = row_block(array.description.info);
@@ -109,7 +128,12 @@ void read_calibration(ArrayInfo& info, const H5Id& dataset) {
     }
 }
 
-Hdf5Array open_dataset_at(const H5Id& file, const std::string& path) {
+Hdf5Array open_dataset_at(const H5Id& file, const std::string& path, bool lenient) {
+    std::vector<std::string> absences;
+    if (has_gap_in_sources(file, path)) {
+        absences.emplace_back(
+            "a source of this virtual dataset is missing, or ends before the others");
+    }
     // From the library's cache, `verify` would get chunks that the converter has decoded.
     const H5Id uncached(H5Pcreate(H5P_DATASET_ACCESS), "it");
     h5_checked(
@@ -123,16 +147,28 @@ Hdf5Array open_dataset_at(const H5Id& file, const std::string& path) {
     array.type = *type;
     array.description = {.format = "hdf5",
                          .info = make_array_info(shape_of(array.dataset), type->stored.type)};
-    read_storage(array);
+    read_storage(array, absences);
+    if (!absences.empty()) {
+        tolerate({.fault = absences[0],
+                  .way_round = "takes what HDF5 makes up for the rest",
+                  .assumed = fmt::format("the absent elements of {}", path)},
+                 lenient, array.description);
+    }
+    if (is_being_written(file)) {
+        array.description.not_covered.emplace_back("what its writer has yet to write");
+        array.description.notices.push_back(
+            array.file.string() +
+            " is open in a writer, or its writer was killed; reading what it has so far");
+    }
     read_calibration(array.description.info, array.dataset);
     return array;
 }
 
 } // namespace
 
-Hdf5Array open_hdf5_array(const H5Id& file, const std::string& path) {
+Hdf5Array open_hdf5_array(const H5Id& file, const std::string& path, bool lenient) {
     const std::string name = fmt::format("{}:{}", file_of(file).string(), path);
-    Hdf5Array array = concerning(name, [&] { return open_dataset_at(file, path); });
+    Hdf5Array array = concerning(name, [&] { return open_dataset_at(file, path, lenient); });
     array.name = name;
     return array;
 }

@@ -13,6 +13,7 @@ struct Hdf5Array {
     Hdf5Type type;
     Description description;
     Path file;
+    bool is_virtual = false;
     // Set if the elements lie in `file` as one packed run.
     std::optional<int64_t> offset;
     // Set if the chunks can be read raw, and decoded outside the library's lock.
@@ -24,7 +25,7 @@ struct Hdf5Array {
 };
 
 // Needs the library's lock.
-Hdf5Array open_hdf5_array(const H5Id& file, const std::string& path);
+Hdf5Array open_hdf5_array(const H5Id& file, const std::string& path, bool lenient = false);
 
 // The library's caches and buffers.
 int64_t hdf5_library_bytes(const Hdf5Array& array);

@@ -1,5 +1,7 @@
 #include "formats/hdf5/hdf5_array.h"
 
+#include <cerrno>
+
 namespace dicer::hdf5 {
 
 // Empty if the chunk is absent, which the library does not tell apart from an error.
@@ -53,9 +55,14 @@ Bytes BlockFetcher::read_by_library(const std::vector<hsize_t>& corner) {
     h5_checked(H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, start.data(), nullptr, present.data(),
                                    nullptr),
                "it");
+    errno = 0;
     h5_checked(H5Dread(array_->dataset, array_->type.in_memory, in_memory, in_file, H5P_DEFAULT,
                        out.data()),
                "it");
+    // This is the only trace of a source that it could not open, and has read as fill.
+    if (array_->is_virtual && (errno == EMFILE || errno == ENFILE)) {
+        throw SystemError("too many files are open to read its sources; raise `ulimit -n`");
+    }
     return out;
 }
 

@@ -10,14 +10,16 @@ Dataset hdf5_dataset(Hdf5Array array);
 Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array);
 
 // One of dicer's own arrays with its levels, or a union's group; empty for anything else.
-std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, size_t level);
+std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, size_t level,
+                                     bool lenient);
 
 bool is_imaris(const H5Id& file);
 Dataset open_imaris(const H5Id& file, size_t level);
 
 // Also with --array s01, which names one of its setups.
 bool is_bdv(const H5Id& file, const std::string& array);
-Container open_bdv(const H5Id& file, const std::string& array);
+// Without `xml_path`, it looks for the XML file of the same name.
+Container open_bdv(const H5Id& file, const std::string& array, Path xml_path);
 // The HDF5 file that a BigDataViewer XML file describes.
 Path bdv_data_file(const Path& path);
 

@@ -1,6 +1,7 @@
 // Finds the array that the user means within an HDF5 file.
 #include "formats/hdf5/hdf5_input.h"
 
+#include "core/dataset/meaning.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_links.h"
 
@@ -19,7 +20,9 @@ bool names_an_array(const H5Id& file, const std::string& path) {
 }
 
 void keep_hdf5_attributes(Description& description, const H5Id& file, const std::string& path) {
-    keep_metadata(description, "attributes", h5_attributes(h5_open(file, path)));
+    const Json own = h5_attributes(h5_open(file, path));
+    add_intensity_scaling(description, scaling_attributes(own));
+    keep_metadata(description, "attributes", own);
     Json groups;
     for (Path group = path; group.has_relative_path();) {
         group = group.parent_path();
@@ -30,9 +33,10 @@ void keep_hdf5_attributes(Description& description, const H5Id& file, const std:
     keep_metadata(description, "group_attributes", groups);
 }
 
-Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal, size_t level) {
+Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal, size_t level,
+                     bool lenient) {
     require_level(level, 1);
-    Hdf5Array array = open_hdf5_array(file, path);
+    Hdf5Array array = open_hdf5_array(file, path, lenient);
     concerning(array.name, [&] {
         if (is_signal) {
             read_nexus_axes(file, path, array.description.info);
@@ -55,6 +59,7 @@ struct PlainFile {
     std::vector<std::string> broken_links;
     std::string signal; // that NeXus marks
     std::string usual;  // that, or the only array
+    bool lenient = false;
 };
 
 // NeXus shows one dataset in several places.
@@ -85,23 +90,25 @@ std::optional<Dataset> open_path(const PlainFile& plain, const std::string& id, 
         }
         return std::nullopt;
     }
-    auto own = open_own_hdf5(plain.file, path, level);
-    Dataset dataset =
-        own ? std::move(*own)
-            : open_foreign(plain.file, path, id.empty() && path == plain.signal, level);
+    auto own = open_own_hdf5(plain.file, path, level, plain.lenient);
+    Dataset dataset = own ? std::move(*own)
+                          : open_foreign(plain.file, path, id.empty() && path == plain.signal,
+                                         level, plain.lenient);
     dataset.description.entry = listed_path(plain, path);
     return dataset;
 }
 
-Container open_plain_file(const std::string& name, const H5Id& file, const std::string& array) {
+Container open_plain_file(const std::string& name, const H5Id& file, const OpenOptions& options) {
     Hdf5Contents contents = concerning(name, [&] { return list_contents(file); });
     Container container{.name = name, .format = "hdf5", .entries = std::move(contents.entries)};
-    const auto plain = std::make_shared<PlainFile>(
-        PlainFile{.name = name, .file = file, .broken_links = contents.broken_links});
+    const auto plain = std::make_shared<PlainFile>(PlainFile{.name = name,
+                                                             .file = file,
+                                                             .broken_links = contents.broken_links,
+                                                             .lenient = options.lenient});
     for (const Entry& entry : container.entries) {
         plain->listed.insert(entry.id);
     }
-    if (array.empty()) {
+    if (options.array.empty()) {
         const std::vector<std::string> ids = array_ids(container);
         plain->signal = concerning(name, [&] { return nexus_signal(file); });
         plain->usual = plain->signal.empty() && ids.size() == 1 ? ids[0] : plain->signal;
@@ -119,7 +126,9 @@ Container open_plain_file(const std::string& name, const H5Id& file, const std::
     return container;
 }
 
-Container open_by_convention(const std::string& name, const std::string& array) {
+Container open_by_convention(const std::string& name, const OpenOptions& options,
+                             const Path& bdv_xml) {
+    const std::string& array = options.array;
     const H5Id file = concerning(name, [&] { return open_hdf5_file(name); });
     if (array.empty() && is_imaris(file)) {
         return single_array(name, "imaris", [=](size_t level) {
@@ -127,9 +136,9 @@ Container open_by_convention(const std::string& name, const std::string& array) 
         });
     }
     if (concerning(name, [&] { return is_bdv(file, array); })) {
-        return open_bdv(file, array);
+        return open_bdv(file, array, bdv_xml);
     }
-    return open_plain_file(name, file, array);
+    return open_plain_file(name, file, options);
 }
 
 // Under the library's lock, and with the file's name on a failure of the disk.
@@ -145,9 +154,10 @@ template <class Step> auto using_library(const std::string& name, const Step& st
 
 } // namespace
 
-Container open_hdf5(const Path& path, const std::string& array) {
+Container open_hdf5(const Path& path, const OpenOptions& options, const Path& bdv_xml) {
     const std::string name = path;
-    Container container = using_library(name, [&] { return open_by_convention(name, array); });
+    Container container =
+        using_library(name, [&] { return open_by_convention(name, options, bdv_xml); });
     container.open = [name, open = std::move(container.open)](const std::string& id, size_t level) {
         return using_library(name, [&] { return open(id, level); });
     };

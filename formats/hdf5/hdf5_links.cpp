@@ -1,6 +1,7 @@
 #include "formats/hdf5/hdf5_links.h"
 
 #include "core/store/files.h"
+#include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_type.h"
 #include "formats/hdf5/remote_driver.h"
 
@@ -53,11 +54,27 @@ H5Id file_access(const Path& path) {
 }
 
 H5Id open_hdf5_file(const Path& path) {
-    H5Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(path)), "it as HDF5");
+    const H5Id access = file_access(path);
+    hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+    if (id < 0 && hdf5_message().starts_with("file is already open for write")) {
+        id = H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
+        if (id < 0) {
+            fail_if_unreadable();
+            damaged("a program has it open for writing, or was killed while it had; if none has, "
+                    "`h5clear -s` clears that mark");
+        }
+    }
+    H5Id file(id, "it as HDF5");
     if (H5Aexists(file, unfinished_mark) > 0) {
         damaged("it is an output that was never finished");
     }
     return file;
+}
+
+bool is_being_written(hid_t object) {
+    unsigned intent = 0;
+    h5_checked(H5Fget_intent(H5Id(H5Iget_file_id(object), "it"), &intent), "it");
+    return (intent & H5F_ACC_SWMR_READ) != 0;
 }
 
 std::string level_name(const std::string& path, size_t level) {
@@ -125,7 +142,8 @@ VirtualSources virtual_sources(const H5Id& dataset, int depth) {
     if (H5Pget_layout(creation) != H5D_VIRTUAL) {
         std::array<hsize_t, H5S_MAX_RANK> chunk{};
         const int rank = std::max(0, H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()));
-        return {{}, Shape(chunk.begin(), chunk.begin() + rank)};
+        return {.chunk = Shape(chunk.begin(), chunk.begin() + rank),
+                .absences = cut_external_files(dataset)};
     }
     if (depth == max_virtual_depth) {
         fail("virtual datasets are nested past the limit of {}", max_virtual_depth);
@@ -147,9 +165,19 @@ VirtualSources virtual_sources(const H5Id& dataset, int depth) {
         }
         files.push_back(name == "." ? own : locate(name, own));
         concerning(Path(files.back()).string(), [&] {
-            const H5Id source(H5Dopen2(open_hdf5_file(files.back()), inner.c_str(), H5P_DEFAULT),
-                              inner);
+            const H5Id file = open_hdf5_file(files.back());
+            // The library opens each source in the way that the virtual file was opened.
+            if (is_being_written(file) && !is_being_written(dataset)) {
+                damaged("this source of a virtual dataset is still open in its writer");
+            }
+            const H5Id source(H5Dopen2(file, inner.c_str(), H5P_DEFAULT), inner);
+            if (!holds_mapping(source, creation, n)) {
+                sources.absences.push_back(
+                    fmt::format("{}:{} is smaller than this virtual dataset takes it to be",
+                                files.back().string(), inner));
+            }
             const VirtualSources deeper = virtual_sources(source, depth + 1);
+            std::ranges::copy(deeper.absences, std::back_inserter(sources.absences));
             std::ranges::copy(deeper.files, std::back_inserter(files));
             sources.chunk = std::ranges::max(sources.chunk, deeper.chunk, {}, element_count);
         });

@@ -11,7 +11,9 @@ namespace dicer::hdf5 {
 inline constexpr const char* unfinished_mark = "dicer_unfinished";
 
 H5Id file_access(const Path& path);
+// Also one that a single writer has open for many readers (SWMR), which the next then tells.
 H5Id open_hdf5_file(const Path& path);
+bool is_being_written(hid_t object);
 
 // /data, /data_1, /data_2, ...
 std::string level_name(const std::string& path, size_t level);
@@ -31,7 +33,8 @@ Path file_of(hid_t object);
 // The files behind a virtual dataset. The library would read a missing one as fill, in silence.
 struct VirtualSources {
     std::vector<Path> files;
-    Shape chunk; // the largest of theirs
+    Shape chunk;                       // the largest of theirs
+    std::vector<std::string> absences; // what is cut short in them, or in external storage
 };
 VirtualSources virtual_sources(const H5Id& dataset, int depth = 0);
 

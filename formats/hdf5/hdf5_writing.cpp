@@ -6,6 +6,7 @@
 #include "formats/hdf5/hdf5_links.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace dicer::hdf5 {
 namespace {
@@ -102,7 +103,7 @@ void write_element_size(const H5Id& dataset, const ArrayInfo& info) {
             return;
         }
         if (d) {
-            sizes.insert(sizes.begin(), *info.axes[*d].scale * (*meters / 1e-6));
+            sizes.insert(sizes.begin(), std::abs(*info.axes[*d].scale) * (*meters / 1e-6));
         }
     }
     if (sizes.size() >= 2) {

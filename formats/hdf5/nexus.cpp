@@ -3,6 +3,7 @@
 #include "formats/hdf5/hdf5_conventions.h"
 
 #include <algorithm>
+#include <map>
 
 namespace dicer::hdf5 {
 namespace {
@@ -48,10 +49,18 @@ std::vector<std::string> listed_axes(const H5Id& owner) {
     return names;
 }
 
+// NeXus's symbols have their SI meaning, where dicer takes any case for a length or a time.
+std::string nexus_unit(const std::string& symbol) {
+    static const std::map<std::string, std::string> others{
+        {"A", "ampere"},      {"H", "henry"},       {"S", "siemens"},    {"M", "molar"},
+        {"mM", "millimolar"}, {"uM", "micromolar"}, {"nM", "nanomolar"}, {"pM", "picomolar"}};
+    return others.contains(symbol) ? others.at(symbol) : standard_unit(symbol);
+}
+
 // Coordinates, or the edges of bins, count only if they are evenly spaced.
 void read_step(const H5Id& coordinates, int64_t extent, Axis& axis, bool is_named) {
     const std::vector<double> values = h5_values(coordinates);
-    const std::string unit = standard_unit(h5_string(coordinates, "units"));
+    const std::string unit = nexus_unit(h5_string(coordinates, "units"));
     const int64_t count = std::ssize(values);
     if (count < 2 || (count != extent && count != extent + 1) ||
         !(is_named || unit_in_meters(unit))) {

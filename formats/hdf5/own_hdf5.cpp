@@ -1,6 +1,7 @@
 // Reads back what the HDF5 output writes: levels beside their dataset, and unions as groups.
 #include "core/array/union_type.h"
 #include "core/dataset/derived.h"
+#include "core/dataset/leniency.h"
 #include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_links.h"
@@ -9,18 +10,63 @@
 namespace dicer::hdf5 {
 namespace {
 
-// A lost chunk would otherwise read as fill, in silence.
-std::vector<std::string> audit_chunks(const Hdf5Array& array, const Json& record) {
+int64_t count_chunks(const Hdf5Array& array) {
     const auto lock = lock_hdf5();
     hsize_t count = 0;
     h5_checked(
         H5Dget_num_chunks(array.dataset, H5Id(H5Dget_space(array.dataset), "its shape"), &count),
         "its chunks");
+    return static_cast<int64_t>(count);
+}
+
+// A lost chunk would otherwise read as fill, in silence.
+std::vector<std::string> audit_chunks(const Hdf5Array& array, const Json& record) {
+    const int64_t count = count_chunks(array);
     if (member(record, "stored_chunks") == count) {
         return {};
     }
     return {fmt::format("{} has {} chunks, and {} were written", array.name, count,
                         member(record, "stored_chunks").dump())};
+}
+
+// HDF5 never drops a chunk that an editor has filled, so more of them raise no doubt.
+std::optional<Doubt> doubt_about_chunks(const Hdf5Array& array, const Json& record) {
+    const Description& description = array.description;
+    const Json& written = member(record, "stored_chunks");
+    if (description.chunk.empty() || !written.is_number_integer()) {
+        return std::nullopt;
+    }
+    const int64_t count = concerning(array.name, [&] { return count_chunks(array); });
+    if (written <= count ||
+        count == element_count(grid_shape(description.info.shape, description.chunk))) {
+        return std::nullopt;
+    }
+    return Doubt{.fault = audit_chunks(array, record).at(0),
+                 .way_round = "takes it for edited, and reads absent chunks as fill",
+                 .assumed = "the elements in the absent chunks of " + array.name};
+}
+
+// Counting the chunks takes a while, so it waits for the elements unless it has something to say.
+Dataset audited_dataset(const std::shared_ptr<const Hdf5Array>& array, const Json& record,
+                        bool lenient) {
+    Dataset dataset = hdf5_dataset(*array);
+    if (lenient) {
+        if (const auto doubt = doubt_about_chunks(*array, record)) {
+            tolerate(*doubt, lenient, dataset.description);
+        }
+        return dataset;
+    }
+    const auto after_audit = [=](const auto& make) {
+        return [=] {
+            if (const auto doubt = doubt_about_chunks(*array, record)) {
+                refuse(*doubt);
+            }
+            return make();
+        };
+    };
+    dataset.source = after_audit(dataset.source);
+    dataset.plain = after_audit(dataset.plain);
+    return dataset;
 }
 
 StoredOutput stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels,
@@ -54,18 +100,28 @@ StoredOutput stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& 
     return stored;
 }
 
-Dataset open_levels(const H5Id& file, const std::string& path, const Json& record, size_t level) {
+Dataset open_levels(const H5Id& file, const std::string& path, const Json& record, size_t level,
+                    bool lenient) {
     std::vector<std::shared_ptr<const Hdf5Array>> levels;
     std::vector<Json> records;
     std::vector<Shape> shapes;
+    Description assumed;
     for (size_t n = 0; n <= member(record, "factors").size(); ++n) {
-        Hdf5Array array = open_hdf5_array(file, level_name(path, n));
+        if (!h5_exists(file, level_name(path, n))) {
+            tolerate({.fault = fmt::format("{}: the level {} is missing", file_of(file).string(),
+                                           level_name(path, n)),
+                      .way_round = "reads the levels before it"},
+                     lenient, assumed);
+            break;
+        }
+        Hdf5Array array = open_hdf5_array(file, level_name(path, n), lenient);
         records.push_back(h5_record(array.dataset));
         shapes.push_back(array.description.info.shape);
         levels.push_back(std::make_shared<const Hdf5Array>(std::move(array)));
     }
     require_level(level, levels.size());
-    Dataset dataset = hdf5_dataset(*levels[level]);
+    Dataset dataset = audited_dataset(levels[level], records[level], lenient);
+    std::ranges::copy(assumed.notices, std::back_inserter(dataset.description.notices));
     dataset.description.levels = shapes;
     keep_recorded_metadata(dataset.description, record);
     dataset.as_output = [=] { return stored_levels(levels, records); };
@@ -73,27 +129,29 @@ Dataset open_levels(const H5Id& file, const std::string& path, const Json& recor
 }
 
 Dataset open_union_group(const H5Id& file, const std::string& path,
-                         const std::vector<std::string>& names) {
+                         const std::vector<std::string>& names, bool lenient) {
     const auto part = [&](const std::string& name) {
         const std::string inner = fmt::format("{}/{}", path, name);
         Hdf5Array array = open_hdf5_array(file, inner);
         const Json record = h5_record(array.dataset);
         return record.is_null() ? hdf5_dataset(std::move(array))
-                                : open_levels(file, inner, record, 0);
+                                : open_levels(file, inner, record, 0, lenient);
     };
     return union_group(file_of(file).string() + ":" + path, part("tags"), names, part);
 }
 
 } // namespace
 
-std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, size_t level) {
+std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, size_t level,
+                                     bool lenient) {
     const H5Id object = h5_open(file, path);
     if (H5Iget_type(object) == H5I_GROUP) {
         require_level(level, 1);
-        return open_union_group(file, path, h5_strings(object, "union_members"));
+        return open_union_group(file, path, h5_strings(object, "union_members"), lenient);
     }
     const Json record = h5_record(object);
-    return record.is_null() ? std::nullopt : std::optional(open_levels(file, path, record, level));
+    return record.is_null() ? std::nullopt
+                            : std::optional(open_levels(file, path, record, level, lenient));
 }
 
 } // namespace dicer::hdf5

@@ -1,3 +1,3 @@
 dicer_format(mrc
-  PLAIN mrc_header.cpp
+  PLAIN deltavision.cpp mrc_header.cpp
   SOURCES format.cpp)

@@ -2,23 +2,30 @@
 
 #include "core/array/text.h"
 #include "core/dataset/header_fields.h"
+#include "core/dataset/meaning.h"
+#include "formats/mrc/deltavision.h"
+
+#include <cmath>
 
 namespace dicer::mrc {
 namespace {
 
 constexpr size_t mrc_header_bytes = 1024;
+constexpr int32_t written_by_imod = 1146047817;
 
-// The offsets of MRC2014. The first six are each three numbers.
+// The offsets of MRC2014. The first seven are each three numbers.
 enum MrcField : size_t {
     mrc_counts = 0,
     mrc_starts = 16,
     mrc_grid = 28,
     mrc_cell = 40,
+    mrc_angles = 52,
     mrc_axis_map = 64,
     mrc_origin = 196,
     mrc_mode = 12,
     mrc_space_group = 88,
     mrc_extended_bytes = 92,
+    mrc_version = 108,
     mrc_imod_stamp = 152,
     mrc_imod_flags = 156,
     mrc_map_word = 208,
@@ -37,8 +44,11 @@ HeaderFields mrc_fields(std::string_view head) {
 }
 
 ElementType mrc_type(const HeaderFields& fields) {
-    constexpr int32_t written_by_imod = 1146047817;
-    switch (const auto mode = fields.number<int32_t>(mrc_mode)) {
+    const auto mode = fields.number<int32_t>(mrc_mode);
+    if (const auto type = deltavision_type(mode); type && is_deltavision(fields)) {
+        return *type;
+    }
+    switch (mode) {
     case 0: {
         const bool is_unsigned = fields.number<int32_t>(mrc_imod_stamp) == written_by_imod &&
                                  (fields.number<uint32_t>(mrc_imod_flags) & 1U) == 0;
@@ -71,13 +81,38 @@ AxisOrder mrc_directions(const HeaderFields& fields) {
     return is_axis_order(directions, 3) ? directions : c_order(3);
 }
 
+// Until 4.7, IMOD stored the opposite of the first element's position.
+double mrc_origin_along(const HeaderFields& fields, size_t direction) {
+    constexpr uint32_t standard_origin_flag = 4;
+    constexpr int32_t first_standard_version = 20140;
+    const bool is_opposite =
+        fields.number<int32_t>(mrc_imod_stamp) == written_by_imod &&
+        (fields.number<uint32_t>(mrc_imod_flags) & standard_origin_flag) == 0 &&
+        fields.number<int32_t>(mrc_version) < first_standard_version;
+    const double origin = fields.number<float>(mrc_origin + 4 * direction);
+    return is_opposite ? -origin : origin;
+}
+
+// A crystal's axes need not be at right angles. Many writers leave the angles at 0.
+Json mrc_orientation(const HeaderFields& fields) {
+    Json angles = Json::array();
+    bool is_skewed = false;
+    for (size_t n = 0; n < 3; ++n) {
+        const auto angle = fields.number<float>(mrc_angles + 4 * n);
+        const bool is_stated = angle > 0 && angle < 180;
+        angles.push_back(is_stated ? angle : 90);
+        is_skewed = is_skewed || (is_stated && angle != 90);
+    }
+    return is_skewed ? Json{{"cell_angles", angles}} : Json();
+}
+
 Axis mrc_axis(const HeaderFields& fields, size_t position, size_t direction) {
     Axis axis{.name = std::string(1, "xyz"[direction])};
     calibrate_from_float(axis,
                          fields.number<float>(mrc_cell + 4 * direction) /
                              static_cast<double>(fields.number<int32_t>(mrc_grid + 4 * direction)),
                          "angstrom");
-    const double origin = fields.number<float>(mrc_origin + 4 * direction);
+    const double origin = mrc_origin_along(fields, direction);
     if (axis.scale) {
         axis.translation = std::isnormal(origin)
                                ? origin
@@ -99,7 +134,8 @@ bool is_mrc_header(std::string_view head, int64_t file_size) {
     try {
         const FlatHeader header = parse_mrc_header(head);
         const int64_t bytes = header.description.info.bytes();
-        return bytes > 0 && header.layout.offset + bytes == file_size;
+        const int64_t rest = file_size - header.layout.offset - bytes;
+        return bytes > 0 && (rest == 0 || (rest > 0 && is_deltavision(mrc_fields(head))));
     } catch (const Error&) {
         return false;
     }
@@ -120,22 +156,33 @@ FlatHeader parse_mrc_header(std::string_view head) {
     }
     const auto group = fields.number<int32_t>(mrc_space_group);
     const int64_t depth = fields.number<int32_t>(mrc_grid + 8);
-    if (group >= 401 && group <= 630 && depth > 0 && shape[0] % depth == 0) { // several volumes
+    ArrayInfo info = make_array_info(shape, mrc_type(fields));
+    if (is_deltavision(fields)) {
+        info.axes = axes;
+        info = deltavision_array(fields, info);
+        shape = info.shape;
+        axes = info.axes;
+    } else if (group >= 401 && group <= 630 && depth > 0 &&
+               shape[0] % depth == 0) { // several volumes
         shape.insert(shape.begin(), shape[0] / depth);
         shape[1] = depth;
         axes.insert(axes.begin(), {.name = "t", .guessed = true});
     } else if (group == 0 && shape[0] == 1) { // one image
         shape.erase(shape.begin());
         axes.erase(axes.begin());
-    } else if (group == 0 && depth <= 1) { // images that need not lie one above another
-        axes[0].guessed = true;
+    } else if (group == 0) { // images that need not lie one above another
+        axes[0].guessed = depth <= 1;
+        // Some programs leave the group at 0 for their maps, which are cubes.
+        axes[0].is_loose = depth <= 1 || shape != Shape(3, depth);
     }
     if (const auto mode = fields.number<int32_t>(mrc_mode); mode == 3 || mode == 16) {
         shape.push_back(mode == 3 ? 2 : 3); // the parts of a complex number, or RGB
-        axes.push_back({.name = "c"});
+        axes.push_back({.name = axis_with_role(axes, 'c') ? "s" : "c"});
     }
-    Description description{.format = "mrc", .info = make_array_info(shape, mrc_type(fields))};
+    Description description{.format = "mrc", .info = make_array_info(shape, info.type)};
     description.info.axes = axes;
+    set_channels(description.info, info.channels);
+    add_orientation(description, mrc_orientation(fields));
     Json labels = Json::array();
     for (size_t n = 0; n < std::min(10U, fields.number<uint32_t>(mrc_label_count)); ++n) {
         labels.push_back(fields.text(mrc_labels + 80 * n, 80));

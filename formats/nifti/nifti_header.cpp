@@ -2,7 +2,9 @@
 
 #include "core/array/text.h"
 #include "core/dataset/header_fields.h"
+#include "core/dataset/meaning.h"
 
+#include <cmath>
 #include <map>
 
 namespace dicer::nifti {
@@ -20,9 +22,11 @@ struct NiftiVersion {
     size_t xyzt_units;
     size_t descrip;
     size_t srow;
+    size_t qform_code; // and then sform_code
+    size_t quatern;    // b, c, d, and then qoffset
 };
-constexpr NiftiVersion nifti1{348, 344, 70, 40, 76, 108, 112, 123, 148, 280};
-constexpr NiftiVersion nifti2{540, 4, 12, 16, 104, 168, 176, 500, 240, 400};
+constexpr NiftiVersion nifti1{348, 344, 70, 40, 76, 108, 112, 123, 148, 280, 252, 256};
+constexpr NiftiVersion nifti2{540, 4, 12, 16, 104, 168, 176, 500, 240, 400, 344, 352};
 
 struct NiftiFields {
     HeaderFields fields;
@@ -33,6 +37,10 @@ struct NiftiFields {
     int64_t dim(size_t n) const {
         return is_wide() ? fields.number<int64_t>(version->dim + 8 * n)
                          : fields.number<int16_t>(version->dim + 2 * n);
+    }
+    int32_t form_code(size_t n) const {
+        return is_wide() ? fields.number<int32_t>(version->qform_code + 4 * n)
+                         : fields.number<int16_t>(version->qform_code + 2 * n);
     }
     double real(size_t offset, size_t n = 0) const {
         return is_wide() ? fields.number<double>(offset + 8 * n)
@@ -92,6 +100,48 @@ Json nifti_metadata(const NiftiFields& header) {
     return json;
 }
 
+// A slope of 0, or one that is no number, says that there is none.
+Json nifti_scaling(const NiftiFields& header) {
+    const double slope = header.real(header.version->scl_slope);
+    const double stated = header.real(header.version->scl_slope, 1);
+    const double intercept = std::isfinite(stated) ? stated : 0;
+    if (!std::isfinite(slope) || slope == 0 || (slope == 1 && intercept == 0)) {
+        return {};
+    }
+    return {{"scl_slope", slope}, {"scl_inter", intercept}};
+}
+
+// Each of the two transforms that is set, and is more than the voxel size.
+Json nifti_orientation(const NiftiFields& header) {
+    const NiftiVersion& version = *header.version;
+    Json json;
+    if (!header.magic().starts_with('n')) {
+        return json; // Analyze has other fields there
+    }
+    const auto voxel_size = [&](size_t n) { return header.real(version.pixdim, n + 1); };
+    const auto numbers = [&](size_t offset, size_t count) {
+        std::vector<double> values;
+        for (size_t n = 0; n < count; ++n) {
+            const double value = header.real(offset, n);
+            values.push_back(std::isfinite(value) ? value : 0);
+        }
+        return values;
+    };
+    const std::vector<double> quaternion = numbers(version.quatern, 6);
+    const bool is_mirrored = header.real(version.pixdim) < 0;
+    if (header.form_code(0) > 0 && (is_mirrored || quaternion != std::vector<double>(6))) {
+        json["qform"] = {{"quatern_and_offset", quaternion}, {"qfac", is_mirrored ? -1 : 1}};
+    }
+    std::vector<double> grid(12);
+    for (size_t n = 0; n < 3; ++n) {
+        grid[5 * n] = std::abs(voxel_size(n));
+    }
+    if (const auto rows = numbers(version.srow, 12); header.form_code(1) > 0 && rows != grid) {
+        json["sform"] = rows;
+    }
+    return json;
+}
+
 } // namespace
 
 bool is_nifti_header(std::string_view head) {
@@ -124,6 +174,8 @@ FlatHeader parse_nifti_header(std::string_view head) {
     Description description{.format = "nifti", .info = make_array_info(shape, type)};
     description.info.axes = axes;
     keep_metadata(description, "nifti", nifti_metadata(header));
+    add_intensity_scaling(description, samples > 1 ? Json() : nifti_scaling(header));
+    add_orientation(description, nifti_orientation(header));
     // Some writers leave the offset at 0, which the standard reads as right after the header.
     const int64_t least = is_nifti_pair(head) ? 0 : version.header_bytes + 4;
     return {description,

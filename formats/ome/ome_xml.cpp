@@ -25,10 +25,11 @@ int64_t planes_along(const ArrayInfo& info, char role) {
     return d && (role == 'x' || *d + 1 < info.rank()) ? info.shape[*d] : 1;
 }
 
-// A size in a unit that OME lacks is left to dicer's record, since OME would assume one.
+// A size that is negative, or in a unit that OME lacks and so would assume, is left to dicer's
+// record.
 void set_step(pugi::xml_node pixels, const std::string& name, const ArrayInfo& info, char role) {
     const auto d = axis_with_role(info.axes, role);
-    if (!d || !info.axes[*d].scale) {
+    if (!d || info.axes[*d].scale.value_or(0) <= 0) {
         return;
     }
     const Axis& axis = info.axes[*d];

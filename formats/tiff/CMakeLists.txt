@@ -1,5 +1,6 @@
 dicer_format(tiff
   PLAIN descriptions.cpp large_strips.cpp ome_description.cpp other_tags.cpp strile_check.cpp
         tiff_document.cpp tiff_file.cpp tiff_image.cpp tiff_pages.cpp tiff_plain.cpp
-  SOURCES format.cpp tiff_output.cpp tiff_sink.cpp tiff_source.cpp tiff_storage.cpp tiff_writer.cpp
+  SOURCES format.cpp tiff_authorship.cpp tiff_output.cpp tiff_sink.cpp tiff_source.cpp
+          tiff_storage.cpp tiff_writer.cpp
   LINKS dicer_ome pugixml::pugixml PkgConfig::liblzma TIFF::TIFF)

@@ -1,10 +1,13 @@
 #include "formats/tiff/descriptions.h"
 
 #include "core/array/text.h"
+#include "core/array/units.h"
 #include "core/dataset/json.h"
 #include "core/dataset/record.h"
 #include "core/store/files.h"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace dicer::tiff {
@@ -37,6 +40,36 @@ std::map<std::string, std::string> imagej_settings(const std::string& text) {
         }
     }
     return settings;
+}
+
+// The settings with these keys. Writers spell one number in several ways.
+Json settings_among(const std::map<std::string, std::string>& settings,
+                    std::initializer_list<const char*> keys) {
+    Json found;
+    for (const char* key : keys) {
+        if (const auto setting = settings.find(key); setting != settings.end()) {
+            const auto number = to_number<double>(setting->second);
+            found[key] = number && std::isfinite(*number) ? Json(*number) : Json(setting->second);
+        }
+    }
+    return found;
+}
+
+void read_imagej_meaning(TiffStack& stack, const std::map<std::string, std::string>& settings) {
+    constexpr int straight_line = 0;
+    constexpr int no_function = 20;
+    const Json function =
+        settings_among(settings, {"cf", "c0", "c1", "c2", "c3", "c4", "zeroclip"});
+    const Json& kind = member(function, "cf");
+    const bool is_identity = function == Json{{"cf", straight_line}, {"c0", 0}, {"c1", 1}};
+    if (!kind.is_null() && kind != no_function && !is_identity) {
+        stack.intensity = function;
+        stack.intensity.update(settings_among(settings, {"cf", "vunit"}));
+    }
+    const Json origin = settings_among(settings, {"xorigin", "yorigin", "zorigin"});
+    if (std::ranges::any_of(origin, [](const Json& pixels) { return pixels != 0; })) {
+        stack.orientation = origin;
+    }
 }
 
 // A composite's lookup tables are among the blocks of a private tag: its first block lists the kind
@@ -128,8 +161,10 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
     };
     const std::string unit = setting("unit", "");
     Axis z{.name = "z"};
-    calibrate(z, std::abs(to_number<double>(setting("spacing", "")).value_or(0)),
-              setting("zunit", unit));
+    // ImageJ leaves out a spacing of exactly 1.
+    const std::string z_unit = setting("zunit", unit);
+    const std::string spacing = setting("spacing", standard_unit(z_unit).empty() ? "" : "1");
+    calibrate(z, std::abs(to_number<double>(spacing).value_or(0)), z_unit);
     Axis t{.name = "t"};
     calibrate(t, to_number<double>(setting("finterval", "")).value_or(0), setting("tunit", "s"));
     stack.y = {.name = "y"};
@@ -137,6 +172,7 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
     read_resolution(stack, file, setting("yunit", unit), unit);
     stack.format = "imagej-tiff";
     stack.colours = imagej_colours(file);
+    read_imagej_meaning(stack, settings);
 
     std::string order = lower_case(setting("order", "czt")); // fastest first
     std::erase_if(order, [](char letter) { return letter == 'x' || letter == 'y'; });

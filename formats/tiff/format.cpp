@@ -1,6 +1,9 @@
 #include "formats/tiff/format.h"
 
 #include "core/array/text.h"
+#include "core/dataset/leniency.h"
+#include "formats/tiff/ome_description.h"
+#include "formats/tiff/tiff_authorship.h"
 #include "formats/tiff/tiff_output.h"
 #include "formats/tiff/tiff_plain.h"
 #include "formats/tiff/tiff_source.h"
@@ -19,7 +22,11 @@ bool is_tiff_header(std::string_view head) {
 }
 
 Confidence probe_tiff(const Probe& probe) {
-    return is_tiff_header(probe.head) ? Confidence::marked : Confidence::none;
+    if (is_tiff_header(probe.head)) {
+        return Confidence::marked;
+    }
+    return is_ome_description(probe.head) && is_ome_companion(probe.path) ? Confidence::likely
+                                                                          : Confidence::none;
 }
 
 std::optional<size_t> number_of(const TiffDocument& document, const std::string& id) {
@@ -45,10 +52,31 @@ Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t
     return dataset;
 }
 
+// For --lenient: the pages as they are, if the OME-XML is damaged or no longer fits them.
+TiffDocument described_or_plain(const Path& path, Description& assumed) {
+    try {
+        TiffDocument document = read_tiff_document(path, false, true);
+        for (size_t n = 0; document.ome && n < document.entries.size(); ++n) {
+            read_stack(document, n);
+        }
+        return document;
+    } catch (const Damage& damage) {
+        const std::string_view fault = damage.what();
+        tolerate({.fault = std::string(fault.substr(0, fault.find("; --array"))),
+                  .way_round = "reads the pages as they are",
+                  .assumed = "the order and the number of the planes"},
+                 true, assumed);
+        return read_tiff_document(path, true, true);
+    }
+}
+
 Container open_tiff(const Path& path, const OpenOptions& options, const Resources& resources) {
     const std::string& array = options.array;
+    const bool wants_pages = array.starts_with(pages_word);
+    Description assumed;
     const auto document = std::make_shared<const TiffDocument>(
-        read_tiff_document(path, array.starts_with(pages_word)));
+        options.lenient && !wants_pages ? described_or_plain(path, assumed)
+                                        : read_tiff_document(path, wants_pages, options.lenient));
     return {.name = path,
             .format = document->ome ? "ome-tiff" : "tiff",
             .entries = document->entries,
@@ -59,6 +87,8 @@ Container open_tiff(const Path& path, const OpenOptions& options, const Resource
                     return number ? std::optional(tiff_dataset(document, *number, level, resources))
                                   : std::nullopt;
                 },
+            .not_covered = assumed.not_covered,
+            .notices = assumed.notices,
             .held_bytes = document->held_bytes};
 }
 
@@ -77,12 +107,14 @@ Format table_row() {
                          .suffixes = {".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"},
                          .holds_several = true,
                          .is_replaceable = is_tiff_output,
+                         .authorship = tiff_authorship,
                          .axis_order = ome_tiff_axis_order,
                          .write = write_ome_tiff},
                         {.name = "tiff",
                          .other_name = "tif",
                          .suffixes = {".tif", ".tiff", ".btf", ".tf8"},
                          .is_replaceable = is_tiff_output,
+                         .authorship = tiff_authorship,
                          .axis_order = tiff_axis_order,
                          .write = write_tiff}}};
 }

@@ -68,16 +68,24 @@ public:
     FileSet(const Path& path, std::string uuid, PagesOf pages_of)
         : uuid_(std::move(uuid)), paths_{path}, pages_of_(std::move(pages_of)) {}
 
-    uint32_t number_of(pugi::xml_node tiff_data, bool is_only_name) {
+    uint32_t number_of(pugi::xml_node tiff_data, bool is_only_file) {
         const pugi::xml_node uuid = child(tiff_data, "UUID");
         const std::string name = uuid.attribute("FileName").value();
         const Path path = paths_[0].parent_path() / name;
+        const std::string_view id = trimmed(uuid.text().get());
+        const bool is_another_file = !id.empty() && !uuid_.empty() && id != uuid_;
+        if (name.empty() && !id.empty() &&
+            (is_another_file || (uuid_.empty() && !claim_for_nameless(id)))) {
+            damaged("some of its planes are in the file with the UUID {}, which its OME-XML does "
+                    "not name; --array pages reads the pages as they are",
+                    id);
+        }
         if (const auto known = numbers_.find(name); known != numbers_.end()) {
             return known->second;
         }
         // A file that was renamed still knows itself by its UUID, or by naming no other.
-        if (name.empty() || Path(name) == paths_[0].filename() || is_only_name ||
-            (!uuid_.empty() && uuid_ == trimmed(uuid.text().get()))) {
+        if (name.empty() || Path(name) == paths_[0].filename() ||
+            (is_only_file && !is_another_file) || (!id.empty() && id == uuid_)) {
             return numbers_[name] = 0;
         }
         if (!is_file(path)) {
@@ -92,6 +100,15 @@ public:
     const std::vector<TiffPage>& pages(uint32_t number) const { return pages_of_(paths_[number]); }
 
 private:
+    // A file that states no UUID is taken for the first one that has no name.
+    bool claim_for_nameless(std::string_view id) {
+        if (nameless_id_.empty()) {
+            nameless_id_ = id;
+        }
+        return nameless_id_ == id;
+    }
+
+    std::string nameless_id_;
     std::string uuid_;
     std::vector<Path> paths_;
     PagesOf pages_of_;
@@ -104,14 +121,16 @@ std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& rol
     auto entries = children(pixels, "TiffData");
     entries.resize(std::max<size_t>(1, entries.size())); // none at all means every page in turn
     const auto name_of = [](pugi::xml_node entry) {
-        return std::string_view(child(entry, "UUID").attribute("FileName").value());
+        const pugi::xml_node uuid = child(entry, "UUID");
+        const std::string_view name = uuid.attribute("FileName").value();
+        return name.empty() ? trimmed(uuid.text().get()) : name;
     };
-    const bool is_only_name = may_be_renamed && std::ranges::count(entries, name_of(entries[0]),
+    const bool is_only_file = may_be_renamed && std::ranges::count(entries, name_of(entries[0]),
                                                                    name_of) == std::ssize(entries);
     const int64_t total = element_count(shape);
     std::map<int64_t, TiffPage> planes;
     for (const pugi::xml_node entry : entries) {
-        const uint32_t file = files.number_of(entry, is_only_name);
+        const uint32_t file = files.number_of(entry, is_only_file);
         const std::vector<TiffPage>& pages = files.pages(file);
         int64_t plane = 0;
         for (size_t d = 0; d < shape.size(); ++d) {
@@ -212,15 +231,44 @@ bool is_ome_description(std::string_view text) {
             text.find(":OME ") != std::string_view::npos);
 }
 
+bool is_ome_companion(const Path& path) {
+    return lower_case(path.extension().string()) == ".ome" &&
+           trimmed(open_input_file(path).head(KiB)).find('<') <= 3;
+}
+
+Path first_file_of_companion(const Path& path) {
+    return concerning(path.string(), [&] {
+        pugi::xml_document xml;
+        const pugi::xml_node root = load_xml(xml, linked_description(path));
+        const pugi::xml_node uuid =
+            root.find_node([](pugi::xml_node node) { return !node.attribute("FileName").empty(); });
+        if (uuid.empty()) {
+            fail("its OME-XML names no TIFF file");
+        }
+        Path first = path.parent_path() / uuid.attribute("FileName").value();
+        if (!is_file(first)) {
+            damaged("{}, which holds some of its planes, is missing", first.string());
+        }
+        return first;
+    });
+}
+
 OmeDescription::OmeDescription(Path path, std::string text,
-                               std::shared_ptr<const std::vector<TiffPage>> pages)
-    : path_(std::move(path)), text_(std::move(text)), pages_(std::move(pages)) {
+                               std::shared_ptr<const std::vector<TiffPage>> pages,
+                               const Path& companion)
+    : path_(std::move(path)), text_(std::move(text)), pages_(std::move(pages)),
+      linked_file_(companion) {
     pugi::xml_node root;
     concerning(path_.string(), [&] {
-        root = load_xml(xml_, text_);
-        uuid_ = root.attribute("UUID").value();
-        if (const pugi::xml_node link = child(root, "BinaryOnly"); !link.empty()) {
+        if (is_ome_description(text_)) {
+            root = load_xml(xml_, text_);
+            uuid_ = root.attribute("UUID").value();
+        }
+        if (const pugi::xml_node link = child(root, "BinaryOnly");
+            !link.empty() && linked_file_.empty()) {
             linked_file_ = path_.parent_path() / link.attribute("MetadataFile").value();
+        }
+        if (!linked_file_.empty()) {
             text_ = linked_description(linked_file_);
             root = load_xml(xml_, text_);
         }
@@ -230,6 +278,12 @@ OmeDescription::OmeDescription(Path path, std::string text,
          children(child(root, "StructuredAnnotations"), "CommentAnnotation")) {
         if (comment.attribute("Namespace").value() == ome::record_namespace) {
             records_.emplace(comment.attribute("ID").value(), comment);
+        }
+    }
+    for (const pugi::xml_node annotation :
+         children(child(root, "StructuredAnnotations"), "XMLAnnotation")) {
+        if (const pugi::xml_node modulo = child(child(annotation, "Value"), "Modulo")) {
+            modulos_.emplace(annotation.attribute("ID").value(), modulo);
         }
     }
 }
@@ -255,13 +309,47 @@ const std::vector<TiffPage>& OmeDescription::pages_of(const Path& file) const {
 }
 
 Json OmeDescription::record_of(pugi::xml_node image) const {
-    const auto comment = records_.find(child(image, "AnnotationRef").attribute("ID").value());
-    if (comment == records_.end()) {
-        return {};
+    for (const pugi::xml_node reference : children(image, "AnnotationRef")) {
+        if (const auto comment = records_.find(reference.attribute("ID").value());
+            comment != records_.end()) {
+            return reading_json("its annotation dicer/record", [&]() -> Json {
+                return dicer_record(
+                    {{"dicer", parse_json(child(comment->second, "Value").text().get())}});
+            });
+        }
     }
-    return reading_json("its annotation dicer/record", [&]() -> Json {
-        return dicer_record({{"dicer", parse_json(child(comment->second, "Value").text().get())}});
-    });
+    return {};
+}
+
+// Such an annotation folds one more axis, as of lifetimes or angles, into z, c or t, whose own step
+// then no longer lies between one plane and the next.
+void OmeDescription::note_modulo(pugi::xml_node image, TiffStack& stack) const {
+    std::vector<pugi::xml_node> references = children(image, "AnnotationRef");
+    std::ranges::copy(children(child(image, "Pixels"), "AnnotationRef"),
+                      std::back_inserter(references));
+    for (const pugi::xml_node reference : references) {
+        const auto modulo = modulos_.find(reference.attribute("ID").value());
+        if (modulo == modulos_.end()) {
+            continue;
+        }
+        for (Axis& axis : stack.axes) {
+            const pugi::xml_node along =
+                child(modulo->second, fmt::format("ModuloAlong{:c}", axis.name[0] - 'a' + 'A'));
+            const bool has_one_value =
+                children(along, "Label").size() < 2 &&
+                along.attribute("Start").as_double() == along.attribute("End").as_double();
+            if (has_one_value) {
+                continue;
+            }
+            const std::string kind = along.attribute("Type").as_string("other");
+            stack.orientation["modulo"][axis.name] = {{"type", kind},
+                                                      {"axis", axes_json({axis})[0]}};
+            stack.notices.push_back(fmt::format("{}: a Modulo annotation folds an axis of the type "
+                                                "'{}' into {}; they stay one axis, with no scale",
+                                                path_.string(), kind, axis.name));
+            axis = {.name = axis.name};
+        }
+    }
 }
 
 TiffStack OmeDescription::read_stack(size_t number) const {
@@ -275,6 +363,7 @@ TiffStack OmeDescription::read_stack(size_t number) const {
         read.record = record_of(image);
         return read;
     });
+    note_modulo(image, stack);
     stack.name = image.attribute("Name").value();
     if (!linked_file_.empty()) {
         stack.files.push_back(linked_file_);

@@ -12,11 +12,17 @@ namespace dicer::tiff {
 
 bool is_ome_description(std::string_view text);
 
+// A file NAME.companion.ome, which holds the OME-XML of a set of TIFFs.
+bool is_ome_companion(const Path& path);
+Path first_file_of_companion(const Path& path);
+
 // The OME-XML of a TIFF, parsed. The pages of its other files are read when they are first needed.
 // Any thread may use it.
 class OmeDescription {
 public:
-    OmeDescription(Path path, std::string text, std::shared_ptr<const std::vector<TiffPage>> pages);
+    // If there is a `companion`, it speaks in place of `text`.
+    OmeDescription(Path path, std::string text, std::shared_ptr<const std::vector<TiffPage>> pages,
+                   const Path& companion);
 
     // Its own, or that of the file that it points to.
     const std::string& text() const { return text_; }
@@ -26,6 +32,7 @@ public:
 private:
     const std::vector<TiffPage>& pages_of(const Path& file) const;
     Json record_of(pugi::xml_node image) const;
+    void note_modulo(pugi::xml_node image, TiffStack& stack) const;
 
     Path path_;
     std::string text_;
@@ -34,7 +41,8 @@ private:
     Path linked_file_; // that holds the XML, if this one does not
     pugi::xml_document xml_;
     std::vector<pugi::xml_node> images_;
-    std::map<std::string_view, pugi::xml_node> records_; // by their ids
+    std::map<std::string_view, pugi::xml_node> records_; // by their ids, as are these
+    std::map<std::string_view, pugi::xml_node> modulos_;
     mutable std::mutex mutex_;
     mutable std::map<Path, std::vector<TiffPage>> other_pages_;
 };

@@ -1,7 +1,10 @@
 #include "formats/tiff/other_tags.h"
 
+#include "core/array/text.h"
 #include "core/array/value.h"
 #include "core/dataset/header_fields.h"
+
+#include <pugixml.hpp>
 
 namespace dicer::tiff {
 namespace {
@@ -45,7 +48,49 @@ Json tag_value(TIFFDataType type, const HeaderFields& values) {
     }
 }
 
+Json tags_among(const Json& tags, std::initializer_list<int> codes) {
+    Json found;
+    for (const int code : codes) {
+        if (const std::string key = std::to_string(code); tags.contains(key)) {
+            found[key] = tags.at(key);
+        }
+    }
+    return found;
+}
+
+std::string text_tag(const Json& tags, int code) {
+    const Json& value = member(tags, std::to_string(code).c_str());
+    return value.is_string() ? value.get<std::string>() : "";
+}
+
 } // namespace
+
+Json intensity_tags(const Json& tags) {
+    constexpr int gel_scale = 33446;
+    constexpr int gel_encoding = 33445;
+    Json found = tags_among(tags, {gel_encoding, gel_scale, TIFFTAG_STONITS});
+    if (member(tags, "262") == Json::array({PHOTOMETRIC_MINISWHITE})) {
+        found["min_is_white"] = true;
+    }
+    pugi::xml_document gdal;
+    gdal.load_string(text_tag(tags, TIFFTAG_GDAL_METADATA).c_str());
+    for (const pugi::xml_node item : gdal.child("GDALMetadata").children("Item")) {
+        const std::string role = item.attribute("role").value();
+        const double value = item.text().as_double();
+        if ((role == "scale" && value != 1) || (role == "offset" && value != 0)) {
+            found[role][item.attribute("sample").as_string("0")] = item.text().get();
+        }
+    }
+    return found;
+}
+
+// GeoTIFF's pixel scale, tie points and matrix.
+Json orientation_tags(const Json& tags) { return tags_among(tags, {33550, 33922, 34264}); }
+
+bool has_own_fill(const Json& tags) {
+    const std::string fill = text_tag(tags, TIFFTAG_GDAL_NODATA);
+    return !fill.empty() && to_number<double>(trimmed(fill)) != 0;
+}
 
 Json other_tags(const TiffFile& file) {
     const bool big_endian = TIFFIsBigEndian(file.handle()) != 0;

@@ -66,15 +66,18 @@ TiffStack stack_of_group(const TiffDocument& document, size_t number) {
 
 } // namespace
 
-TiffDocument read_tiff_document(const Path& path, bool ignores_descriptions) {
+TiffDocument read_tiff_document(const Path& named, bool ignores_descriptions, bool lenient) {
+    const bool is_companion = is_ome_companion(named);
+    const Path path = is_companion ? first_file_of_companion(named) : named;
     std::string text = ignores_descriptions ? "" : page_description(TiffFile(path));
     TiffDocument document{.path = path,
                           .pages = std::make_shared<const std::vector<TiffPage>>(read_pages(path)),
-                          .ignores_descriptions = ignores_descriptions};
+                          .ignores_descriptions = ignores_descriptions,
+                          .lenient = lenient};
     document.held_bytes = 3 * std::ssize(*document.pages) * int64_t{sizeof(TiffPage)};
-    if (is_ome_description(text)) {
-        document.ome =
-            std::make_shared<const OmeDescription>(path, std::move(text), document.pages);
+    if (is_ome_description(text) || (is_companion && !ignores_descriptions)) {
+        document.ome = std::make_shared<const OmeDescription>(path, std::move(text), document.pages,
+                                                              is_companion ? named : Path());
         document.entries = document.ome->entries();
         document.held_bytes += bytes_per_xml_byte * std::ssize(document.ome->text());
     } else {

@@ -13,6 +13,7 @@ struct TiffDocument {
     std::shared_ptr<const std::vector<TiffPage>> pages;
     std::vector<Entry> entries;
     bool ignores_descriptions = false;
+    bool lenient = false;
     // The images are those of the OME-XML, or else groups of like pages.
     std::shared_ptr<const OmeDescription> ome;
     std::vector<std::vector<TiffPage>> groups;
@@ -20,7 +21,8 @@ struct TiffDocument {
     int64_t held_bytes = 0;
 };
 
-TiffDocument read_tiff_document(const Path& path, bool ignores_descriptions);
+// `named` may also be the companion file of an OME-TIFF.
+TiffDocument read_tiff_document(const Path& named, bool ignores_descriptions, bool lenient = false);
 TiffStack read_stack(const TiffDocument& document, size_t number);
 
 } // namespace dicer::tiff

@@ -23,12 +23,14 @@ int keep_error(TIFF* /*tiff*/, void* message, const char* /*module*/, const char
     return 1;
 }
 
-// The JPEG, fax and PackBits decoders only warn when they make pixels up.
+// The JPEG, fax and PackBits decoders only warn when they make pixels up, as libtiff does when it
+// makes up the end of a list of offsets.
 int keep_grave_warning(TIFF* tiff, void* message, const char* module, const char* format,
                        va_list arguments) {
     std::string text;
     keep_error(tiff, &text, module, format, arguments);
-    for (const char* sign : {"Corrupt JPEG", "Premature", "length mismatch", "Discarding"}) {
+    for (const char* sign : {"Corrupt JPEG", "Premature", "length mismatch", "Discarding",
+                             R"(count for "StripOffsets")", R"(count for "TileOffsets")"}) {
         if (text.find(sign) != std::string::npos) {
             *static_cast<std::string*>(message) = text;
         }
@@ -147,6 +149,9 @@ void TiffFile::fail_with_message(std::string_view what) const {
 void TiffFile::prepare_page() {
     delta_.reset();
     input_.rethrow_failure(); // libtiff only warns of a tag that it cannot read
+    if (message_.starts_with("Incorrect count")) {
+        fail_with_message("where its pixels lie");
+    }
     if (tag<uint16_t>(TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG &&
         tag<uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR) {
         TIFFSetField(handle_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);

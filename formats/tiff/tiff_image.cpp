@@ -2,6 +2,8 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "core/dataset/leniency.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/tiff/other_tags.h"
 
@@ -47,6 +49,7 @@ std::optional<ArrayInfo> recorded_info(TiffStack& stack) {
         return std::nullopt;
     }
     read_calibration_json(stack.record, info);
+    parse_pyramid(stack.record, info); // fails before the stack has been changed
     for (const Axis& axis : stack.format == "ome-tiff" ? described.axes : std::vector<Axis>{}) {
         if (const auto d = axis_with_role(info.axes, axis_role(axis)); d && axis.scale) {
             calibrate(info.axes[*d], *axis.scale, axis.unit);
@@ -60,6 +63,31 @@ std::optional<ArrayInfo> recorded_info(TiffStack& stack) {
     stack.shape.assign(info.shape.begin(), info.shape.end() - page_rank);
     stack.axes.assign(stack.shape.size(), {});
     return info;
+}
+
+std::optional<ArrayInfo> usable_record(TiffStack& stack, const TiffDocument& document,
+                                       Description& description) {
+    try {
+        return reading_json(document.path.string(), [&] { return recorded_info(stack); });
+    } catch (const Damage& damage) {
+        tolerate({.fault = damage.what(), .way_round = "does without dicer's record"},
+                 document.lenient, description);
+        return std::nullopt;
+    }
+}
+
+// dicer leaves none out, and GDAL means its own value for missing data by them.
+void note_absent_striles(const TiffDocument& document, bool should_all_exist,
+                         Description& description) {
+    const std::string name = document.path;
+    if (!should_all_exist) {
+        description.notices.push_back(name + ": strips or tiles that were left out read as 0");
+        return;
+    }
+    tolerate({.fault = name + ": some strips or tiles are absent, and do not stand for 0",
+              .way_round = "reads them as 0",
+              .assumed = "the elements of the absent strips or tiles"},
+             document.lenient, description);
 }
 
 void descend_to_level(TiffStack& stack, size_t level) {
@@ -132,7 +160,7 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
     const std::string name = document.path;
     TiffStack stack = read_stack(document, number);
     Description description{.format = stack.format, .entry = document.entries[number].id};
-    const auto recorded = reading_json(name, [&] { return recorded_info(stack); });
+    const auto recorded = usable_record(stack, document, description);
     const auto info_for = [&](const TiffPage& page) {
         return concerning(name, [&] { return array_of(stack, page.format); });
     };
@@ -147,6 +175,7 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
         descend_to_level(stack, level);
     }
     description.info = info_for(stack.pages[0]);
+    Json tags;
     if (recorded) {
         const Pyramid rule =
             reading_json(name, [&] { return parse_pyramid(stack.record, *recorded); });
@@ -158,16 +187,21 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
         share_metadata(description, document.whole_file());
         keep_metadata(description, "description", stack.text);
         first.go_to(first_directory);
-        keep_metadata(description, "tiff_tags", other_tags(first));
+        tags = other_tags(first);
+        keep_metadata(description, "tiff_tags", tags);
         description.info.name = stack.name;
     }
+    add_intensity_scaling(description, stack.intensity);
+    add_intensity_scaling(description, intensity_tags(tags));
+    add_orientation(description, stack.orientation);
+    add_orientation(description, orientation_tags(tags));
     description.codec = compression_name(stack.pages[0].compression);
 
     std::ranges::copy(stack.not_covered, std::back_inserter(description.not_covered));
     std::ranges::copy(stack.notices, std::back_inserter(description.notices));
     description.files = stack.files;
     if (std::ranges::any_of(stack.pages, &TiffPage::is_sparse)) {
-        description.notices.push_back(name + ": strips or tiles that were left out read as 0");
+        note_absent_striles(document, recorded || has_own_fill(tags), description);
     }
     TiffImage image{.description = description,
                     .files = stack.files,

@@ -3,8 +3,10 @@
 #include "core/array/text.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <map>
+#include <utility>
 
 namespace dicer::tiff {
 namespace {
@@ -28,6 +30,13 @@ void describe_deflate(const TiffFile& file, TiffPage& page) {
     page.is_plain_deflate =
         has_whole_samples(file, page) &&
         (!page.has_predictor || (predictor == PREDICTOR_HORIZONTAL && page.format.bits <= 32));
+}
+
+bool lets_offsets_wrap(const TiffFile& file) {
+    constexpr std::array lsm_and_ndpi_tags{34412U, 65420U};
+    return std::ranges::any_of(lsm_and_ndpi_tags, [&](uint32_t code) {
+        return TIFFFindField(file.handle(), code, TIFF_ANY) != nullptr;
+    });
 }
 
 } // namespace
@@ -60,6 +69,10 @@ TiffPage describe_page(const TiffFile& file) {
         const uint64_t offset = TIFFGetStrileOffset(tiff, n);
         uint64_t size = TIFFGetStrileByteCount(tiff, n);
         const bool is_absent = offset == 0 && size == 0;
+        if (offset == 0 && !is_absent) {
+            damaged("{} is damaged or was never finished: a strip or tile has a size, and no place",
+                    file.name());
+        }
         page.is_sparse = page.is_sparse || is_absent;
         if (is_plain && !is_absent) { // libtiff shortens a count that passes the end of the file
             const int64_t rows = page.format.height - n % per_plane * page.strile.height;
@@ -88,8 +101,19 @@ TiffPage describe_page(const TiffFile& file) {
 std::vector<TiffPage> read_pages(const Path& path) {
     TiffFile file(path);
     std::vector<TiffPage> pages{describe_page(file)};
-    while (file.next_page()) {
+    // ImageJ's large files are sound: they have one page, and the other planes follow it.
+    const bool may_wrap = TIFFIsBigTIFF(file.handle()) == 0 && file.input().size() > UINT32_MAX;
+    bool wraps = may_wrap && lets_offsets_wrap(file);
+    for (uint64_t before = TIFFGetStrileOffset(file.handle(), 0); !wraps && file.next_page();) {
         pages.push_back(describe_page(file));
+        const uint64_t offset = TIFFGetStrileOffset(file.handle(), 0);
+        wraps = may_wrap && offset < std::exchange(before, offset);
+    }
+    if (wraps) {
+        fail("{} is past 4 GiB but no BigTIFF, so its offsets wrap around, as in a large LSM or "
+             "NDPI "
+             "file; dicer cannot tell where its pixels lie",
+             file.name());
     }
     return pages;
 }

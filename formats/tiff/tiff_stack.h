@@ -19,6 +19,8 @@ struct TiffStack {
     std::string name;
     std::string text; // the description, unless that is OME-XML
     Json record;      // if dicer wrote it
+    Json intensity;   // these two are the parts of `Description::meaning`
+    Json orientation;
     std::vector<std::string> not_covered;
     std::vector<std::string> notices;
 };

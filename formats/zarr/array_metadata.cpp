@@ -1,6 +1,7 @@
 // Reads the metadata of an array.
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/zarr_json.h"
 
@@ -232,6 +233,7 @@ ZarrArray parse_zarr_array(const std::shared_ptr<const Store>& store, const std:
             parse_names(array.info, member(node, "dimension_names"));
         }
         check_storage(array);
+        array.scaling = scaling_attributes(attributes);
         if (const Json& record = dicer_record(attributes); !record.is_null()) {
             parse_dicer_record(array, record);
             for (const char* key : {"codecs", "chunk_grid", "chunk_key_encoding"}) {

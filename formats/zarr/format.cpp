@@ -1,6 +1,7 @@
 #include "formats/zarr/format.h"
 
 #include "formats/zarr/replaceable.h"
+#include "formats/zarr/zarr_authorship.h"
 #include "formats/zarr/zarr_collections.h"
 #include "formats/zarr/zarr_input.h"
 #include "formats/zarr/zarr_output.h"
@@ -19,6 +20,7 @@ Format table_row() {
                          .holds_rest = true,
                          .root_files = root_files,
                          .is_replaceable = is_zarr_output,
+                         .authorship = zarr_authorship,
                          .axis_order = ome_axis_order,
                          .write = write_ome_zarr},
                         {.name = "zarr",
@@ -28,12 +30,14 @@ Format table_row() {
                          .holds_rest = true,
                          .root_files = root_files,
                          .is_replaceable = is_zarr_output,
+                         .authorship = zarr_authorship,
                          .write = write_zarr},
                         {.name = "ozx",
                          .suffixes = {".ozx"},
                          .holds_several = true,
                          .holds_rest = true,
                          .is_replaceable = is_ozx_output,
+                         .authorship = ozx_authorship,
                          .axis_order = ome_axis_order,
                          .write = write_ozx}}};
 }

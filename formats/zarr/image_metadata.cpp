@@ -1,5 +1,6 @@
 // Reads one array, OME-Zarr image or union of a store.
 #include "core/array/text.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/zarr_json.h"
@@ -34,11 +35,13 @@ void keep_attributes(Description& description, const Json& node) {
     keep_metadata(description, "attributes", std::move(attributes));
 }
 
-ZarrImage read_by_kind(const StorePtr& store, const std::string& path, const Json& node) {
+ZarrImage read_by_kind(const StorePtr& store, const std::string& path, const Json& node,
+                       bool lenient) {
     if (is_array(node)) {
         return {.description = {.format = "zarr"}, .levels = {parse_zarr_array(store, path, node)}};
     }
-    return is_image(node) ? read_multiscale(store, path, node) : read_union(store, path, node);
+    return is_image(node) ? read_multiscale(store, path, node, lenient)
+                          : read_union(store, path, node);
 }
 
 } // namespace
@@ -53,7 +56,7 @@ std::optional<ZarrImage> read_zarr_image(const ZarrTree& tree, const std::string
     if (!is_readable(node)) {
         return std::nullopt;
     }
-    ZarrImage image = read_by_kind(store, path, node);
+    ZarrImage image = read_by_kind(store, path, node, tree.lenient);
     require_level(level, image.levels.size());
     image.level = level;
     const ZarrArray& array = image.levels[image.level];
@@ -63,6 +66,8 @@ std::optional<ZarrImage> read_zarr_image(const ZarrTree& tree, const std::string
     description.shard = array.sharding ? array.sharding->shape : Shape{};
     description.codec = array.codec;
     description.entry = path;
+    add_intensity_scaling(description, scaling_attributes(member(node, "attributes")));
+    add_intensity_scaling(description, array.scaling);
     share_metadata(description, tree.whole);
     reading_json(store->name(path), [&] {
         keep_attributes(description,

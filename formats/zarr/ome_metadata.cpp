@@ -1,6 +1,8 @@
 #include "formats/zarr/ome_metadata.h"
 
 #include "core/array/text.h"
+#include "core/dataset/leniency.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/zarr_json.h"
 
@@ -23,6 +25,54 @@ std::vector<double> transformation(const Json& owner, const char* kind, size_t r
     return std::vector<double>(rank, otherwise); // NOLINT(modernize-return-braced-init-list)
 }
 
+// An axis's type outweighs its name. Those in space take what is free of z, y and x, in that order.
+void apply_axis_types(std::vector<Axis>& axes, const Json& listed) {
+    std::string free = "tczyx";
+    std::vector<size_t> misnamed;
+    for (size_t d = axes.size(); d-- > 0;) {
+        const Json& type = member(listed.at(d), "type");
+        if (type.is_null() || type == ome_axis_type(axes[d])) {
+            std::erase(free, axis_role(axes[d]));
+        } else {
+            misnamed.push_back(d);
+        }
+    }
+    for (const size_t d : misnamed) {
+        for (size_t n = free.size(); n-- > 0;) {
+            if (ome_axis_type({.role = free[n]}) == listed.at(d).at("type")) {
+                axes[d].role = free[n];
+                free.erase(n, 1);
+                break;
+            }
+        }
+    }
+}
+
+// Any but a scale or a translation whose numbers are given.
+Json unapplied_transformations(const Json& image) {
+    Json steps;
+    for (const Json* owner : {&image.at("datasets").at(0), &image}) {
+        for (const Json& step : member(*owner, "coordinateTransformations")) {
+            const std::string type = step.at("type");
+            if (type != "identity" &&
+                !((type == "scale" || type == "translation") && step.contains(type))) {
+                steps["coordinateTransformations"].push_back(step);
+            }
+        }
+    }
+    return steps;
+}
+
+// From 0.6 on, the axes and transformations are elsewhere, and would be lost or mistaken.
+void refuse_later_version(const Json& ome) {
+    if (ome.at("multiscales").at(0).contains("coordinateSystems")) {
+        const Json& version = member(ome, "version");
+        fail("it is OME-Zarr {}, and dicer reads up to 0.5; --array with a level's path reads that "
+             "level, without calibration",
+             version.is_string() ? version.get<std::string>() : "0.6 or later");
+    }
+}
+
 void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
     const Json& image = ome.at("multiscales").at(0);
     // Before 0.4 the axes were only names, and before 0.3 always these.
@@ -34,6 +84,7 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
     if (!name_axes(info.axes, names)) {
         damaged("the axes {} do not fit an array of shape {}", join(names), to_text(info.shape));
     }
+    apply_axis_types(info.axes, axes);
     const auto scale = transformation(image.at("datasets").at(level), "scale", info.rank(), 1);
     const auto overall = transformation(image, "scale", info.rank(), 1);
     const auto shift =
@@ -46,8 +97,8 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
         const Json& unit = member(axes.at(d), "unit");
         // The format has no way to say "unknown" but a scale of 1 with no unit.
         if (unit.is_string() || scale[d] * overall[d] != 1) {
-            calibrate(info.axes[d], scale[d] * overall[d],
-                      unit.is_string() ? unit.get<std::string>() : "");
+            calibrate_signed(info.axes[d], scale[d] * overall[d],
+                             unit.is_string() ? unit.get<std::string>() : "");
         }
     }
     std::vector<std::string> channels;
@@ -94,12 +145,46 @@ void check_description(ZarrImage& image, const Json& node) {
     if (member(multiscale, "type") != method_name(image.rule->method)) {
         image.metadata_faults.emplace_back("its multiscales type is not the recorded method");
     }
+    const Json& recorded = member(dicer_record(node.at("attributes")), "axis_types");
     for (const Json& axis : multiscale.at("axes")) {
-        if (member(axis, "type") != ome_axis_type({axis.at("name")})) {
+        const std::string name = axis.at("name");
+        const Json& stated = member(recorded, name.c_str());
+        if (member(axis, "type") != (stated.is_null() ? ome_axis_type({name}) : stated)) {
             image.metadata_faults.push_back(
                 fmt::format("its axis {} has the wrong type", axis.at("name").dump()));
         }
     }
+}
+
+// A coarser level that has been removed costs no element of the others.
+void read_levels(ZarrImage& image, const std::shared_ptr<const Store>& store,
+                 const std::vector<std::string>& paths, bool lenient) {
+    for (const std::string& path : paths) {
+        const Json node = read_node(*store, path);
+        if (node.is_null() && !image.levels.empty()) {
+            tolerate({.fault = node_name(*store, path, node) + ": it is missing",
+                      .way_round = "reads the levels before it"},
+                     lenient, image.description);
+            return;
+        }
+        image.levels.push_back(parse_zarr_array(store, path, node));
+    }
+}
+
+void read_rule(ZarrImage& image, const Json& node, bool lenient) {
+    const Json& record = dicer_record(node.at("attributes"));
+    if (record.is_null()) {
+        return;
+    }
+    try {
+        image.rule = reading_json("dicer's record",
+                                  [&] { return parse_pyramid(record, image.levels[0].info); });
+    } catch (const Damage& damage) {
+        tolerate({.fault = damage.what(), .way_round = "does without it"}, lenient,
+                 image.description);
+        return;
+    }
+    check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"), *image.rule);
 }
 
 } // namespace
@@ -131,12 +216,12 @@ std::vector<std::string> level_paths(const std::string& group, const Json& node)
 }
 
 ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::string& group,
-                          const Json& node) {
+                          const Json& node, bool lenient) {
     const std::string name = node_name(*store, group, node);
     ZarrImage image{.description = {.format = "ome-zarr"}};
-    for (const std::string& path : reading_json(name, [&] { return level_paths(group, node); })) {
-        image.levels.push_back(read_zarr_array(store, path));
-    }
+    reading_json(name, [&] { refuse_later_version(ome_of(node)); });
+    read_levels(image, store, reading_json(name, [&] { return level_paths(group, node); }),
+                lenient);
     reading_json(name, [&] {
         if (image.levels.empty()) {
             damaged("the image has no levels");
@@ -151,11 +236,9 @@ ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::
             }
             image.description.levels.push_back(info.shape);
         }
-        if (const Json& record = dicer_record(node.at("attributes")); !record.is_null()) {
-            image.rule = parse_pyramid(record, image.levels[0].info);
-            check_placement(image, ome_of(node).at("multiscales").at(0).at("datasets"),
-                            *image.rule);
-        }
+        add_orientation(image.description,
+                        unapplied_transformations(ome_of(node).at("multiscales").at(0)));
+        read_rule(image, node, lenient);
         check_description(image, node);
     });
     return image;

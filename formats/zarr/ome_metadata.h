@@ -12,6 +12,6 @@ std::string checked_key(const std::string& path);
 std::vector<std::string> level_paths(const std::string& group, const Json& node);
 
 ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::string& group,
-                          const Json& node);
+                          const Json& node, bool lenient);
 
 } // namespace dicer::zarr

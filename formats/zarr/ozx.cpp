@@ -68,8 +68,13 @@ std::string zip_ending(uint64_t count, uint64_t directory, uint64_t end) {
     bytes += "PK\6\7";
     append_numbers(bytes, uint32_t{0}, end, uint32_t{1});
     bytes += "PK\5\6";
-    append_numbers(bytes, uint32_t{0}, in_extra_field, in_extra_field, in_extra_field,
-                   static_cast<uint16_t>(archive_comment.size()));
+    // Some readers look only here, so a number that fits is given, and any other is all ones.
+    const auto entries = static_cast<uint16_t>(std::min<uint64_t>(count, UINT16_MAX));
+    const auto narrowed = [](uint64_t number) {
+        return static_cast<uint32_t>(std::min<uint64_t>(number, in_extra_field));
+    };
+    append_numbers(bytes, uint32_t{0}, entries, entries, narrowed(end - directory),
+                   narrowed(directory), static_cast<uint16_t>(archive_comment.size()));
     return bytes.append(archive_comment);
 }
 

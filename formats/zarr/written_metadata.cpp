@@ -115,8 +115,12 @@ Json omero(const ArrayInfo& info, const std::vector<Contrast>& contrasts) {
             channels.back()["label"] = info.channels.at(c);
         }
     }
+    const auto z = axis_with_role(info.axes, 'z');
     return {{"channels", channels},
-            {"rdefs", {{"model", contrasts.size() > 1 ? "color" : "greyscale"}}}};
+            {"rdefs",
+             {{"model", contrasts.size() > 1 ? "color" : "greyscale"},
+              {"defaultT", 0},
+              {"defaultZ", z ? info.shape[*z] / 2 : 0}}}};
 }
 
 Json& ome_part(Json& group) {
@@ -188,6 +192,12 @@ Json image_json(int version, const std::string& name, const ArrayInfo& info, con
     }
     Json group = ome_group_json(version, ome);
     group["attributes"]["dicer"].update(pyramid_json(pyramid));
+    // So that `verify` can tell such a type from a damaged one.
+    for (const Axis& axis : info.axes) {
+        if (axis.role != 0) {
+            group["attributes"]["dicer"]["axis_types"][axis.name] = ome_axis_type(axis);
+        }
+    }
     return group;
 }
 

@@ -36,6 +36,7 @@ struct ZarrArray {
     bool is_scalar = false; // rank 0, presented as one element
 
     bool is_dicers = false;
+    Json scaling;                       // among its attributes
     bool is_unfinished = false;         // it is, or was, being written with --live
     std::vector<std::string> odd_words; // in its own settings, that dicer does not write
     std::optional<int64_t> stored_chunks;

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/dataset/leniency.h"
 #include "core/store/files.h"
 #include "core/store/http.h"
 #include "formats/zarr/ome_metadata.h"
@@ -14,34 +15,51 @@
 namespace dicer::zarr {
 namespace {
 
-// A lost chunk file would otherwise read as fill, in silence.
-const ZarrArray& complete(const ZarrArray& array) {
-    if (const auto faults = audit_files(array); !faults.empty()) {
-        damaged("{}", faults[0]);
+// A lost file looks like one that was left out as all fill, so only dicer's record shows it.
+std::optional<Doubt> doubt_about_files(const ZarrArray& array) {
+    const std::vector<std::string> faults = audit_files(array);
+    if (faults.empty()) {
+        return std::nullopt;
     }
-    return array;
+    if (!lacks_files(array)) {
+        return Doubt{.fault = faults[0], .way_round = "reads it as it is now"};
+    }
+    return Doubt{.fault = faults[0],
+                 .way_round = "takes it for edited, and reads absent files as fill",
+                 .assumed = "the elements in the absent files of " + array.store->name(array.path)};
 }
 
-Dataset image_dataset(const ZarrImage& image) {
+Dataset image_dataset(const ZarrImage& image, bool lenient) {
     const ZarrArray& array = image.levels[image.level];
-    return {.description = image.description,
-            .source = [array] { return zarr_source_by_rows(complete(array)); },
-            .plain = [array] { return zarr_plain(complete(array)); },
+    Description description = image.description;
+    // The audit looks for every file, so it waits for the elements unless it has something to say.
+    if (const auto doubt = lenient ? doubt_about_files(array) : std::nullopt) {
+        tolerate(*doubt, lenient, description);
+    }
+    const auto audited = [array, lenient] {
+        if (const auto doubt = lenient ? std::nullopt : doubt_about_files(array)) {
+            refuse(*doubt);
+        }
+        return array;
+    };
+    return {.description = description,
+            .source = [audited] { return zarr_source_by_rows(audited()); },
+            .plain = [audited] { return zarr_plain(audited()); },
             .as_output = [image] { return zarr_stored(image); },
             .storage = zarr_storage(array)};
 }
 
-Dataset dataset_of(const ZarrImage& image) {
+Dataset dataset_of(const ZarrImage& image, bool lenient) {
     if (image.union_members.empty()) {
-        return image_dataset(image);
+        return image_dataset(image, lenient);
     }
     const ZarrArray& tags = image.levels[0];
     const std::string group = Path(tags.path).parent_path();
-    return union_group(tags.store->name(tags.path), image_dataset(image), image.union_members,
-                       [&](const std::string& name) {
+    return union_group(tags.store->name(tags.path), image_dataset(image, lenient),
+                       image.union_members, [&](const std::string& name) {
                            const ZarrArray array =
                                read_zarr_array(tags.store, join_keys(group, name));
-                           return image_dataset({{.info = array.info}, {array}});
+                           return image_dataset({{.info = array.info}, {array}}, lenient);
                        });
 }
 
@@ -68,22 +86,21 @@ Confidence probe_zarr(const Probe& probe) {
 }
 
 Container open_zarr(const Path& path, const OpenOptions& options, const Resources& resources) {
-    const std::string& array = options.array;
     const auto store = presence(path) == Presence::folder ? store_at(path)
                                                           : zip_store(path, resources.spill_folder);
-    const auto tree = std::make_shared<const ZarrTree>(read_zarr_tree(store, array));
-    const bool is_named = !checked_key(array).empty();
-    Container container{.name = store->name(""),
-                        .format = "zarr",
-                        .entries = tree->entries,
-                        .needs_choice = !is_named && !tree->usual && !tree->entries.empty(),
-                        .open =
-                            [tree](const std::string& id, size_t level) {
-                                const auto image = read_zarr_image(*tree, id, level);
-                                return image ? std::optional(dataset_of(*image)) : std::nullopt;
-                            },
-                        .incompleteness =
-                            tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
+    const auto tree = std::make_shared<const ZarrTree>(read_zarr_tree(store, options));
+    const bool is_named = !checked_key(options.array).empty();
+    Container container{
+        .name = store->name(""),
+        .format = "zarr",
+        .entries = tree->entries,
+        .needs_choice = !is_named && !tree->usual && !tree->entries.empty(),
+        .open =
+            [tree](const std::string& id, size_t level) {
+                const auto image = read_zarr_image(*tree, id, level);
+                return image ? std::optional(dataset_of(*image, tree->lenient)) : std::nullopt;
+            },
+        .incompleteness = tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
     offer_rest(container, *tree);
     return container;
 }

@@ -131,6 +131,16 @@ std::vector<std::string> audit_files(const ZarrArray& array) {
     return faults;
 }
 
+bool lacks_files(const ZarrArray& array) {
+    const Box all = whole(array.info.shape);
+    for (int64_t n = 0, count = tile_count(all, array.file_shape()); n < count; ++n) {
+        if (!array.store->open(key_holding(array, nth_tile(all, array.file_shape(), n).origin))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 StoredOutput zarr_stored(const ZarrImage& image) {
     StoredOutput stored{.rule = image.rule, .digest = image.levels[0].digest};
     for (const ZarrArray& level : image.levels) {

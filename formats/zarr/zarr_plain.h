@@ -12,5 +12,7 @@ StoredOutput zarr_stored(const ZarrImage& image);
 
 // What shows that files of one of dicer's own outputs are lost or do not belong.
 std::vector<std::string> audit_files(const ZarrArray& array);
+// Whether any file of its grid is absent, and so reads as fill.
+bool lacks_files(const ZarrArray& array);
 
 } // namespace dicer::zarr

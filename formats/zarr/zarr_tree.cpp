@@ -1,5 +1,6 @@
 #include "formats/zarr/zarr_tree.h"
 
+#include "core/dataset/leniency.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/zarr_json.h"
@@ -72,7 +73,11 @@ public:
             }
             const Json node = read_node(store_, checked_key(path));
             if (!is_readable(node)) {
-                damaged("its array {} is missing", path);
+                tolerate({.fault = fmt::format("its array {} is missing", path),
+                          .way_round = "reads the others",
+                          .assumed = "the absence of array " + path},
+                         tree_.lenient, tree_.whole);
+                continue;
             }
             add(path, node, {});
         }
@@ -165,9 +170,9 @@ std::string missing_root_text(const Store& store) {
         store.name(""));
 }
 
-ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const std::string& array) {
-    ZarrTree tree{.store = store, .root = read_node(*store, "")};
-    const bool is_named = !checked_key(array).empty();
+ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const OpenOptions& options) {
+    ZarrTree tree{.store = store, .root = read_node(*store, ""), .lenient = options.lenient};
+    const bool is_named = !checked_key(options.array).empty();
     if (tree.root.is_null() && !is_named && is_unfinished_output(*store)) {
         damaged("{}", missing_root_text(*store));
     }

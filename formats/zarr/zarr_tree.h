@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/dataset/entry.h"
+#include "core/dataset/open_options.h"
 #include "formats/zarr/zarr_array.h"
 
 namespace dicer::zarr {
@@ -12,10 +13,11 @@ struct ZarrTree {
     std::vector<Entry> entries;
     std::optional<std::string> usual; // the id that needs no --array
     Description whole;                // with the metadata that the entries share
+    bool lenient = false;
 };
 
-// `array` is --array, without which a store that was never finished is refused.
-ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const std::string& array);
+// Without --array, a store that was never finished is refused.
+ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const OpenOptions& options);
 // The array, image or union at any path, or the usual one; empty if there is none.
 std::optional<ZarrImage> read_zarr_image(const ZarrTree& tree, const std::string& id, size_t level);
 

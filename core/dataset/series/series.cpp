@@ -2,7 +2,10 @@
 
 #include "core/array/layout.h"
 #include "core/array/text.h"
+#include "core/dataset/leniency.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/series/member_match.h"
 #include "core/dataset/series/numbering.h"
 #include "core/dataset/stacked.h"
 #include "core/store/files.h"
@@ -144,32 +147,6 @@ bool is_one_dataset(const Description& first, const std::vector<std::string>& pa
            });
 }
 
-void check_match(const Description& found, const std::string& path, const Description& first,
-                 const std::string& first_path) {
-    const auto text = [](const ArrayInfo& info) {
-        return fmt::format("{} {}", to_text(info.shape, " x "), type_name(info.type));
-    };
-    if (found.info.shape != first.info.shape || found.info.type != first.info.type) {
-        fail("{} does not match the series: it is {}, and {} is {}", path, text(found.info),
-             first_path, text(first.info));
-    }
-    for (size_t d = 0; d < first.info.rank(); ++d) {
-        const Axis& a = found.info.axes[d];
-        const Axis& b = first.info.axes[d];
-        if (!a.guessed && !b.guessed && a.name != b.name) {
-            fail("{} does not match the series: it has the axis {} where {} has {}", path, a.name,
-                 first_path, b.name);
-        }
-    }
-}
-
-bool same_calibration(const ArrayInfo& a, const ArrayInfo& b) {
-    return std::ranges::equal(a.axes, b.axes, [](const Axis& x, const Axis& y) {
-        return x.unit == y.unit &&
-               std::abs(x.scale.value_or(0) - y.scale.value_or(0)) <= 1e-6 * x.scale.value_or(0);
-    });
-}
-
 // Opens the same array in each file.
 struct MemberOpener {
     OpenOptions options;
@@ -193,8 +170,22 @@ struct Survey {
     std::map<std::pair<std::string, Shape>, size_t> ways; // a member for each way of storing them
 };
 
+// The stored values of such files stand for different things, so one array of them misleads.
+Doubt other_scaling(const Description& found, const std::string& path, const Description& first,
+                    const std::string& first_path) {
+    const auto text = [](const Description& member) {
+        const Json& scaling = intensity_scaling(member);
+        return scaling.is_null() ? "none" : ascii_json(scaling);
+    };
+    return {.fault = fmt::format(
+                "{} does not match the series: its intensity scaling is {}, and that of {} is {}",
+                path, text(found), first_path, text(first)),
+            .way_round = "stacks the stored values, under the first file's scaling",
+            .assumed = "the intensity scaling of " + path};
+}
+
 Survey survey_members(const std::vector<std::string>& paths, const Description& first,
-                      const MemberOpener& opener) {
+                      const Stack& stack, const MemberOpener& opener) {
     Description usual =
         first; // what the first file leaves out is reported for the series as a whole
     note_left_out(usual, *opener.first, {first.entry});
@@ -210,15 +201,28 @@ Survey survey_members(const std::vector<std::string>& paths, const Description& 
     visit_in_parallel(paths.size(), opener.context.resources.threads, [&](size_t n) {
         const Description found = opener.open(paths[n]).description;
         check_match(found, paths[n], first, paths[0]);
+        Description assumed;
+        if (intensity_scaling(found) != intensity_scaling(first)) {
+            tolerate(other_scaling(found, paths[n], first, paths[0]), opener.options.lenient,
+                     assumed);
+        }
+        for (const std::string& part :
+             lost_in_stack(found, static_cast<int64_t>(n), first, stack)) {
+            assumed.not_covered.push_back(fmt::format("the {} of {}", part, paths[n]));
+            assumed.notices.push_back(
+                fmt::format("the files differ in {}; taking that of {}", part, paths[0]));
+        }
         const std::scoped_lock lock(mutex);
         for (const std::string& part : found.not_covered) {
             if (!known.contains(part)) {
                 add(survey.not_covered, fmt::format("{} of {}", part, paths[n]));
             }
         }
-        if (!same_calibration(found.info, first.info)) {
-            add(survey.not_covered, "the calibration of " + paths[n]);
-            add(survey.notices, "the files differ in calibration; taking that of " + paths[0]);
+        for (const std::string& part : assumed.not_covered) {
+            add(survey.not_covered, part);
+        }
+        for (const std::string& notice : assumed.notices) {
+            add(survey.notices, notice);
         }
         for (const std::string& notice : found.notices) {
             add(survey.notices, notice);
@@ -255,7 +259,6 @@ Dataset series_of(std::vector<std::string> paths, Arrangement arrangement,
         name_line(arrangement, first.info);
     }
     Stack stack = make_stack(arrangement.shape, arrangement.axes, first.info);
-    Survey survey = survey_members(paths, first, opener);
     if (const auto c = axis_with_role(arrangement.axes, 'c'); c && arrangement.shape[*c] > 1) {
         // Each channel's first file may have its name and colour.
         std::vector<std::string> colours;
@@ -273,6 +276,7 @@ Dataset series_of(std::vector<std::string> paths, Arrangement arrangement,
         set_channels(stack.info, arrangement.channels);
         set_colours(stack.info, colours);
     }
+    Survey survey = survey_members(paths, first, stack, opener);
 
     std::ranges::move(survey.other_files, std::back_inserter(paths));
     const auto members = std::make_shared<const std::vector<std::string>>(std::move(paths));
@@ -331,7 +335,10 @@ Container open_series(const std::string& name, const OpenOptions& options, const
     series.open = [=](const std::string& id, size_t level) {
         auto dataset = first->open(id, level);
         if (dataset && !is_one_dataset(dataset->description, paths)) {
-            const MemberOpener opener{.options = {.array = id, .level = level, .raw = options.raw},
+            const MemberOpener opener{.options = {.array = id,
+                                                  .level = level,
+                                                  .raw = options.raw,
+                                                  .lenient = options.lenient},
                                       .context = context,
                                       .first_path = arranged[0],
                                       .first = first};
