@@ -2,6 +2,7 @@
 #include "core/array/union_type.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/leniency.h"
+#include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_links.h"
@@ -124,6 +125,9 @@ Dataset open_levels(const H5Id& file, const std::string& path, const Json& recor
     std::ranges::copy(assumed.notices, std::back_inserter(dataset.description.notices));
     dataset.description.levels = shapes;
     keep_recorded_metadata(dataset.description, record);
+    // Another program may have added these.
+    add_intensity_scaling(dataset.description,
+                          scaling_attributes(h5_attributes(levels[0]->dataset)));
     dataset.as_output = [=] { return stored_levels(levels, records); };
     return dataset;
 }

@@ -131,6 +131,12 @@ def scaled_hdf5(name, plane, factor):
         file.create_dataset("data", data=plane).attrs["scale_factor"] = factor
 
 
+def scaled_output(name, plane, factor):
+    run("convert", saved(plane), f"{name}.h5")
+    with h5py.File(f"{name}.h5", "a") as file:
+        file["data"].attrs["scale_factor"] = factor
+
+
 def scaled_zarr(name, plane, factor):
     zarr.create_array(f"{name}.zarr", data=plane, attributes={"add_offset": factor - 1})
 
@@ -146,7 +152,7 @@ def scaled_gdal(name, plane, factor):
 
 
 @pytest.mark.parametrize(
-    "write", [scaled_nifti, scaled_hdf5, scaled_zarr, scaled_imagej, scaled_gdal]
+    "write", [scaled_nifti, scaled_hdf5, scaled_output, scaled_zarr, scaled_imagej, scaled_gdal]
 )
 @pytest.mark.parametrize("factors", [(1, 2), (2, 3), (2, 2)])
 def test_a_series_whose_files_differ_in_intensity_scaling(write, factors):

@@ -16,7 +16,7 @@ import tifffile
 import zarr
 
 from faulty import calls_of
-from support import DICER, assert_same, files_in, noise, read_zarr, refusal, run, saved
+from support import DICER, ROOT, assert_same, files_in, noise, read_zarr, refusal, run, saved
 
 DATA = noise((4, 40, 40))
 
@@ -124,6 +124,25 @@ def test_overwrite_spares_what_was_added_during_the_conversion():
     with h5py.File("out.h5") as old, h5py.File("out.h5.partial") as new:
         assert_same(old["mask"][...], DATA)
         assert_same(new["data"][...], DATA[:2])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "image.ome.tif",
+        "image.ome.zarr",
+        "image.ozx",
+        "levels.h5",
+        "pages.tif",
+        "union.h5",
+        "union.zarr",
+        "version2.ome.zarr",
+    ],
+)
+def test_an_earlier_releases_output_counts_as_dicers_own(name):
+    stored = ROOT / "tests" / "stored" / "v1" / name
+    (shutil.copytree if stored.is_dir() else shutil.copyfile)(stored, name)
+    assert "add --overwrite" in refusal("convert", saved(DATA), name)
 
 
 def foreign_hdf5(name):
