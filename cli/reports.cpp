@@ -56,6 +56,7 @@ Json verdict_json(const Verdict& verdict) {
               {"checks", Json::array()},
               {"not_checked", verdict.unchecked},
               {"not_covered", verdict.not_covered},
+              {"not_kept", verdict.not_kept},
               {"calibration", verdict.calibration},
               {"restorable", verdict.way_back == WayBack::whole}};
     if (const auto& first = verdict.differences.first) {
@@ -111,7 +112,11 @@ void print_verdict(const Verdict& verdict, const std::string& output) {
     };
     note_each("not checked: ", verdict.unchecked);
     note_each("not in the output: ", verdict.not_covered);
+    note_each("not in the output: ", verdict.not_kept);
     note_each("", verdict.calibration);
+    if (!verdict.advice.empty()) {
+        print_error(verdict.advice);
+    }
 }
 
 } // namespace dicer

@@ -15,6 +15,7 @@ struct VerifyFlags {
     std::string output;
     std::string split;
     bool whole = false;
+    bool strict = false;
     std::string part;
     bool json = false;
     std::string junit;
@@ -45,17 +46,25 @@ bool reshapes(const SourceFlags& flags) {
 }
 
 VerifyRequest parse_verification(const VerifyFlags& flags, const Team* team) {
-    if (flags.output.empty() && (flags.whole || !flags.split.empty() || reshapes(flags.source))) {
-        fail("--whole and the options that reshape a source need one: dicer verify SRC DST");
+    if (flags.output.empty() &&
+        (flags.whole || flags.strict || !flags.split.empty() || reshapes(flags.source))) {
+        fail("--whole, --strict and the options that reshape a source need one: dicer verify SRC "
+             "DST");
     }
     const Share part = flags.part.empty() ? Share{} : parse_share(flags.part);
     const int64_t processes = team == nullptr ? 1 : team->size;
-    return {.source = parse_source(flags.source),
-            .output = flags.output,
-            .split = flags.split,
-            .whole = flags.whole,
-            .portion = {.number = part.number * processes + (team == nullptr ? 0 : team->rank),
-                        .count = part.count * processes}};
+    VerifyRequest request{
+        .source = parse_source(flags.source),
+        .output = flags.output,
+        .split = flags.split,
+
+        .portion = {.number = part.number * processes + (team == nullptr ? 0 : team->rank),
+                    .count = part.count * processes}};
+    if (flags.whole || flags.strict) {
+        request.proof = flags.strict ? Proof::strict : Proof::whole;
+        request.source.takes_inventory = true;
+    }
+    return request;
 }
 
 Verdict run_checks(const VerifyFlags& flags, const Context& context) {
@@ -115,12 +124,14 @@ Command verify_command() {
     Command command{
         "verify",
         "Check an output against its source, or by itself",
-        {"dicer verify --whole stack.tif stack.ome.zarr && rm stack.tif",
+        {"dicer verify --strict stack.tif stack.ome.zarr && rm stack.tif",
          "dicer verify stack.tif part.zarr --select z=0:10 --junit report.xml",
          "dicer verify field.npy halo.bin --indices send.txt", "dicer verify run.zarr"},
         {argument("SRC", flags->source.name, "The source; or, alone, the output to check"),
          {"DST", &flags->output, "", "The output"},
-         {"--whole", &flags->whole, "", "Fail unless DST has all of SRC, and its calibration"},
+         {"--whole", &flags->whole, "",
+          "Fail unless DST has all the data of SRC, and its calibration"},
+         {"--strict", &flags->strict, "", "Also fail on metadata and notes that DST lacks"},
          {"--split", &flags->split, "AXIS", "DST holds {AXIS}, as in the conversion"},
          {"--part", &flags->part, "K/N", "Make the K-th (from 0) of N shares of the checks"},
          {"--json", &flags->json, "", "Print the findings as JSON"},

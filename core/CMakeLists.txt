@@ -4,7 +4,8 @@ dicer_library(dicer_array FOLDER array
   LINKS fmt::fmt)
 
 dicer_library(dicer_system FOLDER system
-  SOURCES background.cpp buffer.cpp file.cpp file_cursor.cpp interrupt.cpp mapping.cpp resources.cpp
+  SOURCES background.cpp buffer.cpp file.cpp file_cursor.cpp interrupt.cpp mapping.cpp
+          resources.cpp
   LINKS dicer_array Threads::Threads)
 
 dicer_library(dicer_decode FOLDER codec
@@ -16,7 +17,8 @@ dicer_library(dicer_decode FOLDER codec
 dicer_library(dicer_verify FOLDER verify
   SOURCES axis_match.cpp level_check.cpp packed.cpp plain_array.cpp plain_cast.cpp
           plain_decoder.cpp plain_index.cpp plain_recipe.cpp plain_reduce.cpp plain_stack.cpp
-          plain_unfilter.cpp plain_union.cpp stream_witness.cpp tile_choice.cpp verify.cpp window.cpp
+          plain_unfilter.cpp plain_union.cpp stream_witness.cpp tile_choice.cpp verify.cpp
+          window.cpp
   LINKS dicer_decode)
 
 dicer_library(dicer_layout FOLDER layout
@@ -53,9 +55,9 @@ dicer_library(dicer_store FOLDER store
 
 # What headers say, which the converter and `verify` share.
 dicer_library(dicer_description FOLDER dataset
-  SOURCES description.cpp flat/flat_header.cpp indices/index_text.cpp json.cpp numpy_type.cpp
-          open_options.cpp record.cpp series/listing.cpp series/numbering.cpp
-          meaning.cpp series/member_match.cpp
+  SOURCES byte_ledger.cpp description.cpp flat/flat_header.cpp flat/flat_inventory.cpp
+          indices/index_text.cpp inventory.cpp json.cpp meaning.cpp numpy_type.cpp open_options.cpp
+          record.cpp series/listing.cpp series/member_match.cpp series/numbering.cpp
   LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
 
 dicer_library(dicer_dataset FOLDER dataset
@@ -74,7 +76,8 @@ dicer_library(dicer_picture FOLDER picture
   LINKS dicer_pipeline PNG::PNG)
 
 dicer_library(dicer_job FOLDER job
-  SOURCES check.cpp conversion.cpp job_loop.cpp out_dir.cpp output_check.cpp policy.cpp
-          progress_record.cpp publication.cpp remote_publication.cpp resume.cpp split.cpp
-          keep_option.cpp output_mark.cpp teamwork.cpp units.cpp work_share.cpp
+  SOURCES check.cpp conversion.cpp coverage.cpp job_loop.cpp keep_option.cpp out_dir.cpp
+          output_check.cpp output_mark.cpp own_copy.cpp pairing.cpp policy.cpp progress_record.cpp
+          publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
+          work_share.cpp
   LINKS dicer_keep)

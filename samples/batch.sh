@@ -13,11 +13,12 @@ stacks=("$1"/incoming/*.tif)
 
 # One bad file does not stop the others, and fails its check below.
 status=0
-dicer convert "${stacks[@]}" --out-dir "$1/archive" --to ome-zarr --resume || status=$?
+dicer convert "${stacks[@]}" --out-dir "$1/archive" --to ome-zarr --keep rest --resume ||
+  status=$?
 
 for stack in "${stacks[@]}"; do
   name=$(basename "$stack" .tif)
-  if dicer verify --whole "$stack" "$1/archive/${name%.ome}.ome.zarr"; then
+  if dicer verify --strict "$stack" "$1/archive/${name%.ome}.ome.zarr"; then
     rm "$stack"
   else
     status=1

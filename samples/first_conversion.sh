@@ -9,5 +9,5 @@ store=$1/beads.ome.zarr
 set -x
 dicer info "$stack"
 dicer convert "$stack" "$store" --chunk 1,8,32,32 --overwrite
-dicer verify --whole "$stack" "$store"
+dicer verify --strict "$stack" "$store"
 dicer info "$store"

@@ -9,7 +9,7 @@ set -euo pipefail
 case ${1:-} in
 part) exec dicer convert "${@:3}" --part "$SLURM_ARRAY_TASK_ID/$2" ;;
 finish) exec dicer convert "${@:3}" --finish ;;
-verify) exec dicer verify "${@:3}" --whole --part "$SLURM_ARRAY_TASK_ID/$2" ;;
+verify) exec dicer verify "${@:3}" --strict --part "$SLURM_ARRAY_TASK_ID/$2" ;;
 esac
 
 last=$((${1:?usage: slurm_array.sh JOBS SRC DST [SOURCE OPTIONS]} - 1))

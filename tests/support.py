@@ -30,7 +30,7 @@ def run(*args, status=0, stdin=b"", wrapper=(), **options):
     patience = 1200 if "DICER_STRESS" in os.environ else 120
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=patience, **options)
     done.stderr = done.stderr.decode(errors="replace")
-    assert done.returncode == status, done.stderr
+    assert done.returncode in (status if isinstance(status, tuple) else [status]), done.stderr
     return done
 
 

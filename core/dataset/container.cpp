@@ -1,6 +1,7 @@
 #include "core/dataset/container.h"
 
 #include "core/array/text.h"
+#include "core/dataset/inventory.h"
 
 #include <algorithm>
 #include <set>
@@ -81,7 +82,17 @@ void note_left_out(Description& description, const Container& container,
             description.not_covered.push_back(left_out_text(entry));
         }
     }
+    if (container.take_inventory) {
+        description.inventories.emplace_back([take = container.take_inventory, taken](
+                                                 Inventory& inventory) { take(taken, inventory); });
+    } else if (description.inventories.empty()) {
+        description.inventories.emplace_back([name = container.name](Inventory& inventory) {
+            inventory.add_data(
+                fmt::format("whatever else {} holds, of which dicer keeps no account", name));
+        });
+    }
     std::ranges::copy(container.not_covered, std::back_inserter(description.not_covered));
+    std::ranges::copy(container.uncertain, std::back_inserter(description.uncertain));
     std::ranges::copy(container.notices, std::back_inserter(description.notices));
 }
 

@@ -16,7 +16,11 @@ struct Container {
     // Takes an entry's id, any other name that the format has for an array, or none for the usual
     // one. Empty if there is no such array. The dataset may outlive the container.
     std::function<std::optional<Dataset>(const std::string& id, size_t level)> open;
+    // Lists what is left once the entries with these ids are proved. Without it, only a dataset
+    // that brings its own inventory can pass --whole.
+    std::function<void(const std::vector<std::string>& ids, Inventory& inventory)> take_inventory;
     std::vector<std::string> not_covered; // data that belongs to no entry
+    std::vector<std::string> uncertain;   // as in a description, of every entry
     std::vector<std::string> notices;
     std::string incompleteness; // if not empty, why it cannot be a finished output
     int64_t held_bytes = 0;     // by what was parsed

@@ -26,6 +26,8 @@ void inherit(Description& result, const Description& input) {
         result.series_files = std::make_shared<const std::vector<std::string>>(std::move(all));
     }
     add(result.not_covered, input.not_covered);
+    add(result.uncertain, input.uncertain);
+    std::ranges::copy(input.inventories, std::back_inserter(result.inventories));
 }
 
 template <class Make> auto each(const std::vector<Dataset>& datasets, const Make& make) {

@@ -39,13 +39,19 @@ void keep_metadata(Description& description, const std::string& key, Json value)
         return;
     }
     Json all = description.metadata ? *description.metadata : Json::object();
-    all[key] = std::move(value);
+    if (Json& known = all[key]; known.is_object() && value.is_object()) {
+        known.update(value,
+                     true); // as attributes that were added to those which an output recorded
+    } else {
+        known = std::move(value);
+    }
     description.metadata = std::make_shared<const Json>(std::move(all));
 }
 
 void share_metadata(Description& description, const Description& file) {
     description.shared_metadata = file.metadata;
     std::ranges::copy(file.not_covered, std::back_inserter(description.not_covered));
+    std::ranges::copy(file.uncertain, std::back_inserter(description.uncertain));
     std::ranges::copy(file.notices, std::back_inserter(description.notices));
 }
 

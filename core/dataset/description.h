@@ -12,6 +12,10 @@ namespace dicer {
 // What a source says of itself beyond its calibration, such as its OME-XML; null if nothing.
 using Metadata = std::shared_ptr<const Json>;
 
+class Inventory;
+// Lists what one input holds beyond what has been proved.
+using TakeInventory = std::function<void(Inventory&)>;
+
 // What a file's headers say.
 struct Description {
     std::string format;
@@ -24,6 +28,10 @@ struct Description {
     std::vector<Shape> levels; // empty if there is only this one
     std::string entry;         // the id of the container's entry that it is, or is a level of
     std::vector<std::string> not_covered; // data in the source beside this array
+    // Elements that the source itself lacks or leaves in doubt, so that no copy of its bytes proves
+    // them.
+    std::vector<std::string> uncertain;
+    std::vector<TakeInventory> inventories; // of all that it is made from
     std::vector<std::string> notices;
     std::vector<Path> files; // that it is read from
     // The same for a series, which may have too many to copy.

@@ -19,6 +19,7 @@ std::string json_text(const Json& value);
 // On one line, for a place that takes only ASCII.
 std::string ascii_json(const Json& value);
 std::string valid_utf8(const std::string& text);
+inline bool is_utf8(std::string_view text) { return valid_utf8(std::string(text)) == text; }
 // XML 1.0 cannot hold control characters either, so those become question marks.
 std::string xml_safe(const std::string& text);
 

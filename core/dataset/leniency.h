@@ -26,7 +26,7 @@ template <class Holder> void tolerate(const Doubt& doubt, bool lenient, Holder& 
     }
     holder.notices.push_back(fmt::format("{}; --lenient {}", doubt.fault, doubt.way_round));
     if (!doubt.assumed.empty()) {
-        holder.not_covered.push_back(doubt.assumed + ", which --lenient had to assume");
+        holder.uncertain.push_back(doubt.assumed + ", which --lenient had to assume");
     }
 }
 

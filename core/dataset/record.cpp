@@ -69,6 +69,9 @@ void keep_recorded_metadata(Description& description, const Json& record) {
         for (const auto& [key, value] : source.items()) {
             keep_metadata(description, key, value);
         }
+        if (const Json& meaning = member(source, "meaning"); meaning.is_object()) {
+            description.meaning = meaning;
+        }
     }
 }
 

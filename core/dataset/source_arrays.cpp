@@ -48,8 +48,14 @@ void SourceArrays::take_arrays(Container container, bool may_take_all) {
             container.needs_choice = false;
         }
         require_choice_made(container, may_take_all, context_);
-        parsing_bytes_ = container.held_bytes;
-        take_one(open_alone(container, id, request_.open.level));
+        Dataset stored = open_alone(container, id, request_.open.level);
+        if (request_.takes_inventory) {
+            charge_ = context_.budget.charge(container.held_bytes);
+        } else {
+            stored.description.inventories.clear();
+            parsing_bytes_ = container.held_bytes;
+        }
+        take_one(stored);
         return;
     }
     container_ = std::move(container);

@@ -23,6 +23,7 @@ struct SourceRequest {
     std::string name; // of the buffer, in a scatter
     OpenOptions open;
     bool takes_all_arrays = false;
+    bool takes_inventory = false; // for which what was parsed stays in memory
     RecipeOptions recipe;
     std::string mask;
     std::string tags; // with `members`, stands in for `name`

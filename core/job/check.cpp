@@ -1,35 +1,37 @@
 #include "core/job/check.h"
 
+#include "core/array/text.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/source_arrays.h"
+#include "core/job/coverage.h"
 #include "core/job/keep_option.h"
+#include "core/job/own_copy.h"
+#include "core/job/pairing.h"
 #include "core/job/units.h"
 
 #include <algorithm>
-#include <set>
 
 namespace dicer {
 namespace {
 
-// By name where the output kept the names, and otherwise by position.
-std::vector<std::string> counterparts(const std::vector<Entry>& entries,
-                                      const std::vector<std::string>& in_output) {
-    std::vector<std::string> ids(entries.size());
-    std::ranges::transform(entries, ids.begin(), &Entry::id);
-    const std::set present(in_output.begin(), in_output.end());
-    std::vector<std::string> found;
-    for (const std::string& path : leaf_paths(ids)) {
-        if (present.contains(path) || present.contains("/" + path)) {
-            found.push_back(present.contains(path) ? path : "/" + path);
-        }
+std::string some_ids(const std::vector<Entry>& entries) {
+    constexpr size_t most = 8;
+    std::vector<std::string> ids;
+    for (size_t n = 0; n < std::min(most, entries.size()); ++n) {
+        ids.push_back(entries[n].id);
     }
-    return found.size() == entries.size() ? found : in_output;
+    return join(ids) + (entries.size() > most ? ", ..." : "");
 }
 
 Verdict check_alone(const VerifyRequest& request, const Context& context, Progress& progress) {
     const OpenOptions& options = request.source.open;
     const OutputCheck output(request.source.name, options, context);
-    const auto ids = options.array.empty() ? output.ids() : std::vector{options.array};
+    std::vector<std::string> ids{options.array};
+    if (const std::vector<Entry> arrays = output.arrays();
+        options.array.empty() && arrays.size() > 1) {
+        ids.resize(arrays.size());
+        std::ranges::transform(arrays, ids.begin(), &Entry::id);
+    }
     std::optional<Verdict> verdict;
     for (const std::string& id : ids) {
         merge(verdict, output.check({.array = id, .portion = request.portion}, progress),
@@ -43,7 +45,8 @@ class Comparison {
 public:
     Comparison(const VerifyRequest& request, const Context& context, Progress& progress)
         : request_(request), context_(context), progress_(progress),
-          sources_(request.source, context, true) {
+          sources_(request.source, context, true), coverage_(is_for_deleting()),
+          source_files_(request.source.name) {
         sources_.spool();
     }
 
@@ -54,22 +57,42 @@ public:
             }
         });
         if (holds_source_) {
-            not_covered_.clear();
             verdict_->calibration.clear();
+        } else {
+            coverage_.report(*verdict_);
         }
-        std::ranges::copy(verdict_->not_covered, std::back_inserter(not_covered_));
-        verdict_->not_covered = not_covered_;
-        if (request_.whole) {
-            Check check{"whole source", verdict_->calibration};
-            for (const std::string& part : not_covered_) {
-                check.failures.push_back("not in the output: " + part);
-            }
-            verdict_->checks.push_back(check);
+        std::ranges::copy(coverage_.uncertain(), std::back_inserter(verdict_->not_covered));
+        if (is_for_deleting()) {
+            add_proofs(*verdict_);
         }
         return *verdict_;
     }
 
 private:
+    bool is_for_deleting() const { return request_.proof != Proof::values; }
+
+    void add_proofs(Verdict& verdict) const {
+        const auto missing = [](const std::vector<std::string>& parts) {
+            std::vector<std::string> failures(parts.size());
+            std::ranges::transform(parts, failures.begin(), [](const std::string& part) {
+                return "not in the output: " + part;
+            });
+            return failures;
+        };
+        Check whole{"whole source", verdict.calibration};
+        std::ranges::copy(missing(verdict.not_covered), std::back_inserter(whole.failures));
+        const bool lacks_notes = request_.proof == Proof::strict && !verdict.not_kept.empty();
+        if ((lacks_notes || !whole.failures.empty()) && request_.split.empty() &&
+            coverage_.uncertain().empty() && could_keep(request_.source)) {
+            verdict.advice =
+                "`dicer convert --keep rest`, to a Zarr, stores all that its arrays do not hold";
+        }
+        verdict.checks.push_back(whole);
+        if (request_.proof == Proof::strict) {
+            verdict.checks.push_back({"metadata and notes", missing(verdict.not_kept)});
+        }
+    }
+
     std::optional<SplitAxis> split_axis() {
         if (request_.split.empty()) {
             return std::nullopt;
@@ -90,10 +113,9 @@ private:
     // The part of one of the source's arrays that the output should hold.
     Dataset expected_in(const Destination& destination, size_t number) {
         Dataset array = sources_.open(number).dataset;
-        for (const std::string& part : array.description.not_covered) {
-            if (noted_.insert(part).second) {
-                not_covered_.push_back(part);
-            }
+        if (destination.index.value_or(0) == 0) {
+            coverage_.add_source(array.description);
+            source_files_.add(array.description);
         }
         if (!destination.index) {
             return array;
@@ -102,6 +124,28 @@ private:
         std::vector<Range> ranges = whole_ranges(info.shape);
         ranges[axis_] = {.start = *destination.index, .count = 1};
         return with_recipe(array, cropping(info, ranges));
+    }
+
+    // Empty, with a failed check, if the arrays cannot be paired.
+    std::vector<std::string> counterparts_in(const OutputCheck& output) {
+        if (sources_.size() == 1) {
+            return {""};
+        }
+        const std::vector<Entry> arrays = output.arrays();
+        std::vector<std::string> ids = pair_arrays(sources_.entries(), arrays, [&](size_t n) {
+            return sources_.open(n).dataset.description.info.name;
+        });
+        if (ids.empty()) {
+            const std::string failure =
+                arrays.size() == sources_.size()
+                    ? fmt::format("the source's arrays ({}) cannot be paired by name with the "
+                                  "output's ({})",
+                                  some_ids(sources_.entries()), some_ids(arrays))
+                    : fmt::format("the source has {} arrays, and the output is damaged or has {}",
+                                  sources_.size(), arrays.size());
+            merge(verdict_, {.checks = {{"arrays", {failure}}}}, "");
+        }
+        return ids;
     }
 
     void compare(const Destination& destination) {
@@ -113,24 +157,31 @@ private:
                                  format == nullptr ? OpenOptions{}
                                                    : reopening(*format, "", first.description.info),
                                  context_);
-        const auto ids = sources_.size() > 1 ? counterparts(sources_.entries(), output.ids())
-                                             : std::vector<std::string>{""};
-        if (ids.size() != sources_.size()) {
-            const std::string failure =
-                fmt::format("the source has {} arrays, and the output is damaged or has {}",
-                            sources_.size(), ids.size());
-            merge(verdict_, {.checks = {{"arrays", {failure}}}}, "");
-            return;
-        }
+        const std::vector<std::string> ids = counterparts_in(output);
+        FileNames output_files(name);
         for (size_t n = 0; n < ids.size(); ++n) {
             const Dataset source = n == 0 ? first : expected_in(destination, n);
-            const Expectation expected{
-                .array = ids[n],
-                .source = source.plain(),
-                .to_be_deleted = request_.whole ? std::optional(source.description) : std::nullopt,
-                .portion = request_.portion,
-                .mark = request_.mark};
-            merge(verdict_, output.check(expected, progress_), destination.index ? name : ids[n]);
+            const std::string label = destination.index ? name : ids[n];
+            const auto on_open = [&](const Description& found) {
+                coverage_.add_output(n, source.description, found, label);
+                output_files.add(found);
+            };
+            merge(verdict_,
+                  output.check({.array = ids[n],
+                                .source = source.plain(),
+                                .on_open = on_open,
+                                .portion = request_.portion,
+                                .mark = request_.mark},
+                               progress_),
+                  label);
+        }
+        if (ids.empty()) {
+            return;
+        }
+        if (const std::string shared =
+                is_for_deleting() ? shared_with_source(source_files_, output_files, context_) : "";
+            !shared.empty()) {
+            verdict_->checks.push_back({"own copy", {shared}});
         }
         if (!destination.index) {
             holds_source_ = output.check_rest(original_of(sources_, request_.source, context_),
@@ -142,10 +193,11 @@ private:
     const Context& context_;
     Progress& progress_;
     SourceArrays sources_;
+    Coverage coverage_;
+    FileNames source_files_;
     size_t axis_ = 0; // of --split
     std::optional<Verdict> verdict_;
-    std::vector<std::string> not_covered_;
-    std::set<std::string> noted_;
+
     bool holds_source_ = false; // by its rest
 };
 

@@ -6,11 +6,18 @@
 
 namespace dicer {
 
+// What the output must hold. Each includes the one before.
+enum class Proof {
+    values, // of the arrays that are compared
+    whole,  // all of the source's data and calibration, in files of its own
+    strict, // and its metadata, notes and the leftovers of edits
+};
+
 struct VerifyRequest {
     SourceRequest source; // without an output, this is the output
     std::string output;
     std::string split;
-    bool whole = false; // all of the source, and its calibration, must be in the output
+    Proof proof = Proof::values;
     Portion portion;
     MarkBox mark;
 };

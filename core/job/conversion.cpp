@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/job/coverage.h"
 #include "core/job/keep_option.h"
 #include "core/job/remote_publication.h"
 #include "core/job/split.h"
@@ -111,8 +112,12 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
         const auto unless_first_has = [&](Metadata Description::*part) {
             return n > 0 && are_equal(own.*part, first.*part) ? nullptr : own.*part;
         };
-        const Metadata metadata = merged(unless_first_has(&Description::shared_metadata),
-                                         unless_first_has(&Description::metadata));
+        Metadata metadata = merged(unless_first_has(&Description::shared_metadata),
+                                   unless_first_has(&Description::metadata));
+        if (!own.meaning.is_null()) { // so that it passes on through any later conversion
+            metadata =
+                merged(metadata, std::make_shared<const Json>(Json{{"meaning", own.meaning}}));
+        }
         job.planned.arrays.push_back({{.entry = job.sources.entries()[n],
                                        .info = array.source.info,
                                        .access = array.source.access,
@@ -298,6 +303,7 @@ OpenedArray open_array(const Conversion& job, size_t number) {
 
 PlannedOutput plan_one_of_split(const Conversion& job, int64_t index) {
     OutputRequest request = job.arrays()[0].request;
+    request.metadata = merged(request.metadata, split_record(request.info.axes[0], index));
     request.info = one_index_of(request.info, 0, index);
     request.access = without_axis(request.access, 0);
     PlannedOutput planned{new_collection(job)};

@@ -10,8 +10,8 @@
 namespace dicer {
 namespace {
 
-void refuse_lossy_options(const ConvertRequest& request) {
-    const SourceRequest& source = request.source;
+// The first that is given; empty if there is none.
+std::string_view lossy_option(const SourceRequest& source) {
     const RecipeOptions& recipe = source.recipe;
     const std::array<std::pair<std::string_view, bool>, 6> options{{
         {"--select", !recipe.select.empty()},
@@ -21,10 +21,14 @@ void refuse_lossy_options(const ConvertRequest& request) {
         {"--fill-missing", !recipe.fill_missing.empty()},
         {"--mask", !source.mask.empty()},
     }};
-    for (const auto& [flag, is_given] : options) {
-        if (is_given) {
-            fail("--keep does not go with {}, which drops or changes values", flag);
-        }
+    const auto* given =
+        std::ranges::find(options, true, &std::pair<std::string_view, bool>::second);
+    return given == options.end() ? "" : given->first;
+}
+
+void refuse_lossy_options(const ConvertRequest& request) {
+    if (const std::string_view flag = lossy_option(request.source); !flag.empty()) {
+        fail("--keep does not go with {}, which drops or changes values", flag);
     }
     if (!request.split.empty()) {
         fail("--keep does not go with --split, as each output holds only part of the source");
@@ -47,6 +51,11 @@ void refuse_output_within(const std::string& destination, const std::vector<Sour
 }
 
 } // namespace
+
+bool could_keep(const SourceRequest& source) {
+    return lossy_option(source).empty() && source.indexing.indices.empty() && source.tags.empty() &&
+           source.name != "-";
+}
 
 void check_keep(const ConvertRequest& request, const FormatTable& formats) {
     if (request.output.keep == Keep::nothing) {

@@ -7,6 +7,8 @@
 
 namespace dicer {
 
+// Whether a conversion of this source could have had --keep.
+bool could_keep(const SourceRequest& source);
 // Fails if the output cannot hold a rest, or an option would keep it from rebuilding the source.
 void check_keep(const ConvertRequest& request, const FormatTable& formats);
 // Lists the source's files, and charges the budget.

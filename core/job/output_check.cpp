@@ -3,33 +3,8 @@
 #include "core/dataset/opening.h"
 
 #include <algorithm>
-#include <set>
-#include <sys/stat.h>
 
 namespace dicer {
-namespace {
-
-// What is the same for every name of a file.
-std::string identity_of(const Path& path) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino)
-                                            : (path / "").lexically_normal().string();
-}
-
-void check_own_copy(const Description& source, const Description& output, Verdict& verdict) {
-    std::set<std::string> own;
-    for_each_file(output, [&](const Path& file) { own.insert(identity_of(file)); });
-    Check check{"own copy"};
-    for_each_file(source, [&](const Path& file) {
-        if (check.failures.empty() && own.contains(identity_of(file))) {
-            check.failures = {file.string() +
-                              " belongs to both the source and the output, which is no copy"};
-            verdict.checks.push_back(check);
-        }
-    });
-}
-
-} // namespace
 
 OpenOptions reopening(const OutputFormat& format, const std::string& array, const ArrayInfo& info) {
     OpenOptions options{.array = array};
@@ -51,12 +26,8 @@ OutputCheck::OutputCheck(const std::string& name, const OpenOptions& options,
     }
 }
 
-std::vector<std::string> OutputCheck::ids() const {
-    std::vector<std::string> ids;
-    for (const Entry& entry : damage_.empty() ? arrays_in(*container_) : std::vector<Entry>{}) {
-        ids.push_back(entry.id);
-    }
-    return ids.size() > 1 ? ids : std::vector<std::string>{""};
+std::vector<Entry> OutputCheck::arrays() const {
+    return damage_.empty() ? arrays_in(*container_) : std::vector<Entry>{};
 }
 
 Verdict OutputCheck::check(const Expectation& expected, Progress& progress) const {
@@ -81,12 +52,11 @@ Verdict OutputCheck::check(const Expectation& expected, Progress& progress) cons
     if (!stored.digest) {
         stored.digest = expected.digest;
     }
-    Verdict verdict = verify(expected.source, stored, context_.resources_left(), progress,
-                             expected.portion, expected.mark);
-    if (expected.to_be_deleted) {
-        check_own_copy(*expected.to_be_deleted, dataset.description, verdict);
+    if (expected.on_open) {
+        expected.on_open(dataset.description);
     }
-    return verdict;
+    return verify(expected.source, stored, context_.resources_left(), progress, expected.portion,
+                  expected.mark);
 }
 
 bool OutputCheck::check_rest(const std::optional<Original>& original, const Portion& portion,

@@ -12,8 +12,8 @@ OpenOptions reopening(const OutputFormat& format, const std::string& array, cons
 struct Expectation {
     std::string array;
     std::optional<PlainArray> source;
-    std::optional<StreamDigest> digest;       // unless the output records one
-    std::optional<Description> to_be_deleted; // the output must not rest on any of these files
+    std::optional<StreamDigest> digest; // unless the output records one
+    std::function<void(const Description& output)> on_open;
     Portion portion;
     MarkBox mark;
 };
@@ -24,8 +24,8 @@ class OutputCheck {
 public:
     OutputCheck(const std::string& name, const OpenOptions& options, const Context& context);
 
-    // Just the empty id, unless it has several arrays.
-    std::vector<std::string> ids() const;
+    // None if it does not open.
+    std::vector<Entry> arrays() const;
     Verdict check(const Expectation& expected, Progress& progress) const;
     // Adds the findings on the rest, if it has one. Returns whether the output holds every byte of
     // all the original's files, but for compressed pixels that were compared.

@@ -68,8 +68,10 @@ Verdict joint_verdict(Team& team, const Verdict& own) {
     }
     Verdict sum{.unchecked = own.unchecked,
                 .not_covered = own.not_covered,
+                .not_kept = own.not_kept,
                 .calibration = own.calibration,
-                .way_back = own.way_back};
+                .way_back = own.way_back,
+                .advice = own.advice};
     std::map<std::string, size_t> positions;
     for (const Json& each : gather_json(team, json)) {
         add_findings(sum, positions, each);

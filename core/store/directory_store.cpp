@@ -95,6 +95,16 @@ public:
         return names;
     }
 
+    bool list(const std::function<void(const std::string& key)>& visit) const override {
+        for (const auto& entry : std::filesystem::recursive_directory_iterator(
+                 root_, std::filesystem::directory_options::follow_directory_symlink)) {
+            if (std::error_code broken_link; !entry.is_directory(broken_link)) {
+                visit(entry.path().lexically_relative(root_));
+            }
+        }
+        return true;
+    }
+
     bool suits_partial_reads() const override { return true; }
 
     std::string name(const std::string& key) const override {

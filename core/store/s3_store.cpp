@@ -166,6 +166,13 @@ public:
         return names;
     }
 
+    bool list(const std::function<void(const std::string& key)>& visit) const override {
+        return all_files_in(name(""), [&](const Path& key) {
+            visit(key);
+            return true;
+        });
+    }
+
     std::string name(const std::string& key) const override {
         return bucket_.url_of(join_keys(root_, key));
     }

@@ -39,6 +39,10 @@ public:
     // Empty if there is no such key, or no telling.
     virtual std::optional<Place> place_of(const std::string& key) const;
 
+    // Visits every key. Returns false if the store cannot be listed.
+    virtual bool list(const std::function<void(const std::string& key)>& /*visit*/) const {
+        return false;
+    }
     // Whether a part of an object costs less to read than all of it, and is checked as well.
     virtual bool suits_partial_reads() const { return false; }
 

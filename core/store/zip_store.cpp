@@ -222,6 +222,15 @@ public:
         return names;
     }
 
+    bool list(const std::function<void(const std::string& key)>& visit) const override {
+        for (const auto& [name, number] : entries_) {
+            if (!name.ends_with('/')) {
+                visit(name.starts_with(root_) ? name.substr(root_.size()) : "../" + name);
+            }
+        }
+        return true;
+    }
+
     std::string name(const std::string& key) const override { return join_keys(path_, key); }
 
 private:

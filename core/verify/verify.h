@@ -28,8 +28,10 @@ struct Verdict {
     Differences differences; // from the source
     std::vector<std::string> unchecked;
     std::vector<std::string> not_covered; // parts of the source that were not compared
+    std::vector<std::string> not_kept;    // its metadata and notes that the output lacks
     std::vector<std::string> calibration; // how it differs
     WayBack way_back = WayBack::none;
+    std::string advice; // on what would make it pass
 
     bool passed() const;
 };

@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/store/files.h"
 #include "formats/blob/blob_input.h"
+#include "formats/blob/blob_inventory.h"
 #include "formats/blob/blob_output.h"
 
 namespace dicer::blob {
@@ -17,10 +18,14 @@ Container open_blob(const Path& path, const OpenOptions& /*options*/,
                     const Resources& /*resources*/) {
     const Blob blob = read_descriptor(path);
     const auto file = std::make_shared<const File>(File::open(blob.storage));
-    return single_array(path, "blob", [blob, file](size_t level) {
+    Container container = single_array(path, "blob", [blob, file](size_t level) {
         require_level(level, blob.levels.size());
         return blob_dataset(blob, level, file);
     });
+    container.take_inventory = [=](const std::vector<std::string>&, Inventory& inventory) {
+        take_blob_inventory(path, blob, file, inventory);
+    };
+    return container;
 }
 
 bool is_descriptor_of_pair(const Path& path) {

@@ -4,6 +4,7 @@
 #include "core/dataset/stacked.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_inventory.h"
 #include "formats/hdf5/hdf5_links.h"
 
 #include <pugixml.hpp>
@@ -164,6 +165,32 @@ Dataset bdv_image(const BdvFile& bdv, const std::vector<std::string>& setups, si
     return dataset;
 }
 
+void take_bdv_inventory(const BdvFile& bdv, const std::vector<std::string>& setups,
+                        Inventory& inventory) {
+    std::set<std::string> parts;
+    for (const std::string& setup : setups) {
+        const size_t levels = h5_values(h5_open(bdv.file, setup + "/resolutions")).size() / 3;
+        for (const char* name : {"", "/resolutions", "/subdivisions"}) {
+            parts.insert("/" + setup + name);
+        }
+        for (size_t n = 0; n < bdv.times.size() * levels; ++n) {
+            parts.insert(fmt::format("/{}/{}/{}/cells", bdv.times[n / levels], setup, n % levels));
+        }
+    }
+    const auto part_of = [&](const std::string& path) {
+        return parts.contains(path) || path.starts_with("/__DATA_TYPES__/") ? Part::image
+                                                                            : Part::unknown;
+    };
+    take_hdf5_inventory(
+        bdv.file,
+        {.part_of = part_of,
+         .is_structure = [](const std::string& name) { return name == "dataType"; }},
+        inventory);
+    if (bdv.whole.metadata && !inventory.held.lacks(0, *bdv.whole.metadata).empty()) {
+        inventory.add_note("the BigDataViewer XML");
+    }
+}
+
 } // namespace
 
 bool is_bdv(const H5Id& file, const std::string& array) {
@@ -186,8 +213,12 @@ Container open_bdv(const H5Id& file, const std::string& array, Path xml_path) {
     keep_metadata(bdv->whole, "bdv_xml", text);
     const std::vector<std::string> setups = numbered_groups(file, 's');
     if (array.empty() && differ_only_in_channel(bdv->xml, setups)) {
-        return single_array(file_of(file), "bdv",
-                            [=](size_t level) { return bdv_image(*bdv, setups, level); });
+        Container container = single_array(
+            file_of(file), "bdv", [=](size_t level) { return bdv_image(*bdv, setups, level); });
+        container.take_inventory = [=](const std::vector<std::string>&, Inventory& inventory) {
+            take_bdv_inventory(*bdv, setups, inventory);
+        };
+        return container;
     }
     Container container{
         .name = file_of(file), .format = "bdv", .needs_choice = array.empty() && setups.size() > 1};
@@ -195,6 +226,9 @@ Container open_bdv(const H5Id& file, const std::string& array, Path xml_path) {
         container.entries.push_back(
             {.id = setup, .name = setup_node(bdv->xml, setup).child_value("name")});
     }
+    container.take_inventory = [bdv](const std::vector<std::string>& ids, Inventory& inventory) {
+        take_bdv_inventory(*bdv, ids, inventory);
+    };
     container.open = [=](const std::string& id, size_t level) -> std::optional<Dataset> {
         const std::string setup = id.empty() ? setups[0] : wanted_setup(id);
         if (std::ranges::count(setups, setup) == 0) {

@@ -116,7 +116,7 @@ herr_t H5Id::close() { return H5Fclose(std::exchange(*id_, -1)); }
 
 std::string h5_string(hid_t object, const char* name) { return join(h5_strings(object, name), ""); }
 
-Json h5_attributes(hid_t object) {
+std::vector<std::string> h5_attribute_names(hid_t object) {
     std::vector<std::string> names;
     const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* all) -> herr_t {
         static_cast<std::vector<std::string>*>(all)->emplace_back(name);
@@ -124,8 +124,12 @@ Json h5_attributes(hid_t object) {
     };
     h5_checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names),
                "its attributes");
+    return names;
+}
+
+Json h5_attributes(hid_t object) {
     Json all = Json::object();
-    for (const std::string& name : names) {
+    for (const std::string& name : h5_attribute_names(object)) {
         const Attribute attribute = open_attribute(object, name.c_str());
         const H5T_class_t kind = attribute.count == 0 ? H5T_NO_CLASS : H5Tget_class(attribute.type);
         Json values = Json::array();
@@ -138,6 +142,10 @@ Json h5_attributes(hid_t object) {
                 values.push_back(std::isfinite(value) ? Json(value)
                                                       : Json(fmt::format("{}", value)));
             }
+        } else if (kind == H5T_INTEGER && H5Tget_sign(attribute.type) == H5T_SGN_NONE) {
+            std::vector<uint64_t> integers(attribute.count);
+            values = H5Aread(attribute.id, H5T_NATIVE_UINT64, integers.data()) < 0 ? values
+                                                                                   : Json(integers);
         } else if (kind == H5T_INTEGER || kind == H5T_ENUM) {
             std::vector<int64_t> integers(attribute.count);
             values = H5Aread(attribute.id, H5T_NATIVE_INT64, integers.data()) < 0 ? values

@@ -55,6 +55,7 @@ std::vector<std::string> h5_strings(hid_t object, const char* name);
 std::vector<double> h5_numbers(hid_t object, const char* name);
 // One string, which Imaris stores as an array of characters.
 std::string h5_string(hid_t object, const char* name);
+std::vector<std::string> h5_attribute_names(hid_t object);
 // Strings and numbers as they are, records as their bytes in hex, and no references.
 Json h5_attributes(hid_t object);
 // Null unless dicer wrote the object.

@@ -1,6 +1,7 @@
 #include "formats/hdf5/hdf5_absences.h"
 
 #include "core/store/files.h"
+#include "formats/hdf5/linked_files.h"
 
 #include <algorithm>
 #include <array>
@@ -46,28 +47,11 @@ bool grows_with_sources(const H5Id& dataset) {
 } // namespace
 
 std::vector<std::string> cut_external_files(const H5Id& dataset) {
-    const H5Id creation(H5Dget_create_plist(dataset), "its layout");
-    const int count = h5_checked(H5Pget_external_count(creation), "its layout");
-    if (count == 0) {
-        return {};
-    }
-    // The library looks in the current folder, unless HDF5_EXTFILE_PREFIX names another.
-    const H5Id access(H5Dget_access_plist(dataset), "its layout");
-    const Path prefix =
-        h5_text([&](char* text, size_t size) { return H5Pget_efile_prefix(access, text, size); });
-    const hssize_t elements = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(dataset), "a shape"));
-    int64_t left = checked_product(
-        elements, static_cast<int64_t>(H5Tget_size(H5Id(H5Dget_type(dataset), "a type"))));
     std::vector<std::string> faults;
-    for (unsigned n = 0; n < static_cast<unsigned>(count) && left > 0; ++n) {
-        std::array<char, PATH_MAX + 1> name{};
-        off_t offset = 0;
-        hsize_t room = 0;
-        h5_checked(H5Pget_external(creation, n, PATH_MAX, name.data(), &offset, &room),
-                   "its external files");
-        const auto used = static_cast<int64_t>(std::min(room, static_cast<hsize_t>(left)));
-        left -= used;
-        const Path path = prefix / name.data();
+    for (const auto& [name, path, offset, used] : external_pieces(dataset)) {
+        if (used == 0) {
+            continue;
+        }
         if (!is_file(path)) {
             damaged("{}, which holds its elements, is missing; HDF5 looks for it from the current "
                     "folder, or from HDF5_EXTFILE_PREFIX",

@@ -155,7 +155,7 @@ Hdf5Array open_dataset_at(const H5Id& file, const std::string& path, bool lenien
                  lenient, array.description);
     }
     if (is_being_written(file)) {
-        array.description.not_covered.emplace_back("what its writer has yet to write");
+        array.description.uncertain.emplace_back("what its writer has yet to write");
         array.description.notices.push_back(
             array.file.string() +
             " is open in a writer, or its writer was killed; reading what it has so far");

@@ -15,6 +15,7 @@ std::optional<Dataset> open_own_hdf5(const H5Id& file, const std::string& path, 
 
 bool is_imaris(const H5Id& file);
 Dataset open_imaris(const H5Id& file, size_t level);
+void take_imaris_inventory(const H5Id& file, Inventory& inventory);
 
 // Also with --array s01, which names one of its setups.
 bool is_bdv(const H5Id& file, const std::string& array);

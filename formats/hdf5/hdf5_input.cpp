@@ -3,6 +3,7 @@
 
 #include "core/dataset/meaning.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_inventory.h"
 #include "formats/hdf5/hdf5_links.h"
 
 #include <algorithm>
@@ -121,6 +122,14 @@ Container open_plain_file(const std::string& name, const H5Id& file, const OpenO
     container.open = [plain](const std::string& id, size_t level) {
         return open_path(*plain, id, level);
     };
+    container.take_inventory = [plain](const std::vector<std::string>& ids, Inventory& inventory) {
+        Hdf5Proof proof{.compared = ids, .reported = plain->listed};
+        if (ids.size() == 1 && !plain->usual.empty() &&
+            listed_path(*plain, plain->usual) == ids[0]) {
+            proof.compared = {plain->usual}; // the name that its attributes were kept under
+        }
+        take_hdf5_inventory(plain->file, proof, inventory);
+    };
     // The library's free lists keep some of what visiting each object took.
     container.held_bytes = std::ssize(container.entries) * KiB;
     return container;
@@ -131,9 +140,13 @@ Container open_by_convention(const std::string& name, const OpenOptions& options
     const std::string& array = options.array;
     const H5Id file = concerning(name, [&] { return open_hdf5_file(name); });
     if (array.empty() && is_imaris(file)) {
-        return single_array(name, "imaris", [=](size_t level) {
+        Container container = single_array(name, "imaris", [=](size_t level) {
             return concerning(name, [&] { return open_imaris(file, level); });
         });
+        container.take_inventory = [file](const std::vector<std::string>&, Inventory& inventory) {
+            take_imaris_inventory(file, inventory);
+        };
+        return container;
     }
     if (concerning(name, [&] { return is_bdv(file, array); })) {
         return open_bdv(file, array, bdv_xml);
@@ -160,6 +173,10 @@ Container open_hdf5(const Path& path, const OpenOptions& options, const Path& bd
         using_library(name, [&] { return open_by_convention(name, options, bdv_xml); });
     container.open = [name, open = std::move(container.open)](const std::string& id, size_t level) {
         return using_library(name, [&] { return open(id, level); });
+    };
+    container.take_inventory = [name, take = std::move(container.take_inventory)](
+                                   const std::vector<std::string>& ids, Inventory& inventory) {
+        using_library(name, [&] { take(ids, inventory); });
     };
     return container;
 }

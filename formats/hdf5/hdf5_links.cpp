@@ -3,6 +3,7 @@
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_type.h"
+#include "formats/hdf5/linked_files.h"
 #include "formats/hdf5/remote_driver.h"
 
 #include <algorithm>
@@ -26,12 +27,8 @@ Role role_of(const H5Id& object) {
 
 // Where the library looks: as named, beside the virtual file, and in the current folder.
 Path locate(const Path& name, const Path& virtual_file) {
-    const Path relative = name.is_absolute() ? name.filename() : name;
-    const Path beside = virtual_file.parent_path() / relative;
-    for (const Path& path : {name.is_absolute() ? name : beside, beside, relative}) {
-        if (is_file(path)) {
-            return path;
-        }
+    if (const auto path = find_linked_file(name, virtual_file)) {
+        return *path;
     }
     damaged("{}, a source of this virtual dataset, is missing", name.string());
 }
@@ -94,18 +91,21 @@ bool same_object(const H5Id& file, const std::string& a, const std::string& b) {
     return a == b || identity(a) == identity(b);
 }
 
-Hdf5Contents list_contents(const H5Id& file) {
-    using Links = std::vector<std::pair<std::string, H5L_info_t>>;
-    Links links;
+std::vector<Hdf5Link> all_links(const H5Id& file) {
+    std::vector<Hdf5Link> links;
     const auto collect = [](hid_t, const char* name, const H5L_info_t* info, void* all) -> herr_t {
-        static_cast<Links*>(all)->emplace_back(std::string("/") + name, *info);
+        static_cast<std::vector<Hdf5Link>*>(all)->push_back({std::string("/") + name, *info});
         return 0;
     };
     h5_checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &links), "its groups");
+    return links;
+}
+
+Hdf5Contents list_contents(const H5Id& file) {
     Hdf5Contents contents;
     std::set<std::string> parts; // the levels and unions that are read with another array
     std::set<haddr_t> seen;
-    for (const auto& [path, link] : links) {
+    for (const auto& [path, link] : all_links(file)) {
         const bool is_another_name =
             link.type == H5L_TYPE_SOFT ||
             (link.type == H5L_TYPE_HARD && !seen.insert(link.u.address).second);
@@ -154,12 +154,9 @@ VirtualSources virtual_sources(const H5Id& dataset, int depth) {
     VirtualSources sources;
     std::vector<Path>& files = sources.files;
     for (size_t n = 0; n < count; ++n) {
-        const std::string name = h5_text([&](char* text, size_t size) {
-            return H5Pget_virtual_filename(creation, n, text, size);
-        });
-        const std::string inner = h5_text([&](char* text, size_t size) {
-            return H5Pget_virtual_dsetname(creation, n, text, size);
-        });
+        const VirtualSource named = virtual_source(creation, n);
+        const std::string& name = named.file;
+        const std::string& inner = named.dataset;
         if ((name + inner).find("%b") != std::string::npos) {
             continue; // a pattern: the dataset ends where its files do
         }

@@ -20,6 +20,13 @@ std::string level_name(const std::string& path, size_t level);
 bool is_union_group(hid_t object);
 bool same_object(const H5Id& file, const std::string& a, const std::string& b);
 
+struct Hdf5Link {
+    std::string path;
+    H5L_info_t info;
+};
+// At any depth, following only hard ones.
+std::vector<Hdf5Link> all_links(const H5Id& file);
+
 // Named by their paths within the file.
 struct Hdf5Contents {
     std::vector<Entry> entries;

@@ -3,9 +3,11 @@
 #include "core/dataset/derived.h"
 #include "core/dataset/stacked.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_inventory.h"
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 namespace dicer::hdf5 {
 namespace {
@@ -138,6 +140,34 @@ Dataset open_imaris(const H5Id& file, size_t level) {
     }
     keep_metadata(description, "attributes", settings);
     return dataset;
+}
+
+void take_imaris_inventory(const H5Id& file, Inventory& inventory) {
+    const int64_t times = count_groups(file, "/DataSet/ResolutionLevel 0", "TimePoint ");
+    const int64_t channels =
+        count_groups(file, "/DataSet/ResolutionLevel 0/TimePoint 0", "Channel ");
+    std::set<std::string> parts{"/", "/Thumbnail", "/Thumbnail/Data"};
+    for (int64_t level = count_groups(file, "/DataSet", "ResolutionLevel "); level-- > 0;) {
+        for (int64_t n = 0; n < times * channels; ++n) {
+            for (const char* name : {"", "/Data", "/Histogram", "/Histogram1024"}) {
+                parts.insert(imaris_channel(level, n / channels, n % channels) + name);
+            }
+        }
+    }
+    const auto part_of = [&](const std::string& path) {
+        if (parts.contains(path)) {
+            return Part::image;
+        }
+        return path.starts_with("/DataSetInfo") || path.starts_with("/DataSetTimes")
+                   ? Part::note
+                   : Part::unknown;
+    };
+    const auto is_structure = [](const std::string& name) {
+        return name.starts_with("ImageSize") || name.starts_with("ImageBlockSize") ||
+               name.starts_with("Histogram") || name.starts_with("Imaris") ||
+               name.ends_with("DirectoryName") || name == "NumberOfDataSets";
+    };
+    take_hdf5_inventory(file, {.part_of = part_of, .is_structure = is_structure}, inventory);
 }
 
 } // namespace dicer::hdf5

@@ -68,15 +68,10 @@ private:
             return;
         }
         const H5Id creation(H5Dget_create_plist(object), "a layout");
-        for (int n = 0; n < H5Pget_external_count(creation); ++n) {
-            std::string name(PATH_MAX, '\0');
-            h5_checked(H5Pget_external(creation, static_cast<unsigned>(n), name.size() - 1,
-                                       name.data(), nullptr, nullptr),
-                       "its external storage");
-            name.resize(name.find('\0'));
-            add(name);
-            if (is_file(name)) { // for these the library looks in the current folder first
-                found_.insert(name);
+        for (const ExternalPiece& piece : external_pieces(object)) {
+            add(piece.name);
+            if (is_file(piece.path)) {
+                found_.insert(piece.path);
             }
         }
         size_t count = 0;
@@ -114,6 +109,33 @@ std::optional<Path> find_linked_file(const Path& name, const Path& naming_file) 
         }
     }
     return std::nullopt;
+}
+
+std::vector<ExternalPiece> external_pieces(const H5Id& dataset) {
+    const H5Id creation(H5Dget_create_plist(dataset), "its layout");
+    const int count = h5_checked(H5Pget_external_count(creation), "its layout");
+    if (count == 0) {
+        return {};
+    }
+    const H5Id access(H5Dget_access_plist(dataset), "its layout");
+    const Path prefix =
+        h5_text([&](char* text, size_t size) { return H5Pget_efile_prefix(access, text, size); });
+    const hssize_t elements = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(dataset), "a shape"));
+    int64_t left = checked_product(
+        elements, static_cast<int64_t>(H5Tget_size(H5Id(H5Dget_type(dataset), "a type"))));
+    std::vector<ExternalPiece> pieces;
+    for (unsigned n = 0; n < static_cast<unsigned>(count); ++n) {
+        std::array<char, PATH_MAX + 1> name{};
+        off_t offset = 0;
+        hsize_t room = 0;
+        h5_checked(H5Pget_external(creation, n, PATH_MAX, name.data(), &offset, &room),
+                   "its external files");
+        const auto used = static_cast<int64_t>(std::min(room, static_cast<hsize_t>(left)));
+        left -= used;
+        pieces.push_back(
+            {.name = name.data(), .path = prefix / name.data(), .offset = offset, .bytes = used});
+    }
+    return pieces;
 }
 
 VirtualSource virtual_source(const H5Id& creation, size_t number) {

@@ -17,6 +17,7 @@ Container open_mrc(const Path& path, const OpenOptions& /*options*/, const Resou
     const File file = open_input_file(path);
     const std::string head = contents_head(file, KiB);
     FlatHeader header = concerning(path.string(), [&] { return parse_mrc_header(head); });
+    header.prefix = Prefix::metadata;
     keep_header(header.description, file, header.layout.offset);
     return single_array(path, volume_dataset(header, path, resources.spill_folder));
 }

@@ -1,6 +1,7 @@
 #include "formats/nifti/format.h"
 
 #include "core/array/text.h"
+#include "core/dataset/flat/flat_inventory.h"
 #include "core/dataset/flat/volume_file.h"
 #include "core/store/files.h"
 #include "formats/nifti/nifti_header.h"
@@ -49,6 +50,20 @@ Container open_nifti(const Path& path, const OpenOptions& /*options*/, const Res
     }
     keep_header(header.description, file, is_pair ? most_kept_header_bytes : header.layout.offset);
     header.description.files = {file.name(), *values};
+    if (is_pair) {
+        const bool is_cut =
+            std::ssize(contents_head(file, most_kept_header_bytes + 1)) > most_kept_header_bytes;
+        header.description.inventories.emplace_back(
+            [kept = header.description, name = file.name(), is_cut](Inventory& inventory) {
+                note_kept_header(kept, name, inventory);
+                if (is_cut) {
+                    inventory.add_data(fmt::format("what follows the first {} of {}",
+                                                   size_text(most_kept_header_bytes), name));
+                }
+            });
+    } else {
+        header.prefix = Prefix::metadata;
+    }
     return single_array(path, volume_dataset(header, *values, resources.spill_folder));
 }
 

@@ -1,6 +1,7 @@
 #include "formats/npy/npy_header.h"
 
 #include "core/array/text.h"
+#include "core/dataset/inventory.h"
 #include "core/dataset/numpy_type.h"
 
 namespace dicer::npy {
@@ -31,9 +32,22 @@ FlatHeader interpret(const Json& header, int64_t offset) {
     const ArrayInfo info = make_array_info(shape.empty() ? Shape{1} : shape, stored.type);
     const AxisOrder order =
         header.at("fortran_order").get<bool>() ? fortran_order(info.rank()) : c_order(info.rank());
-    return {{.format = "npy", .info = info},
-            strided_layout(info.shape, packed_strides(info.shape, info.type.bytes, order), offset),
-            stored.big_endian};
+    FlatHeader flat{.description = {.format = "npy", .info = info},
+                    .layout = strided_layout(
+                        info.shape, packed_strides(info.shape, info.type.bytes, order), offset),
+                    .big_endian = stored.big_endian,
+                    .prefix = Prefix::structure};
+    // dicer's own type says only how long such an element is.
+    if (const Json& type = header.at("descr");
+        info.type.kind == Kind::opaque && type != type_code(info.type)) {
+        keep_metadata(flat.description, "numpy_type", type);
+        flat.description.inventories.emplace_back([type](Inventory& inventory) {
+            if (!inventory.held.has(0, {"numpy_type"}, type)) {
+                inventory.add_note("the element type " + ascii_json(type));
+            }
+        });
+    }
+    return flat;
 }
 
 } // namespace

@@ -1,11 +1,13 @@
 #include "formats/ome/ome_xml.h"
 
+#include "core/array/text.h"
 #include "core/array/units.h"
 
 #include <pugixml.hpp>
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <sstream>
 
 namespace dicer::ome {
@@ -82,7 +84,36 @@ void add_pixels(pugi::xml_node pixels, const OmeImage& image, size_t number) {
     }
 }
 
+bool has_only_own_words(pugi::xml_node node) {
+    static const std::vector<std::string> list =
+        split("OME xmlns xmlns:xsi xsi:schemaLocation Creator Image ID Name Pixels DimensionOrder "
+              "Type BigEndian Interleaved "
+              "SizeX SizeY SizeZ SizeC SizeT PhysicalSizeX PhysicalSizeY PhysicalSizeZ "
+              "PhysicalSizeXUnit PhysicalSizeYUnit "
+              "PhysicalSizeZUnit TimeIncrement TimeIncrementUnit Channel SamplesPerPixel Color "
+              "TiffData IFD PlaneCount "
+              "MetadataOnly StructuredAnnotations CommentAnnotation Namespace Value AnnotationRef",
+              ' ');
+    static const std::set<std::string> words(list.begin(), list.end());
+    const bool is_others_comment = std::string_view(node.name()) == "CommentAnnotation" &&
+                                   node.attribute("Namespace").value() != record_namespace;
+    bool is_own =
+        node.type() == pugi::node_pcdata || (words.contains(node.name()) && !is_others_comment);
+    for (const pugi::xml_attribute attribute : node.attributes()) {
+        is_own = is_own && words.contains(attribute.name());
+    }
+    return is_own && std::all_of(node.begin(), node.end(), has_only_own_words);
+}
+
 } // namespace
+
+bool is_as_dicer_wrote_it(const std::string& xml) {
+    pugi::xml_document document;
+    document.load_buffer(xml.data(), xml.size());
+    const pugi::xml_node root = document.document_element();
+    return std::string_view(root.attribute("Creator").value()) == "dicer" &&
+           has_only_own_words(root);
+}
 
 std::string_view ome_pixel_type(const ElementType& type) {
     static const std::map<std::string, std::string_view> names{{"bool", "bit"},

@@ -21,5 +21,7 @@ std::string_view ome_pixel_type(const ElementType& type);
 bool fits_ome_xml(const ArrayInfo& info);
 
 std::string ome_xml(const std::vector<OmeImage>& images);
+// Whether it has no element or attribute but those that `ome_xml` writes.
+bool is_as_dicer_wrote_it(const std::string& xml);
 
 } // namespace dicer::ome

@@ -1,9 +1,11 @@
 #include "formats/raw/format.h"
 
 #include "core/array/text.h"
+#include "core/array/value.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/flat/flat_dataset.h"
 #include "core/dataset/flat/packed_output.h"
+#include "core/dataset/flat/volume_file.h"
 #include "formats/raw/pipe_sink.h"
 #include "formats/raw/raw_header.h"
 #include "formats/raw/stream.h"
@@ -27,8 +29,10 @@ Dataset union_dump(const FlatHeader& header, const std::shared_ptr<const File>& 
     }
     const Dataset selectors =
         packed({}, header.layout.offset + payload * element_count(info.shape));
-    return union_dataset(selectors, file->name(), payloads, stored_alternatives(info.type),
-                         header.description);
+    Dataset dataset = union_dataset(selectors, file->name(), payloads,
+                                    stored_alternatives(info.type), header.description);
+    dataset.description.inventories = flat_dataset(header, file).description.inventories;
+    return dataset;
 }
 
 Dataset open_raw_file(const std::string& name, File input, FlatHeader header) {
@@ -36,6 +40,11 @@ Dataset open_raw_file(const std::string& name, File input, FlatHeader header) {
         fail("{} is a folder; --shape and --dtype are for a file of raw data", name);
     }
     fit_raw_to_size(header, name, input.size());
+    if (const int64_t skipped = header.layout.offset;
+        skipped > 0 && skipped <= most_kept_header_bytes) {
+        keep_metadata(header.description, "header_hex", hex_text(bytes_of(input.head(skipped))));
+        header.prefix = Prefix::skipped;
+    }
     const auto file = std::make_shared<const File>(std::move(input));
     return is_union(header.description.info.type) ? union_dump(header, file)
                                                   : flat_dataset(header, file);

@@ -4,6 +4,7 @@
 #include "core/dataset/leniency.h"
 #include "formats/tiff/ome_description.h"
 #include "formats/tiff/tiff_authorship.h"
+#include "formats/tiff/tiff_inventory.h"
 #include "formats/tiff/tiff_output.h"
 #include "formats/tiff/tiff_plain.h"
 #include "formats/tiff/tiff_source.h"
@@ -87,7 +88,15 @@ Container open_tiff(const Path& path, const OpenOptions& options, const Resource
                     return number ? std::optional(tiff_dataset(document, *number, level, resources))
                                   : std::nullopt;
                 },
-            .not_covered = assumed.not_covered,
+            .take_inventory =
+                [document](const std::vector<std::string>& ids, Inventory& inventory) {
+                    std::vector<size_t> images(ids.size());
+                    std::ranges::transform(ids, images.begin(), [&](const std::string& id) {
+                        return number_of(*document, id).value();
+                    });
+                    take_tiff_inventory(*document, images, inventory);
+                },
+            .uncertain = assumed.uncertain,
             .notices = assumed.notices,
             .held_bytes = document->held_bytes};
 }

@@ -5,9 +5,13 @@
 
 namespace dicer::tiff {
 
-// The current page's tags that do not say how its pixels are stored, by number: a palette, a
-// vendor's records, and so on. Each is text, a list of numbers, or bytes in hex. They are read from
-// the file itself, as libtiff has another signature for each tag that it knows.
+inline constexpr int64_t most_tag_bytes = 2 * MiB;
+
+// Whether a tag only says how the pixels are stored, or where other directories are.
+bool is_storage_tag(uint16_t code);
+
+// The current page's other tags but its description, by number: a palette, a vendor's records, and
+// so on.
 Json other_tags(const TiffFile& file);
 
 // Those of them that say what the values and the positions stand for.

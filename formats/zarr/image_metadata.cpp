@@ -74,7 +74,7 @@ std::optional<ZarrImage> read_zarr_image(const ZarrTree& tree, const std::string
                         image.union_members.empty() ? node : read_node(*store, array.path));
     });
     if (array.is_unfinished) {
-        description.not_covered.emplace_back("what a --live run has yet to write");
+        description.uncertain.emplace_back("what a --live run has yet to write");
         description.notices.push_back(store->name("") +
                                       " is unfinished; reading what it has so far");
     }

@@ -6,6 +6,7 @@
 #include "core/store/files.h"
 #include "core/store/http.h"
 #include "formats/zarr/ome_metadata.h"
+#include "formats/zarr/zarr_inventory.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_rest.h"
 #include "formats/zarr/zarr_source.h"
@@ -101,6 +102,9 @@ Container open_zarr(const Path& path, const OpenOptions& options, const Resource
                 return image ? std::optional(dataset_of(*image, tree->lenient)) : std::nullopt;
             },
         .incompleteness = tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
+    container.take_inventory = [tree](const std::vector<std::string>& ids, Inventory& inventory) {
+        take_zarr_inventory(*tree, ids, inventory);
+    };
     offer_rest(container, *tree);
     return container;
 }

@@ -124,7 +124,7 @@ def keep_job() -> Job:
         "keep",
         "TIFF stack to Zarr, with its rest",
         ["camera.tif"],
-        verified("dicer", ours, "--whole camera.tif", "ours.zarr"),
+        verified("dicer", ours, "--strict camera.tif", "ours.zarr"),
         references=[Contender("convert and openssl", both, "other.zarr")],
         target=Target(time=1, growth=1.002),
     )

@@ -24,6 +24,10 @@ def read_leniently(source, expected, *options, is_assumed):
     assert any("had to assume" in part for part in report["not_covered"]) == is_assumed
     if is_assumed:
         run("verify", source, "read.zarr", "--lenient", "--whole", *options, status=1)
+        run("convert", source, "kept.zarr", "--lenient", "--keep", "exact", *options)
+        done = run("verify", source, "kept.zarr", "--lenient", "--whole", *options, status=1)
+        assert "had to assume" in done.stdout + done.stderr
+
 
 
 @pytest.mark.parametrize(

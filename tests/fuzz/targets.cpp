@@ -95,7 +95,7 @@ private:
 
 void read_store(std::map<std::string, std::string> metadata, const std::string& chunk) {
     const ZarrTree tree =
-        read_zarr_tree(std::make_shared<OneChunkStore>(std::move(metadata), chunk), "");
+        read_zarr_tree(std::make_shared<OneChunkStore>(std::move(metadata), chunk), {});
     if (const auto image = read_zarr_image(tree, "", 0)) {
         read_corners(zarr_stored(*image).levels[0]);
     }

@@ -2,6 +2,7 @@
 
 #include "core/dataset/dataset.h"
 #include "core/dataset/flat/flat_header.h"
+#include "core/dataset/flat/flat_inventory.h"
 #include "core/pipeline/flat_io.h"
 
 namespace dicer {
@@ -14,11 +15,14 @@ inline Dataset flat_dataset(const FlatHeader& header, const std::shared_ptr<cons
     const auto plain = [=] {
         return plain_flat(header.description.info, file, header.layout, header.big_endian);
     };
-    return {.description = header.description,
-            .source = source,
-            .plain = plain,
-            .storage = flat_storage(file->name(), header.description.info.shape, header.layout,
-                                    header.big_endian)};
+    Dataset dataset{.description = header.description,
+                    .source = source,
+                    .plain = plain,
+                    .storage = flat_storage(file->name(), header.description.info.shape,
+                                            header.layout, header.big_endian)};
+    dataset.description.inventories.emplace_back(
+        [=](Inventory& inventory) { take_flat_inventory(header, *file, inventory); });
+    return dataset;
 }
 
 } // namespace dicer

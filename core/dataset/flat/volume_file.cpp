@@ -24,6 +24,16 @@ Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& 
         return flat_dataset(header, std::make_shared<const File>(std::move(copy)));
     });
     Dataset dataset = flat_dataset(header, std::make_shared<const File>(open_input_file(path)));
+    // Inflating it has shown that it holds no more than its header describes.
+    dataset.description.inventories = header.description.inventories;
+    dataset.description.inventories.emplace_back([header, path](Inventory& inventory) {
+        if (header.prefix == Prefix::metadata) {
+            note_kept_header(header.description, path, inventory);
+        } else if (header.layout.offset > 0) {
+            inventory.add_data(
+                fmt::format("the first {} bytes in {}", header.layout.offset, path.string()));
+        }
+    });
     dataset.source = [inflated, source = dataset.source()]() mutable {
         source.open = [inflated](ElementKernels& kernels) {
             return inflated().source().open(kernels);

@@ -2,6 +2,7 @@
 
 #include "core/array/layout.h"
 #include "core/array/text.h"
+#include "core/dataset/inventory.h"
 #include "core/dataset/leniency.h"
 #include "core/dataset/meaning.h"
 #include "core/dataset/opening.h"
@@ -123,18 +124,20 @@ std::vector<std::string> drop_strays(std::vector<std::string>& paths, bool is_ra
 }
 
 void note_strays(Description& description, const std::vector<std::string>& strays) {
-    constexpr std::array<std::string_view, 10> notes{".txt", ".md",   ".log", ".csv", ".json",
-                                                     ".xml", ".yaml", ".yml", ".ini", ".db"};
     std::vector<std::string> data;
     std::ranges::copy_if(strays, std::back_inserter(data), [&](const std::string& path) {
-        return std::ranges::count(notes, ending_of(path)) == 0;
+        return !is_note_file(path) && !is_litter(path);
     });
     if (!strays.empty()) {
         description.notices.push_back("ignoring what is not part of the series: " +
                                       some_of(strays));
     }
-    if (!data.empty()) {
-        description.not_covered.push_back(some_of(data));
+    for (size_t n = 0; n < std::min(data.size(), most_named_files); ++n) {
+        description.not_covered.push_back("the file " + data[n]);
+    }
+    if (data.size() > most_named_files) {
+        description.not_covered.push_back(
+            fmt::format("{} more files", data.size() - most_named_files));
     }
 }
 
@@ -165,6 +168,7 @@ struct MemberOpener {
 // What reading every header finds.
 struct Survey {
     std::set<std::string> not_covered;
+    std::set<std::string> uncertain;
     std::set<std::string> notices;
     std::vector<std::string> other_files;
     std::map<std::pair<std::string, Shape>, size_t> ways; // a member for each way of storing them
@@ -220,6 +224,12 @@ Survey survey_members(const std::vector<std::string>& paths, const Description& 
         }
         for (const std::string& part : assumed.not_covered) {
             add(survey.not_covered, part);
+        }
+        for (const std::string& part : found.uncertain) {
+            add(survey.uncertain, fmt::format("{}: {}", paths[n], part));
+        }
+        for (const std::string& part : assumed.uncertain) {
+            add(survey.uncertain, part);
         }
         for (const std::string& notice : assumed.notices) {
             add(survey.notices, notice);
@@ -294,12 +304,53 @@ Dataset series_of(std::vector<std::string> paths, Arrangement arrangement,
     description.files.clear();
     description.not_covered.insert(description.not_covered.end(), survey.not_covered.begin(),
                                    survey.not_covered.end());
+    description.uncertain.assign(survey.uncertain.begin(), survey.uncertain.end());
 
     description.notices = arrangement.notices;
     note_strays(description, arrangement.left_out);
     description.notices.insert(description.notices.end(), survey.notices.begin(),
                                survey.notices.end());
     return dataset;
+}
+
+// Each member's own inventory, and then every name that no member has used.
+void take_series_inventory(const std::string& name, const std::vector<std::string>& candidates,
+                           const std::vector<std::string>& members,
+                           const std::vector<std::string>& ids, const MemberOpener& opener,
+                           Inventory& inventory) {
+    std::set<Path> used;
+    for (const std::string& path : members) {
+        if (used.contains(Path(path).lexically_normal())) {
+            continue; // with an earlier file of its set
+        }
+        const Container container = open_file(path, opener.options, opener.context);
+        Description all;
+        std::vector<std::string> taken;
+        for (const std::string& id : ids) {
+            // With one array, each member gives the one that the series took from it.
+            const Description own =
+                open_entry(container, ids.size() == 1 ? opener.options.array : id, 0).description;
+            for_each_file(own, [&](const Path& file) { used.insert(file.lexically_normal()); });
+            taken.push_back(own.entry);
+            all.inventories = own.inventories;
+        }
+        note_left_out(all, container, taken);
+        for (const TakeInventory& take : all.inventories) {
+            take(inventory);
+        }
+    }
+    std::vector<std::string> names = candidates;
+    for (const FolderEntry& entry :
+         presence(name) == Presence::folder ? entries_in(name) : std::vector<FolderEntry>{}) {
+        if (entry.name.starts_with('.')) {
+            names.push_back(Path(name) / entry.name);
+        }
+    }
+    for (const std::string& path : names) {
+        if (!used.contains(Path(path).lexically_normal())) {
+            inventory.add_stray(path);
+        }
+    }
 }
 
 } // namespace
@@ -312,6 +363,7 @@ Container open_series(const std::string& name, const OpenOptions& options, const
     const bool is_folder = presence(name) == Presence::folder;
     const NamePattern pattern = is_folder ? NamePattern{} : parse_name_pattern(name);
     std::vector<std::string> paths = is_folder ? list_folder(name) : list_matches(pattern);
+    const std::vector<std::string> candidates = paths;
     const std::vector<std::string> strays = drop_strays(paths, options.raw.has_value(), context);
     if (paths.empty()) {
         damaged("{} {}", name,
@@ -332,6 +384,10 @@ Container open_series(const std::string& name, const OpenOptions& options, const
     const auto first = std::make_shared<const Container>(open_file(arranged[0], options, context));
     Container series = *first;
     series.rest = nullptr; // it is that of one member
+    series.take_inventory = [=](const std::vector<std::string>& ids, Inventory& inventory) {
+        take_series_inventory(name, candidates, arranged, ids,
+                              {.options = options, .context = context}, inventory);
+    };
     series.open = [=](const std::string& id, size_t level) {
         auto dataset = first->open(id, level);
         if (dataset && !is_one_dataset(dataset->description, paths)) {
@@ -351,6 +407,8 @@ Container open_series(const std::string& name, const OpenOptions& options, const
         }
         if (dataset) {
             note_strays(dataset->description, strays);
+            dataset->description.inventories
+                .clear(); // the first file's, which the series' own includes
         }
         return dataset;
     };

@@ -1,0 +1,121 @@
+#include "formats/tiff/raw_directory.h"
+
+#include "core/array/value.h"
+#include "core/dataset/header_fields.h"
+
+#include <algorithm>
+#include <array>
+#include <tiffio.h>
+
+namespace dicer::tiff {
+namespace {
+
+template <class T> Json numbers_of(const HeaderFields& values) {
+    Json list = Json::array();
+    for (size_t at = 0; at < values.bytes.size(); at += sizeof(T)) {
+        list.push_back(values.number<T>(at));
+    }
+    return list;
+}
+
+Json tag_value(uint16_t type, const HeaderFields& values) {
+    switch (type) {
+    case TIFF_ASCII:
+        return values.bytes.substr(0, values.bytes.find_last_not_of('\0') + 1);
+    case TIFF_SHORT:
+        return numbers_of<uint16_t>(values);
+    case TIFF_LONG:
+    case TIFF_RATIONAL:
+        return numbers_of<uint32_t>(values);
+    case TIFF_SLONG:
+    case TIFF_SRATIONAL:
+        return numbers_of<int32_t>(values);
+    case TIFF_FLOAT:
+        return numbers_of<float>(values);
+    case TIFF_DOUBLE:
+        return numbers_of<double>(values);
+    default:
+        return hex_text(bytes_of(values.bytes));
+    }
+}
+
+int64_t number_at(const HeaderFields& fields, size_t at, int64_t width) {
+    if (width == 8) {
+        return static_cast<int64_t>(
+            std::min<uint64_t>(fields.number<uint64_t>(at), max_array_bytes));
+    }
+    return width == 4 ? fields.number<uint32_t>(at) : fields.number<uint16_t>(at);
+}
+
+int64_t type_bytes(uint16_t type) {
+    return type > TIFF_IFD8 ? 0 : TIFFDataWidth(static_cast<TIFFDataType>(type));
+}
+
+} // namespace
+
+TiffHeader read_tiff_header(const File& file) {
+    constexpr uint16_t big_tiff_version = 43;
+    std::string head = file.head(16);
+    head.resize(16);
+    const HeaderFields fields{head, head.starts_with("MM")};
+    const int64_t word = fields.number<uint16_t>(2) == big_tiff_version ? 8 : 4;
+    return {.big_endian = fields.big_endian,
+            .word = word,
+            .first_directory = number_at(fields, word, word)};
+}
+
+const RawTag* RawDirectory::find(uint16_t code) const {
+    const auto found = std::ranges::find(tags, code, &RawTag::code);
+    return found == tags.end() ? nullptr : &*found;
+}
+
+std::optional<RawDirectory> read_raw_directory(const File& file, const TiffHeader& header,
+                                               int64_t offset) {
+    const int64_t size = file.size();
+    const int64_t word = header.word;
+    const int64_t count_bytes = word == 8 ? 8 : 2;
+    const int64_t entry_bytes = 4 + 2 * word;
+    if (offset <= 0 || offset > size - count_bytes) {
+        return std::nullopt;
+    }
+    const int64_t count =
+        number_at({bytes_in(file, {offset, count_bytes}), header.big_endian}, 0, count_bytes);
+    const int64_t start = offset + count_bytes;
+    if (count > std::min<int64_t>(UINT16_MAX, (size - start) / entry_bytes)) {
+        return std::nullopt;
+    }
+    RawDirectory directory{.extent = {offset, count_bytes + count * entry_bytes + word}};
+    std::string bytes = bytes_in(file, {start, std::min(count * entry_bytes + word, size - start)});
+    bytes.resize(count * entry_bytes + word); // the last pointer may be cut off
+    const HeaderFields fields{bytes, header.big_endian};
+    for (int64_t at = 0; at < count * entry_bytes; at += entry_bytes) {
+        RawTag& tag = directory.tags.emplace_back(
+            RawTag{fields.number<uint16_t>(at), fields.number<uint16_t>(at + 2)});
+        const int64_t value_bytes =
+            std::min(number_at(fields, at + 4, word), size + 1) * type_bytes(tag.type);
+        const int64_t where =
+            value_bytes <= word ? start + at + 4 + word : number_at(fields, at + 4 + word, word);
+        tag.is_readable = type_bytes(tag.type) > 0 && where <= size - value_bytes;
+        tag.value = tag.is_readable ? ByteRange{where, value_bytes} : ByteRange{};
+    }
+    directory.next = number_at(fields, count * entry_bytes, word);
+    return directory;
+}
+
+Shape tag_numbers(const File& file, const TiffHeader& header, const RawTag* tag) {
+    constexpr std::array whole_types{TIFF_SHORT, TIFF_LONG, TIFF_IFD, TIFF_LONG8, TIFF_IFD8};
+    Shape numbers;
+    if (tag != nullptr && std::ranges::count(whole_types, tag->type) > 0) {
+        const std::string bytes = bytes_in(file, tag->value);
+        for (size_t at = 0; at < bytes.size(); at += type_bytes(tag->type)) {
+            numbers.push_back(number_at({bytes, header.big_endian}, at, type_bytes(tag->type)));
+        }
+    }
+    return numbers;
+}
+
+Json tag_json(const File& file, const TiffHeader& header, const RawTag& tag) {
+    return tag_value(tag.type, {bytes_in(file, tag.value), header.big_endian});
+}
+
+} // namespace dicer::tiff

@@ -1,0 +1,43 @@
+// Directories as they lie in the file. libtiff drops repeated tags, mends odd ones, has another
+// signature for each tag that it knows, and does not say where anything is.
+#pragma once
+
+#include "core/dataset/byte_ledger.h"
+
+namespace dicer::tiff {
+
+// How a file writes its numbers.
+struct TiffHeader {
+    bool big_endian = false;
+    int64_t word = 4; // 8 in a BigTIFF
+    int64_t first_directory = 0;
+};
+
+TiffHeader read_tiff_header(const File& file);
+
+struct RawTag {
+    uint16_t code = 0;
+    uint16_t type = 0;
+    ByteRange value; // within the directory if it is short; empty if it is of no known type, or is
+                     // cut off
+    bool is_readable = false;
+};
+
+struct RawDirectory {
+    ByteRange extent;
+    std::vector<RawTag> tags;
+    int64_t next = 0;
+
+    const RawTag* find(uint16_t code) const;
+};
+
+// Empty if it does not lie within the file.
+std::optional<RawDirectory> read_raw_directory(const File& file, const TiffHeader& header,
+                                               int64_t offset);
+
+// The values of a tag of whole numbers; none if it is absent or of another type.
+Shape tag_numbers(const File& file, const TiffHeader& header, const RawTag* tag);
+// Text, a list of numbers, or bytes in hex.
+Json tag_json(const File& file, const TiffHeader& header, const RawTag& tag);
+
+} // namespace dicer::tiff
