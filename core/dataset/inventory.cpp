@@ -91,7 +91,7 @@ std::vector<std::string> Inventory::listed(const List& list) {
 
 void Inventory::add_stray(const std::string& path) {
     if (!is_litter(path)) {
-        add(is_note_file(path) ? notes_ : data_, "the file " + path);
+        add(is_note_file(path) ? notes_ : data_, path);
     }
 }
 

@@ -45,6 +45,9 @@ Json scaling_attributes(const Json& attributes) {
     for (const auto& [key, value] : attributes.items()) {
         const std::string name = lower_case(key);
         const Json& term = value.is_array() && value.size() == 1 ? value[0] : value;
+        if (term.is_object()) {
+            continue;
+        }
         const bool is_factor = std::ranges::count(factor_names, name) > 0;
         has_factor = has_factor || is_factor;
         if ((is_factor && term != 1) || (std::ranges::count(addend_names, name) > 0 && term != 0)) {

@@ -87,6 +87,7 @@ std::unique_ptr<Collection> single_output(std::function<Output(const OutputReque
 // Whose work is at an output's name.
 struct Authorship {
     bool is_dicers = false;
+    bool has_rest = false;
     std::string added; // something in an output of dicer's that dicer did not put there
 };
 

@@ -56,9 +56,7 @@ public:
                 compare(destination);
             }
         });
-        if (holds_source_) {
-            verdict_->calibration.clear();
-        } else {
+        if (!holds_source_) {
             coverage_.report(*verdict_);
         }
         std::ranges::copy(coverage_.uncertain(), std::back_inserter(verdict_->not_covered));
@@ -82,8 +80,10 @@ private:
         Check whole{"whole source", verdict.calibration};
         std::ranges::copy(missing(verdict.not_covered), std::back_inserter(whole.failures));
         const bool lacks_notes = request_.proof == Proof::strict && !verdict.not_kept.empty();
-        if ((lacks_notes || !whole.failures.empty()) && request_.split.empty() &&
-            coverage_.uncertain().empty() && could_keep(request_.source)) {
+        if ((lacks_notes || !verdict.not_covered.empty() ||
+             (!whole.failures.empty() && !holds_source_)) &&
+            request_.split.empty() && coverage_.uncertain().empty() &&
+            could_keep(request_.source)) {
             verdict.advice =
                 "`dicer convert --keep rest`, to a Zarr, stores all that its arrays do not hold";
         }

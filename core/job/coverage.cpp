@@ -69,6 +69,7 @@ void Coverage::add_output(size_t number, const Description& expected, const Desc
     if (!takes_inventory_) {
         return;
     }
+    has_output_ = true;
     held_.add(number, output.metadata);
     if (std::exchange(last_shared_, output.shared_metadata) != output.shared_metadata) {
         held_.add(0, output.shared_metadata);
@@ -88,6 +89,9 @@ void Coverage::add_output(size_t number, const Description& expected, const Desc
 }
 
 void Coverage::report(Verdict& verdict) const {
+    if (takes_inventory_ && !has_output_ && !verdict.passed()) {
+        return; // an output that did not open lacks everything
+    }
     Inventory inventory(held_);
     for (const TakeInventory& take : inventories_) {
         try {

@@ -26,6 +26,7 @@ private:
     bool takes_inventory_;
     std::vector<std::string> not_covered_;
     std::vector<std::string> uncertain_;
+    bool has_output_ = false;
     std::set<std::string> noted_;
     std::vector<TakeInventory> inventories_;
     HeldMetadata held_;

@@ -56,7 +56,9 @@ std::string way_past(const Path& destination, const OutputFormat& format) {
         return fmt::format("it holds {}, which dicer did not write, so choose another name",
                            found.added);
     }
-    return "add --overwrite to replace it";
+    return found.has_rest ? "it holds an original that --keep stored, which may be the only copy; "
+                            "choose another name, or add --overwrite to lose that"
+                          : "add --overwrite to replace it";
 }
 
 void refuse_additions(const Path& destination, const OutputFormat& format) {
@@ -65,8 +67,7 @@ void refuse_additions(const Path& destination, const OutputFormat& format) {
     }
     if (const std::string added = format.authorship(destination).added; !added.empty()) {
         fail("{} holds {}, which dicer did not write, so even --overwrite leaves it alone; remove "
-             "it "
-             "yourself or choose another name",
+             "it yourself or choose another name",
              destination.string(), added);
     }
 }
@@ -101,8 +102,11 @@ void check_destination(const Path& destination, const OutputFormat& format, cons
         const bool is_half_published =
             !format.companion.empty() &&
             is_present(partial_name(destination).string() + std::string(format.companion));
-        if (!(format.is_folder ? is_directory(kind) : is_regular_file(kind)) ||
-            !format.is_replaceable(path, finished && !is_half_published)) {
+        const bool is_right_kind = format.is_folder ? is_directory(kind) : is_regular_file(kind);
+        if (!is_right_kind || !format.is_replaceable(path, finished && !is_half_published)) {
+            if (is_right_kind) {
+                refuse_additions(path, format);
+            }
             fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
                  "yourself or choose another name",
                  path.string(), format.name);

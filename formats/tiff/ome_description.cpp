@@ -364,6 +364,12 @@ TiffStack OmeDescription::read_stack(size_t number) const {
         return read;
     });
     note_modulo(image, stack);
+    const pugi::xml_node first_plane = child(child(image, "Pixels"), "Plane");
+    for (const char* name : {"PositionX", "PositionY", "PositionZ"}) {
+        if (const pugi::xml_attribute place = first_plane.attribute(name); place.as_double() != 0) {
+            stack.orientation[name] = place.value();
+        }
+    }
     stack.name = image.attribute("Name").value();
     if (!linked_file_.empty()) {
         stack.files.push_back(linked_file_);

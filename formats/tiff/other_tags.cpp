@@ -55,8 +55,19 @@ Json intensity_tags(const Json& tags) {
     return found;
 }
 
-// GeoTIFF's pixel scale, tie points and matrix.
-Json orientation_tags(const Json& tags) { return tags_among(tags, {33550, 33922, 34264}); }
+Json orientation_tags(const Json& tags) {
+    Json found = tags_among(tags, {33550, 33922, 34264}); // GeoTIFF's scale, tie points and matrix
+    for (const auto& [code, usual] : {std::pair{TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT},
+                                      {TIFFTAG_XPOSITION, 0},
+                                      {TIFFTAG_YPOSITION, 0}}) {
+        const std::string key = std::to_string(code);
+        if (const Json& value = member(tags, key.c_str());
+            value.is_array() && !value.empty() && value[0] != usual) {
+            found[key] = value;
+        }
+    }
+    return found;
+}
 
 bool has_own_fill(const Json& tags) {
     const std::string fill = text_tag(tags, TIFFTAG_GDAL_NODATA);

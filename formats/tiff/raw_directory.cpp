@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tiffio.h>
 
 namespace dicer::tiff {
@@ -13,7 +14,9 @@ namespace {
 template <class T> Json numbers_of(const HeaderFields& values) {
     Json list = Json::array();
     for (size_t at = 0; at < values.bytes.size(); at += sizeof(T)) {
-        list.push_back(values.number<T>(at));
+        const T value = values.number<T>(at);
+        // JSON has no such numbers.
+        list.push_back(std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value)));
     }
     return list;
 }

@@ -140,7 +140,11 @@ private:
             }
         }
         const bool is_page = directory.find(TIFFTAG_IMAGEWIDTH) != nullptr;
-        const bool is_copy = own == nullptr && is_page && is_reduced_copy(directory, link);
+        const bool is_copy = own == nullptr && is_page && is_reduced_copy(directory, link) &&
+                             has_room_for_copy(directory);
+        if (own != nullptr && !own->is_dicers) {
+            compare_calibration(directory, *own);
+        }
         if (own == nullptr && is_page && !is_copy) {
             inventory_.add_data(fmt::format(
                 "the page of {} x {} at offset {} of {}", number(directory, TIFFTAG_IMAGELENGTH),
@@ -157,6 +161,32 @@ private:
             const bool is_reported = is_page && own == nullptr && !is_copy;
             if (!is_reported && !is_covered(tag, own != nullptr ? own : link.parent, is_copy)) {
                 ++lacking_tags_[tag.code];
+            }
+        }
+    }
+
+    // A page has one copy of each size at most.
+    bool has_room_for_copy(const RawDirectory& directory) {
+        const std::pair size{number(directory, TIFFTAG_IMAGEWIDTH),
+                             number(directory, TIFFTAG_IMAGELENGTH)};
+        return ++copies_[size] <= compared_.pages.size();
+    }
+
+    // An array takes its first page's, which later pages may repeat or leave out.
+    void compare_calibration(const RawDirectory& directory, const ComparedPage& own) {
+        constexpr std::array<uint16_t, 7> codes{
+            TIFFTAG_PHOTOMETRIC,    TIFFTAG_ORIENTATION, TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION,
+            TIFFTAG_RESOLUTIONUNIT, TIFFTAG_XPOSITION,   TIFFTAG_YPOSITION};
+        for (const uint16_t code : codes) {
+            const RawTag* tag = directory.find(code);
+            if (tag == nullptr || !tag->is_readable || tag->value.size > 8) {
+                continue;
+            }
+            const std::string value = bytes_in(file_, tag->value);
+            if (calibration_.try_emplace({own.array, code}, value).first->second != value) {
+                inventory_.add_data(
+                    fmt::format("the calibration of each page of {}, which differ in tag {}",
+                                file_.name(), code));
             }
         }
     }
@@ -232,8 +262,9 @@ private:
                    without_uuid(text) ==
                        without_uuid(document_.ome->text()); // which is judged once
         }
-        if (is_description && is_dicers && text.starts_with(R"({"shape": [)")) {
-            return true; // the record
+        if (is_description && text.starts_with(R"({"shape": [)") &&
+            (is_dicers || text.find(']') + 2 == text.size())) {
+            return true; // the record, or tifffile's note of the shape alone
         }
         const auto keys = is_description
                               ? HeldMetadata::Keys{"description"}
@@ -255,7 +286,9 @@ private:
     std::vector<Link> pending_;
     std::set<int64_t> visited_;
     std::set<int64_t> text_ends_;
-    std::map<uint16_t, int64_t> lacking_tags_; // and on how many pages
+    std::map<std::pair<int64_t, int64_t>, size_t> copies_;           // how many of each size
+    std::map<std::pair<size_t, uint16_t>, std::string> calibration_; // by array and tag
+    std::map<uint16_t, int64_t> lacking_tags_;                       // and on how many pages
 };
 
 } // namespace

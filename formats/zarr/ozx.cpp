@@ -12,8 +12,6 @@ namespace {
 
 constexpr uint16_t zip64_version = 45;
 constexpr uint32_t in_extra_field = 0xffffffff;
-constexpr std::string_view archive_comment =
-    R"({"ome":{"version":"0.5","zipFile":{"centralDirectory":{"jsonFirst":true}}}})";
 
 struct ZipEntry {
     std::string name;
@@ -74,8 +72,8 @@ std::string zip_ending(uint64_t count, uint64_t directory, uint64_t end) {
         return static_cast<uint32_t>(std::min<uint64_t>(number, in_extra_field));
     };
     append_numbers(bytes, uint32_t{0}, entries, entries, narrowed(end - directory),
-                   narrowed(directory), static_cast<uint16_t>(archive_comment.size()));
-    return bytes.append(archive_comment);
+                   narrowed(directory), static_cast<uint16_t>(ozx_comment.size()));
+    return bytes.append(ozx_comment);
 }
 
 } // namespace

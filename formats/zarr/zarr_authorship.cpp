@@ -4,6 +4,7 @@
 #include "core/dataset/record.h"
 #include "core/store/files.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/zarr_rest.h"
 
 #include <algorithm>
 #include <array>
@@ -102,7 +103,7 @@ Authorship authorship_of(const Store& store, const AllFiles& all_files) {
         return {};
     }
     const Inspector inspector(store, record);
-    Authorship found{.is_dicers = true};
+    Authorship found{.is_dicers = true, .has_rest = !read_node(store, rest_folder).is_null()};
     all_files([&](const Path& file) {
         try {
             found.added = inspector.addition_at(file);

@@ -3,9 +3,11 @@
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/leniency.h"
+#include "core/dataset/zip_inventory.h"
 #include "core/store/files.h"
 #include "core/store/http.h"
 #include "formats/zarr/ome_metadata.h"
+#include "formats/zarr/ozx.h"
 #include "formats/zarr/zarr_inventory.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_rest.h"
@@ -87,8 +89,8 @@ Confidence probe_zarr(const Probe& probe) {
 }
 
 Container open_zarr(const Path& path, const OpenOptions& options, const Resources& resources) {
-    const auto store = presence(path) == Presence::folder ? store_at(path)
-                                                          : zip_store(path, resources.spill_folder);
+    const bool is_zip = presence(path) != Presence::folder;
+    const auto store = is_zip ? zip_store(path, resources.spill_folder) : store_at(path);
     const auto tree = std::make_shared<const ZarrTree>(read_zarr_tree(store, options));
     const bool is_named = !checked_key(options.array).empty();
     Container container{
@@ -102,8 +104,11 @@ Container open_zarr(const Path& path, const OpenOptions& options, const Resource
                 return image ? std::optional(dataset_of(*image, tree->lenient)) : std::nullopt;
             },
         .incompleteness = tree->root.is_null() && !is_named ? missing_root_text(*store) : ""};
-    container.take_inventory = [tree](const std::vector<std::string>& ids, Inventory& inventory) {
+    container.take_inventory = [=](const std::vector<std::string>& ids, Inventory& inventory) {
         take_zarr_inventory(*tree, ids, inventory);
+        if (is_zip) {
+            take_zip_inventory(open_input_file(path), ozx_comment, inventory);
+        }
     };
     offer_rest(container, *tree);
     return container;

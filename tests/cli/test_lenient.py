@@ -26,8 +26,7 @@ def read_leniently(source, expected, *options, is_assumed):
         run("verify", source, "read.zarr", "--lenient", "--whole", *options, status=1)
         run("convert", source, "kept.zarr", "--lenient", "--keep", "exact", *options)
         done = run("verify", source, "kept.zarr", "--lenient", "--whole", *options, status=1)
-        assert "had to assume" in done.stdout + done.stderr
-
+        assert "had to assume" in done.stdout.decode() + done.stderr
 
 
 @pytest.mark.parametrize(

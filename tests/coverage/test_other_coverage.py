@@ -52,7 +52,8 @@ def test_an_mrc_header_is_a_note(name):
 
 @pytest.mark.parametrize("name", ["in.nii", "in.nii.gz", "in.img"])
 def test_intensity_scaling_is_calibration_through_any_number_of_conversions(name):
-    image = nibabel.Nifti1Image(VOLUME, np.eye(4))
+    kind = nibabel.Nifti1Pair if name == "in.img" else nibabel.Nifti1Image
+    image = kind(VOLUME, np.eye(4))
     image.header.set_slope_inter(2.5, -1)
     nibabel.save(image, name)
     assert_all_held(name)

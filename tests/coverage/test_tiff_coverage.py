@@ -1,5 +1,6 @@
 """What --whole and --strict make of every byte of a TIFF."""
 
+import json
 import random
 import struct
 from pathlib import Path
@@ -205,6 +206,50 @@ def test_micro_managers_header_is_a_note():
 def test_scan_images_header_is_a_note():
     settings = b"SI.hStackManager.numSlices = 1\n\0"
     header = struct.pack("<4I", 117637889, 3, len(settings), 0)
-    with_block_after_header(header + settings, 16, bigtiff=True, resolution=(1, 1),
-                            extratags=[(65000, "s", 0, "longer than a word", False)])
+    with_block_after_header(
+        header + settings,
+        16,
+        bigtiff=True,
+        resolution=(1, 1),
+        extratags=[(65000, "s", 0, "longer than a word", False)],
+    )
     assert_note_lost("in.tif", "ScanImage's settings")
+
+
+def test_a_description_beside_tifffiles_own_is_held():
+    assert_all_held(written({"description": "mine"}))
+
+
+def test_more_reduced_copies_than_pages_are_data():
+    with tifffile.TiffWriter("in.tif") as file:
+        file.write(STACK[0], metadata=None)
+        for plane in STACK:
+            file.write(plane[::2, ::2], subfiletype=1, metadata=None)
+    assert_data_lost("in.tif", "the page of 20 x 28")
+
+
+def test_pages_that_differ_in_pixel_size():
+    with tifffile.TiffWriter("in.tif") as file:
+        for n, plane in enumerate(STACK):
+            file.write(plane, resolution=(n + 2, n + 2), metadata=None)
+    assert_data_lost("in.tif", "differ in tag 282")
+
+
+@pytest.mark.parametrize("tag", [(274, "H", 1, 3), (286, "2I", 1, (5, 2))])
+def test_a_place_or_orientation_is_calibration(tag):
+    assert_all_held(written({"extratags": [(*tag, False)]}))
+    assert_data_lost("in.tif", "orientation", to="out.npy")
+
+
+def test_a_stage_position_is_calibration():
+    Path("series").mkdir()
+    for n, plane in enumerate(STACK):
+        place = {"Plane": {"PositionX": [n * 50.0]}}
+        tifffile.imwrite(f"series/s{n}.ome.tif", plane, metadata=place)
+    assert_data_lost("series", "the orientation of series/s1.ome.tif")
+
+
+def test_a_tag_keeps_numbers_that_json_lacks():
+    run("convert", written({"extratags": [(65000, "d", 2, (np.nan, -np.inf))]}), "out.zarr")
+    record = json.loads(Path("out.zarr/zarr.json").read_text())["attributes"]["dicer"]
+    assert record["source"]["tiff_tags"]["65000"] == ["nan", "-inf"]

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -18,7 +20,7 @@ IMAGE = noise((8, 12))
 def hdf5(change=lambda file: None, **options):
     with h5py.File("in.h5", "w", **options) as file:
         file.attrs["site"] = "beamline"
-        file.create_dataset("run/image", data=IMAGE).attrs.update(gain=0.5, serial=2**64 - 1)
+        file.create_dataset("run/image", data=IMAGE).attrs.update(exposure=0.5, serial=2**64 - 1)
         change(file)
     return "in.h5"
 
@@ -27,7 +29,7 @@ def test_an_ordinary_hdf5_file_and_a_copy_of_it():
     assert_all_held(hdf5())
     assert zarr.open("out.ome.zarr").attrs["dicer"]["source"]["attributes"]["serial"] == 2**64 - 1
     assert_all_held("in.h5", to=shutil.copy("in.h5", "copy.h5"), converts=False)
-    assert_note_lost("in.h5", "the attribute gain of /run/image", to="out.npy")
+    assert_note_lost("in.h5", "the attribute exposure of /run/image", to="out.npy")
 
 
 def put(key, value):
@@ -55,7 +57,13 @@ def test_links_types_and_groups_are_notes(note):
 
 @pytest.mark.parametrize(
     "value",
-    [np.eye(2), np.ones(1, [("dose", "f4")]), np.bytes_(b"a\0b"), np.bytes_(b"\xb5"), h5py.Empty("f")],
+    [
+        np.eye(2),
+        np.ones(1, [("dose", "f4")]),
+        np.bytes_(b"a\0b"),
+        np.bytes_(b"\xb5"),
+        h5py.Empty("f"),
+    ],
     ids=["matrix", "record", "inner zero", "latin-1", "empty"],
 )
 def test_an_attribute_that_is_not_kept_exactly(value):
@@ -112,7 +120,7 @@ def test_the_rest_of_a_file_of_external_storage():
 
 
 def zarr_array(version=3):
-    group = zarr.open_group("in.zarr", mode="w", zarr_format=version, attributes={"lab": "here"})
+    group = zarr.open_group("in.zarr", zarr_format=version, attributes={"lab": "here"})
     group.create_array("image", data=IMAGE, chunks=(4, 4), attributes={"gain": {"value": 2}})
     return "in.zarr"
 
@@ -137,7 +145,7 @@ def test_a_file_that_is_no_chunk_of_a_compared_array(name):
 
 def test_notes_within_a_zarr():
     Path(zarr_array(), "README.md").write_text("words")
-    zarr.open_group("in.zarr/protocol", mode="w", attributes={"buffer": "PBS"})
+    zarr.open_group("in.zarr/protocol", attributes={"buffer": "PBS"})
     assert_note_lost("in.zarr", "README.md")
     assert_note_lost("in.zarr", "the attribute buffer")
 
@@ -145,7 +153,7 @@ def test_notes_within_a_zarr():
 @pytest.mark.parametrize("shape", [(4, 6), (8, 12)])
 def test_a_level_is_covered_only_if_it_is_smaller(shape):
     image = {"axes": [{"name": "y"}, {"name": "x"}], "datasets": [{"path": "0"}, {"path": "1"}]}
-    group = zarr.open_group("in.zarr", mode="w", zarr_format=2, attributes={"multiscales": [image]})
+    group = zarr.open_group("in.zarr", zarr_format=2, attributes={"multiscales": [image]})
     group.create_array("0", data=IMAGE)
     group.create_array("1", data=noise(shape, seed=1))
     assert ("in.zarr/1/0.0" in findings("in.zarr")[0]) == (shape == IMAGE.shape)
@@ -156,3 +164,35 @@ def test_an_output_of_several_arrays_as_the_next_source(first):
     run("convert", hdf5(put("other", IMAGE + 1)), first, "--array", "all")
     assert_all_held("in.h5", "--array", "all", to=first, converts=False)
     assert_all_held(first, "--array", "all", to="out.h5")
+
+
+def zipped(name="in.zip", is_streamed=False, **options):
+    zarr.create_array("plain.zarr", data=IMAGE, chunks=(4, 4), overwrite=True)
+    with open(name, "w+b") as file:
+        # Without `seek`, each entry's sizes follow its data.
+        target = SimpleNamespace(write=file.write, flush=file.flush) if is_streamed else file
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in sorted(Path("plain.zarr").rglob("*")):
+                if path.is_file():
+                    key = str(path.relative_to("plain.zarr"))
+                    with archive.open(key, "w", **options) as entry:
+                        entry.write(path.read_bytes())
+    return Path(name)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize("force_zip64", [False, True])
+def test_the_bytes_of_a_zip_outside_its_entries(is_streamed, force_zip64):
+    archive = zipped(is_streamed=is_streamed, force_zip64=force_zip64)
+    assert_all_held(archive)
+    archive.write_bytes(archive.read_bytes() * 2)
+    assert_data_lost(archive, "bytes at offset")
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_zips_comment_and_superseded_entries_are_notes():
+    with zipfile.ZipFile(zipped(), "a") as archive:
+        archive.comment = b"sample 7"
+        archive.writestr("zarr.json", archive.read("zarr.json"))
+    assert_note_lost("in.zip", "the comment of in.zip")
+    assert_note_lost("in.zip", "a superseded zarr.json")

@@ -133,7 +133,7 @@ void note_strays(Description& description, const std::vector<std::string>& stray
                                       some_of(strays));
     }
     for (size_t n = 0; n < std::min(data.size(), most_named_files); ++n) {
-        description.not_covered.push_back("the file " + data[n]);
+        description.not_covered.push_back(data[n]);
     }
     if (data.size() > most_named_files) {
         description.not_covered.push_back(
