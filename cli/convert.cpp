@@ -41,7 +41,7 @@ ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& contex
     return request;
 }
 
-struct Outcome {
+struct Outcome { // NOLINT(bugprone-exception-escape): that of the JSON library's destructor
     ExitCode code = exit_done;
     Json json;
 };

@@ -34,8 +34,8 @@ SourceArrays::SourceArrays(SourceRequest request, const Context& context, bool m
     }
 }
 
-SourceArrays::SourceArrays(SourceRequest request, const Context& context, Container container)
-    : request_(std::move(request)), context_(context) {
+SourceArrays::SourceArrays(SourceRequest request, Context context, Container container)
+    : request_(std::move(request)), context_(std::move(context)) {
     take_arrays(std::move(container), false);
 }
 

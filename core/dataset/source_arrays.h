@@ -11,7 +11,7 @@ public:
     // `may_take_all` says whether a refusal should advise --array all.
     SourceArrays(SourceRequest request, const Context& context, bool may_take_all);
     // For a container that the caller has opened: that of the request's name.
-    SourceArrays(SourceRequest request, const Context& context, Container container);
+    SourceArrays(SourceRequest request, Context context, Container container);
 
     // Their ids are empty unless there are several.
     const std::vector<Entry>& entries() const { return entries_; }

@@ -38,7 +38,7 @@ Box inside(Box block, const Shape& shape) {
     return block;
 }
 
-Storage flat_storage(std::string file, Shape shape, Layout layout, bool big_endian) {
+Storage flat_storage(std::string file, const Shape& shape, Layout layout, bool big_endian) {
     return [file = std::move(file), all = whole(shape), layout = std::move(layout),
             big_endian](const VisitRange& visit) {
         for (int64_t n = 0, count = tile_count(all, layout.tile); n < count; ++n) {

@@ -30,7 +30,7 @@ using Storage = std::function<void(const VisitRange&)>;
 // The part of a block that lies within an array of this shape.
 Box inside(Box block, const Shape& shape);
 
-Storage flat_storage(std::string file, Shape shape, Layout layout, bool big_endian);
+Storage flat_storage(std::string file, const Shape& shape, Layout layout, bool big_endian);
 
 // Each of these is empty if its argument is.
 Storage reordered(Storage inner, AxisOrder order);

@@ -47,7 +47,9 @@ void require_same_job(const Store& store, const Json& recorded, const Json& job,
              store.name(""), way_out);
     }
     if (member(recorded, "options") != job.at("options")) {
-        fail("{} was begun with other options; give the same ones, or {}", store.name(""), way_out);
+        fail("{} was begun with other options, or by a release that read the source otherwise; "
+             "give the same ones, or {}",
+             store.name(""), way_out);
     }
     if (recorded.contains("indexing") && recorded.at("indexing") != member(job, "indexing")) {
         fail("{} was begun with other indices, or another field; give the same ones, or {}",

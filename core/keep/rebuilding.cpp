@@ -24,7 +24,8 @@ constexpr int64_t spare_bytes = 16 * MiB;
 // Whole blocks, and as much of the file's innermost axes as fits.
 Shape tile_for(const PlainArray& array, const FromArray& first) {
     AxisOrder order = order_of(first.strides);
-    std::ranges::stable_partition(order, [&](size_t d) { return first.box.shape[d] == 1; });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](size_t d) { return first.box.shape[d] == 1; });
     return permuted(lengthened(permuted(array.block, order), permuted(array.info.shape, order),
                                usual_tile_bytes / array.info.type.bytes),
                     inverse(order));

@@ -8,7 +8,7 @@
 namespace dicer {
 namespace {
 
-constexpr int64_t part_bytes = 512 * KiB;
+constexpr int64_t usual_part_bytes = 512 * KiB;
 
 // A stream sets the order, or else the input with the most bytes; blocks must suit them all.
 Access joint_access(const std::vector<Source>& inputs) {
@@ -96,7 +96,7 @@ Source combined(std::vector<Source> inputs, const ElementType& type, Combine com
     for (const Source& input : inputs) {
         bytes += input.info.type.bytes;
     }
-    const int64_t elements = ceil_div(part_bytes, bytes);
+    const int64_t elements = ceil_div(usual_part_bytes, bytes);
     // One more byte for each element is left to `combine`.
     source.access.reader_bytes +=
         largest_cut(source.access, source.info.shape, elements) * (bytes + 1);

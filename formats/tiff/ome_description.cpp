@@ -254,10 +254,9 @@ Path first_file_of_companion(const Path& path) {
 }
 
 OmeDescription::OmeDescription(Path path, std::string text,
-                               std::shared_ptr<const std::vector<TiffPage>> pages,
-                               const Path& companion)
+                               std::shared_ptr<const std::vector<TiffPage>> pages, Path companion)
     : path_(std::move(path)), text_(std::move(text)), pages_(std::move(pages)),
-      linked_file_(companion) {
+      linked_file_(std::move(companion)) {
     pugi::xml_node root;
     concerning(path_.string(), [&] {
         if (is_ome_description(text_)) {

@@ -22,7 +22,7 @@ class OmeDescription {
 public:
     // If there is a `companion`, it speaks in place of `text`.
     OmeDescription(Path path, std::string text, std::shared_ptr<const std::vector<TiffPage>> pages,
-                   const Path& companion);
+                   Path companion);
 
     // Its own, or that of the file that it points to.
     const std::string& text() const { return text_; }

@@ -56,7 +56,8 @@ bool says_nothing(uint16_t code, const Json& value) {
     const bool is_resolution = code == TIFFTAG_XRESOLUTION || code == TIFFTAG_YRESOLUTION;
     const bool defaults_to_one = code == TIFFTAG_PHOTOMETRIC || code == TIFFTAG_ORIENTATION ||
                                  code == TIFFTAG_RESOLUTIONUNIT;
-    return code == TIFFTAG_PAGENUMBER || value == "" ||
+    return code == TIFFTAG_PAGENUMBER ||
+           (value.is_string() && value.get_ref<const std::string&>().empty()) ||
            (is_resolution && value.size() == 2 && value[0] == value[1]) ||
            (defaults_to_one && value == Json::array({1}));
 }
@@ -236,6 +237,16 @@ private:
         }
     }
 
+    bool says_only_shape(const std::string& text, const PixelFormat& format) const {
+        const int64_t pages = std::ssize(compared_.pages);
+        const auto is_shape = [&](Shape shape) {
+            std::erase(shape, 1);
+            return text == fmt::format(R"({{"shape": [{}]}})", to_text(shape, ", "));
+        };
+        return is_shape({pages, format.height, format.width, format.samples}) ||
+               is_shape({pages, format.samples, format.height, format.width});
+    }
+
     // `image` is the compared page that the tag's directory is, or lies below.
     bool is_covered(const RawTag& tag, const ComparedPage* image, bool is_of_copy) const {
         // These follow from the record, or in a reduced copy from the full image.
@@ -263,7 +274,7 @@ private:
                        without_uuid(document_.ome->text()); // which is judged once
         }
         if (is_description && text.starts_with(R"({"shape": [)") &&
-            (is_dicers || text.find(']') + 2 == text.size())) {
+            (is_dicers || (image != nullptr && says_only_shape(text, image->page.format)))) {
             return true; // the record, or tifffile's note of the shape alone
         }
         const auto keys = is_description

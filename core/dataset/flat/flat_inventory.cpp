@@ -46,12 +46,11 @@ void take_flat_inventory(const FlatHeader& header, const File& file, Inventory& 
     const Layout& layout = header.layout;
     ByteLedger ledger(file);
     const Json& kept = kept_header(header.description);
-    if (header.prefix == Prefix::structure) {
-        ledger.subtract({0, layout.offset});
-    } else if (header.prefix == Prefix::metadata) {
+    if (header.prefix == Prefix::metadata) {
         note_kept_header(header.description, file.name(), inventory);
-        ledger.subtract({0, layout.offset});
-    } else if (header.prefix == Prefix::skipped && inventory.held.has(0, {"header_hex"}, kept)) {
+    }
+    if (header.prefix == Prefix::skipped ? inventory.held.has(0, {"header_hex"}, kept)
+                                         : header.prefix != Prefix::unknown) {
         ledger.subtract({0, layout.offset});
     }
     const int64_t spread = info.bytes() == 0 ? 0 : info.shape[0] * layout.strides[0];
