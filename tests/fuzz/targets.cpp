@@ -15,6 +15,7 @@
 #include "formats/nifti/nifti_header.h"
 #include "formats/npy/npy_header.h"
 #include "formats/raw/raw_header.h"
+#include "formats/tiff/tiff_inventory.h"
 #include "formats/tiff/tiff_plain.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_tree.h"
@@ -202,6 +203,9 @@ void tiff_file(std::string_view input) {
         read_corners(
             tiff_plain(std::make_shared<const TiffImage>(read_tiff_image(document, n, 0, {}))));
     }
+    const HeldMetadata nothing;
+    Inventory inventory(nothing);
+    take_tiff_inventory(document, std::vector<size_t>(document.entries.empty() ? 0 : 1), inventory);
 }
 
 // Six pages of 4 x 4, under the description.
