@@ -5,6 +5,8 @@
 #include "core/kernels/shuffle.h"
 #include "core/pipeline/flat_io.h"
 
+#include <algorithm>
+
 namespace dicer {
 namespace {
 
