@@ -13,6 +13,17 @@ dicer_library(dicer_decode FOLDER codec
   LINKS dicer_system BZip2::BZip2 PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc
         PkgConfig::libdeflate PkgConfig::libisal PkgConfig::libxxhash PkgConfig::libzstd)
 
+dicer_library(dicer_picture_codecs FOLDER codec/pictures
+  SOURCES jpeg.cpp jpeg_2000.cpp jpeg_deep.cpp jpeg_header.cpp jpeg_huffman.cpp jpeg_ls.cpp
+          jpeg_scans.cpp jpeg_xr.cpp samples.cpp
+  LINKS dicer_array)
+target_link_libraries(dicer_picture_codecs PRIVATE
+  PkgConfig::charls PkgConfig::libjpeg PkgConfig::libjxr PkgConfig::libopenjp2)
+# Whatever sees the folder codec sees these headers too.
+target_link_libraries(dicer_decode INTERFACE $<LINK_ONLY:dicer_picture_codecs>)
+# jxrlib's headers define macros with everyday names.
+set_source_files_properties(codec/pictures/jpeg_xr.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A second opinion: it links none of the layout, kernel, encode or pipeline targets.
 dicer_library(dicer_verify FOLDER verify
   SOURCES axis_match.cpp level_check.cpp packed.cpp plain_array.cpp plain_cast.cpp
