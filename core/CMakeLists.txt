@@ -69,7 +69,7 @@ dicer_library(dicer_description FOLDER dataset
   SOURCES byte_ledger.cpp description.cpp flat/flat_header.cpp flat/flat_inventory.cpp
           indices/index_text.cpp inventory.cpp json.cpp meaning.cpp numpy_type.cpp open_options.cpp
           record.cpp series/listing.cpp series/member_match.cpp series/numbering.cpp
-          zip_inventory.cpp
+          unread_formats.cpp zip_inventory.cpp
   LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
 
 dicer_library(dicer_dataset FOLDER dataset

@@ -2,6 +2,7 @@
 
 #include "core/dataset/entry_table.h"
 #include "core/dataset/series/series.h"
+#include "core/dataset/unread_formats.h"
 #include "core/store/files.h"
 
 #include <algorithm>
@@ -12,10 +13,18 @@ namespace {
 Container open_by_content(const std::string& name, const Path& path, bool is_folder,
                           const OpenOptions& options, const Context& context) {
     if (const Format* format = format_of(*context.formats, path, is_folder, options.array)) {
+        // With --array, the part that dicer can read is what is meant.
+        if (!is_folder && options.array.empty()) {
+            refuse_lookalike(name);
+        }
         return format->open(path, options, context.resources);
     }
-    if (!is_folder && open_input_file(path).size() == 0) {
-        damaged("{} is empty", name);
+    if (!is_folder) {
+        const std::string head = open_input_file(path).head(KiB);
+        if (head.empty()) {
+            damaged("{} is empty", name);
+        }
+        refuse_unread_format(name, head);
     }
     damaged("{} is not {}; for raw data, give --shape and --dtype", name,
             source_titles(*context.formats));

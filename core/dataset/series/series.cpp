@@ -9,6 +9,7 @@
 #include "core/dataset/series/member_match.h"
 #include "core/dataset/series/numbering.h"
 #include "core/dataset/stacked.h"
+#include "core/dataset/unread_formats.h"
 #include "core/store/files.h"
 #include "core/verify/window.h"
 
@@ -138,6 +139,14 @@ void note_strays(Description& description, const std::vector<std::string>& stray
     if (data.size() > most_named_files) {
         description.not_covered.push_back(
             fmt::format("{} more files", data.size() - most_named_files));
+    }
+}
+
+void refuse_unread_files(const std::vector<std::string>& strays) {
+    for (size_t n = 0; n < std::min(strays.size(), most_named_files); ++n) {
+        if (presence(strays[n]) == Presence::file) {
+            refuse_unread_format(strays[n], open_input_file(strays[n]).head(KiB));
+        }
     }
 }
 
@@ -366,6 +375,7 @@ Container open_series(const std::string& name, const OpenOptions& options, const
     const std::vector<std::string> candidates = paths;
     const std::vector<std::string> strays = drop_strays(paths, options.raw.has_value(), context);
     if (paths.empty()) {
+        refuse_unread_files(strays);
         damaged("{} {}", name,
                 is_folder ? "is a folder with no zarr.json and no image files"
                           : "matches no image files");
