@@ -40,6 +40,9 @@ Shape reduced_shape(Shape shape, const Shape& factors, bool round_down) {
 }
 
 Shape level_shape(const Pyramid& pyramid, Shape full, size_t level) {
+    if (level > 0 && !pyramid.copied.empty()) {
+        return pyramid.copied[level - 1].shape;
+    }
     for (size_t step = 0; step < level; ++step) {
         full = reduced_shape(std::move(full), pyramid.factors[step], pyramid.round_down);
     }
@@ -47,6 +50,9 @@ Shape level_shape(const Pyramid& pyramid, Shape full, size_t level) {
 }
 
 std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t level) {
+    if (level > 0 && !pyramid.copied.empty()) {
+        return pyramid.copied[level - 1].factors;
+    }
     std::vector<double> product(rank, 1.0);
     for (size_t step = 0; step < level; ++step) {
         for (size_t d = 0; d < rank; ++d) {
@@ -56,13 +62,25 @@ std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t le
     return product;
 }
 
+std::vector<double> level_offsets(const Pyramid& pyramid, size_t rank, size_t level) {
+    if (level > 0 && !pyramid.copied.empty()) {
+        return pyramid.copied[level - 1].offsets;
+    }
+    // A block's centre lies between its elements, unless the first one stands for it.
+    std::vector<double> offsets = level_factors(pyramid, rank, level);
+    for (double& offset : offsets) {
+        offset = pyramid.method == Method::nearest ? 0 : (offset - 1) / 2;
+    }
+    return offsets;
+}
+
 ArrayInfo level_info(const Pyramid& pyramid, ArrayInfo full, size_t level) {
     const std::vector<double> factors = level_factors(pyramid, full.rank(), level);
+    const std::vector<double> offsets = level_offsets(pyramid, full.rank(), level);
     full.shape = level_shape(pyramid, full.shape, level);
     for (size_t d = 0; d < full.rank(); ++d) {
         if (Axis& axis = full.axes[d]; axis.scale) {
-            axis.translation +=
-                pyramid.method == Method::nearest ? 0 : *axis.scale * (factors[d] - 1) / 2;
+            axis.translation += *axis.scale * offsets[d];
             *axis.scale *= factors[d];
         }
     }

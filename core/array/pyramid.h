@@ -13,13 +13,22 @@ Method parse_method(std::string_view name);
 // Fails if the method has no meaning for the type.
 void check_method(Method method, const ElementType& type);
 
+// A level that was taken from the source as it is, and follows from no rule that dicer knows.
+struct CopiedLevel {
+    Shape shape;
+    // Per axis, in elements of level 0: the size of its elements, and where its first one lies.
+    std::vector<double> factors;
+    std::vector<double> offsets;
+};
+
 // How each level follows from the one above it.
 struct Pyramid {
     Method method = Method::mean;
     bool round_down = false;
-    std::vector<Shape> factors; // 1 or 2 per axis, for each level after the first
+    std::vector<Shape> factors;      // 1 or 2 per axis, for each level after the first
+    std::vector<CopiedLevel> copied; // those levels, in place of the rule
 
-    size_t level_count() const { return factors.size() + 1; }
+    size_t level_count() const { return factors.size() + copied.size() + 1; }
 };
 
 Shape reduced_shape(Shape shape, const Shape& factors, bool round_down);
@@ -29,6 +38,8 @@ Shape level_shape(const Pyramid& pyramid, Shape full, size_t level);
 ArrayInfo level_info(const Pyramid& pyramid, ArrayInfo full, size_t level);
 // The product of the factors down to `level`.
 std::vector<double> level_factors(const Pyramid& pyramid, size_t rank, size_t level);
+// Where its first element lies, in elements of level 0.
+std::vector<double> level_offsets(const Pyramid& pyramid, size_t rank, size_t level);
 
 // What a stream held, so that an output can be checked when the stream is gone: the XXH3-128 of
 // the array's little-endian elements, with the axes in the order in which they arrived.

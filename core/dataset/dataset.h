@@ -8,6 +8,8 @@
 
 namespace dicer {
 
+struct StoredChunks;
+
 // An array whose headers have been read, with the two separate ways to its elements.
 struct Dataset {
     Description description;
@@ -23,6 +25,9 @@ struct Dataset {
     std::optional<StreamTap> tap;
     // Set if it knows where its files keep the elements.
     Storage storage;
+    // Set if its elements lie in chunks that --codec copy may be able to move; if not, it fails
+    // with the reason. Whatever changes or moves the elements of a dataset must reset it.
+    std::function<StoredChunks()> chunks;
 };
 
 // Copies a stream to a temporary file; leaves any other dataset as it is.

@@ -9,6 +9,8 @@
 
 namespace dicer {
 
+struct ChunkOffer;
+
 enum class NgffVersion { v0_4, v0_5 };
 
 // Empty means not given.
@@ -21,6 +23,7 @@ struct OutputOptions {
     std::optional<NgffVersion> ngff;
     bool no_checksum = false;
     Keep keep = Keep::nothing;
+    bool copies = false; // --codec copy
 };
 
 // Says whether the file of a level with this corner is this process's to write.
@@ -49,6 +52,7 @@ struct Output {
     std::string array;      // what --array calls it, if the output has several
     // Valid for as long as its collection is.
     std::function<std::unique_ptr<Sink>(const WorkingPlace& place)> create;
+    std::vector<std::string> notices;
 };
 
 struct OutputRequest {
@@ -58,6 +62,7 @@ struct OutputRequest {
     Value fill;
     Metadata metadata;
     OutputOptions options;
+    std::shared_ptr<const ChunkOffer> offer; // set if the source's chunks are to be copied
 };
 
 struct CollectionRequest {
@@ -98,6 +103,7 @@ struct OutputFormat {
     bool is_folder = false;                 // and so it can be resumed, shared out and put on S3
     bool holds_several = false;
     bool holds_rest = false;
+    bool takes_copies = false;  // of a source's chunks
     bool is_headerless = false; // it can go to stdout, and is read back with its shape given
     // The ending of a second file, DST.json, that is published after the first.
     std::string_view companion;

@@ -49,11 +49,15 @@ void SourceArrays::take_arrays(Container container, bool may_take_all) {
         }
         require_choice_made(container, may_take_all, context_);
         Dataset stored = open_alone(container, id, request_.open.level);
-        if (request_.takes_inventory) {
+        if (request_.takes_inventory || request_.takes_levels) {
             charge_ = context_.budget.charge(container.held_bytes);
         } else {
             stored.description.inventories.clear();
             parsing_bytes_ = container.held_bytes;
+        }
+        if (request_.takes_levels) {
+            container_ = std::move(container);
+            only_id_ = id;
         }
         take_one(stored);
         return;
@@ -147,6 +151,12 @@ OpenedSource SourceArrays::open(size_t number) const {
         }
         return shaped(stored, number);
     });
+}
+
+std::pair<Dataset, Description> SourceArrays::open_coarser(size_t number, size_t steps) const {
+    const Dataset stored =
+        open_entry(container_, only_ ? only_id_ : entries_[number].id, request_.open.level + steps);
+    return {shaped(stored, number).dataset, stored.description};
 }
 
 void SourceArrays::spool() {

@@ -18,6 +18,9 @@ public:
     size_t size() const { return entries_.size(); }
     // With every option applied. The first one notes what the container holds beside them all.
     OpenedSource open(size_t number) const;
+    // The same array, so many levels coarser, and its description before the options. Only if the
+    // request `takes_levels`.
+    std::pair<Dataset, Description> open_coarser(size_t number, size_t steps) const;
 
     // Makes a stream a temporary file.
     void spool();
@@ -41,6 +44,7 @@ private:
     std::optional<OpenedSource> only_;
     Description stored_description_;
     int64_t parsing_bytes_ = 0;
+    std::string only_id_;
     // What several arrays are made from.
     Container container_;
     Container fields_; // that a scatter's buffers go into

@@ -24,6 +24,7 @@ struct SourceRequest {
     OpenOptions open;
     bool takes_all_arrays = false;
     bool takes_inventory = false; // for which what was parsed stays in memory
+    bool takes_levels = false;    // the coarser ones too, with the same effect
     RecipeOptions recipe;
     std::string mask;
     std::string tags; // with `members`, stands in for `name`

@@ -5,6 +5,8 @@
 
 namespace dicer {
 
+struct StoredChunks;
+
 // For a source that cannot be read in the blocks that the target needs: one window at a time goes
 // to a temporary file, in tiles that suit both sides.
 struct Spill {
@@ -27,6 +29,8 @@ struct Plan {
     std::shared_ptr<const Device> device; // null for the CPU
     int64_t device_memory = 0;
     std::optional<Box> region; // if set, the sink wants nothing that is made outside it
+    // Under --codec copy, opens a level of the source.
+    std::function<StoredChunks(size_t level)> chunks;
 };
 
 // After the shares of level 0 are written, the first pass reads that level back too.

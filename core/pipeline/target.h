@@ -8,6 +8,8 @@
 
 namespace dicer {
 
+struct Copying;
+
 // How one level is cut up.
 struct Grid {
     Shape chunk;
@@ -26,6 +28,8 @@ struct Target {
     bool skips_fill = false; // a chunk that is all fill arrives with no bytes
     bool in_order = false;   // chunks must arrive in C order, as for a pipe
     bool is_prompt = false;  // someone is waiting for each shard of a stream
+    // Set under --codec copy. `codec` is then for the levels that are not copied.
+    std::shared_ptr<const Copying> copying;
 };
 
 struct ChunkId {
