@@ -38,6 +38,13 @@ struct Format {
     bool (*is_second_of_pair)(const Path& path) = nullptr;
     // The other files that belong to this one, whether or not its arrays are read from them.
     std::vector<Path> (*linked_files)(const Path& path) = nullptr;
+    // For files whose headers say how they fit together. It opens a folder or a glob that has
+    // mostly such files, in place of a series in the order of their names. `paths` is all that it
+    // has.
+    Container (*open_together)(const std::string& name, const std::vector<std::string>& paths,
+                               const OpenOptions& options, const Resources& resources) = nullptr;
+    // What to say when --keep stores such a file.
+    std::string_view keep_notice;
     std::vector<OutputFormat> outputs;
 };
 
