@@ -22,6 +22,9 @@ std::string left_out_text(const Entry& entry) {
     if (entry.id.empty()) {
         return "the image at the root";
     }
+    if (entry.role == Role::slide_photo) {
+        return "the slide's " + entry.name;
+    }
     return (entry.is_array() ? "array " : "dataset ") + entry.id;
 }
 
@@ -54,7 +57,10 @@ std::vector<Entry> arrays_in(const Container& container) {
 std::vector<std::string> array_ids(const Container& container) {
     std::vector<std::string> ids;
     for (const Entry& entry : container.entries) {
-        if (entry.is_array() && !entry.id.empty()) {
+        // Scripts count on the numbers that releases have listed.
+        const bool is_numbered_photo =
+            entry.role == Role::slide_photo && to_number<size_t>(entry.id);
+        if ((entry.is_array() && !entry.id.empty()) || is_numbered_photo) {
             ids.push_back(entry.id);
         }
     }
@@ -78,7 +84,7 @@ void note_left_out(Description& description, const Container& container,
                    const std::vector<std::string>& taken) {
     const std::set sorted(taken.begin(), taken.end());
     for (const Entry& entry : container.entries) {
-        if (!sorted.contains(entry.id)) {
+        if (!sorted.contains(entry.id) && !entry.is_copy()) {
             description.not_covered.push_back(left_out_text(entry));
         }
     }

@@ -10,6 +10,10 @@ enum class Role {
     labels,
     coordinates, // along an axis of another entry
     note,        // text, or a single number
+    // Smaller copies of another entry, for which the format's inventory accounts.
+    level,
+    thumbnail,
+    slide_photo, // of a slide's label or of all its glass, which can name a patient
 };
 
 // One of the things that a file holds.
@@ -21,8 +25,9 @@ struct Entry {
     std::string well;                  // in a plate, such as A/1
     std::string field;                 // within that well
 
+    bool is_copy() const { return role == Role::level || role == Role::thumbnail; }
     // Whether --array all takes it.
-    bool is_array() const { return role == Role::image || role == Role::labels; }
+    bool is_array() const { return role == Role::image || role == Role::labels || is_copy(); }
 };
 
 } // namespace dicer

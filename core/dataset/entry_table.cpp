@@ -5,7 +5,8 @@
 namespace dicer {
 
 std::string_view role_name(Role role) {
-    constexpr std::array names{"image", "labels", "coordinates", "note"};
+    constexpr std::array names{"image", "labels",    "coordinates", "note",
+                               "level", "thumbnail", "slide photo"};
     return names.at(static_cast<size_t>(role));
 }
 
