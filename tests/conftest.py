@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("proofs", "support")
+pytest.register_assert_rewrite("checks", "proofs", "support")
 
 
 @pytest.fixture(autouse=True)

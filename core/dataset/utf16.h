@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace dicer {
+
+// `bytes` has no byte order mark. The text ends at the first NUL, if there is one, and a surrogate
+// without its partner becomes U+FFFD.
+std::string utf8_from_utf16(std::string_view bytes, bool big_endian = false);
+
+} // namespace dicer
