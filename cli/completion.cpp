@@ -27,7 +27,7 @@ std::string plain_words(std::string text) {
 std::vector<Flag> flags_of(const Command& command) {
     static const std::map<std::string, std::string> choices{
         {"--to", join(output_names(format_table()), " ")},
-        {"--codec", "blosc-zstd blosc-lz4 zstd gzip none"},
+        {"--codec", "blosc-zstd blosc-lz4 zstd gzip none copy"},
         {"--shuffle", "byte bit none"},
         {"--downsample", "mean mode nearest min max median min-suppressed max-suppressed"},
         {"--round", "up down"},

@@ -3,6 +3,7 @@
 #include "cli/reports.h"
 #include "core/array/text.h"
 #include "core/kernels/shuffle.h"
+#include "core/pipeline/copy/copying.h"
 
 #include <numeric>
 
@@ -32,6 +33,17 @@ std::pair<int64_t, int64_t> totals(const Conversion& job, const Shape& first_sha
 // --finish on one level has nothing to read.
 Pass first_pass(const Plan& plan) { return plan.passes.empty() ? Pass{} : plan.passes[0]; }
 
+std::string codec_text(const Target& target) {
+    if (!target.copying) {
+        return codec_name(target.codec);
+    }
+    const std::vector<LevelCopy>& copied = target.copying->levels;
+    return fmt::format("copy of {}{}", steps_text(copied[0].from),
+                       copied.size() < target.levels.size()
+                           ? fmt::format(", and {} from level 1 on", codec_name(target.codec))
+                           : "");
+}
+
 std::string array_text(const PlannedArray& array) {
     const ArrayInfo& info = array.request.info;
     const Target& target = array.output.target;
@@ -39,7 +51,7 @@ std::string array_text(const PlannedArray& array) {
         {"array", array.request.entry.id.empty() ? "" : array.output.array},
         {"type", type_name(info.type)},
         {"axes", join(axis_names(info.axes))},
-        {"codec", codec_name(target.codec)}};
+        {"codec", codec_text(target)}};
     for (size_t level = 0; level < target.levels.size(); ++level) {
         const Grid& grid = target.levels[level];
         rows.emplace_back(
@@ -69,7 +81,8 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
               {"axes", axes_json(info.axes)},
               {"chunk", target.levels[0].chunk},
               {"shard", shape_json(target.levels[0].shard)},
-              {"codec", codec_name(target.codec)},
+              {"codec", target.copying ? "copy" : codec_name(target.codec)},
+              {"copied_levels", target.copying ? target.copying->levels.size() : 0},
               {"keep", keep == Keep::nothing ? Json() : Json(keep_name(keep))},
               {"chunks", info.open_ended ? Json() : Json(chunks)},
               {"files", info.open_ended ? Json() : Json(files)},

@@ -52,7 +52,8 @@ void add_output_options(Command& command, OutputFlags& flags) {
          {"--chunk", &flags.chunk, "S", "64,64,64 (about the default), z=64,y=64 or gpu-tile"},
          {"--shard", &flags.shard, "S|none", "Elements in one file (default: up to 256 MiB)"},
          {"--codec", &flags.codec, "NAME[:LEVEL]",
-          "blosc-zstd (default; gzip in HDF5 and TIFF),\nblosc-lz4, zstd, gzip or none"},
+          "blosc-zstd (default; gzip in HDF5 and TIFF),\nblosc-lz4, zstd, gzip, none, or copy for "
+          "the\nsource's own chunks, as they are"},
          {"--shuffle", &flags.shuffle, "HOW",
           "byte (default), bit or none; in TIFF, the predictor"},
          {"--no-checksum", &flags.no_checksum, "", "Leave out the chunks' checksums"},
@@ -88,15 +89,18 @@ OutputOptions parse_output(const OutputFlags& flags,
     if (!chunking.no_shards) {
         chunking.shard = parse_flag<Extents>("--shard", flags.shard, parse_extents);
     }
+    const bool copies = lower_case(flags.codec) == "copy";
     return {.chunking = chunking,
-            .codec = parse_flag<std::optional<Codec>>("--codec", flags.codec, parse_codec),
+            .codec =
+                parse_flag<std::optional<Codec>>("--codec", copies ? "" : flags.codec, parse_codec),
             .shuffle =
                 parse_flag<std::optional<Shuffle>>("--shuffle", flags.shuffle, parse_shuffle),
             .layout = flags.layout,
             .name = flags.name,
             .ngff = parse_flag<std::optional<NgffVersion>>("--ngff", flags.ngff, parse_ngff),
             .no_checksum = flags.no_checksum,
-            .keep = parse_flag<Keep>("--keep", flags.keep, parse_keep)};
+            .keep = parse_flag<Keep>("--keep", flags.keep, parse_keep),
+            .copies = copies};
 }
 
 Share parse_share(const std::string& text) {

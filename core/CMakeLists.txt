@@ -57,6 +57,8 @@ dicer_library(dicer_pipeline FOLDER pipeline
   SOURCES adaptors.cpp blocks.cpp chunking.cpp combine.cpp cpu_stages.cpp device.cpp digest.cpp
           flat_io.cpp index_sources.cpp plan.cpp run.cpp schedule.cpp share.cpp source.cpp
           stack_source.cpp staging.cpp statistics.cpp sweep_plan.cpp union_sources.cpp
+          copy/chunk_form.cpp copy/chunk_mover.cpp copy/copy_pass.cpp copy/copying.cpp
+          copy/stored_chunks.cpp
   LINKS dicer_encode)
 
 dicer_library(dicer_store FOLDER store
@@ -95,5 +97,5 @@ dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp coverage.cpp job_loop.cpp keep_option.cpp out_dir.cpp
           output_check.cpp output_mark.cpp own_copy.cpp pairing.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
-          work_share.cpp
+          work_share.cpp copy_option.cpp
   LINKS dicer_keep)

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("checks", "proofs", "support")
+pytest.register_assert_rewrite("checks", "copies", "proofs", "support")
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 #include "core/dataset/derived.h"
 
 #include "core/pipeline/adaptors.h"
+#include "core/pipeline/copy/stored_chunks.h"
 #include "core/pipeline/index_sources.h"
 #include "core/pipeline/union_sources.h"
 #include "core/verify/plain_index.h"
@@ -75,6 +76,11 @@ Dataset with_recipe(Dataset inner, const Recipe& recipe) {
         dataset.tap->order = recipe.order;
     }
     dataset.storage = following(std::move(inner.storage), inner.description.info.type, recipe);
+    if (inner.chunks) {
+        dataset.chunks = [chunks = std::move(inner.chunks), info = inner.description.info, recipe] {
+            return follow_recipe(chunks(), info, recipe);
+        };
+    }
     return dataset;
 }
 
@@ -90,6 +96,11 @@ Dataset with_axis_order(Dataset inner, const AxisOrder& order) {
         inner.tap->order = permuted(inner.tap->order, order);
     }
     inner.storage = reordered(std::move(inner.storage), order);
+    if (inner.chunks) {
+        inner.chunks = [chunks = std::move(inner.chunks), order] {
+            return transposed(chunks(), order);
+        };
+    }
     return inner;
 }
 

@@ -101,9 +101,14 @@ void read_axes_json(const Json& list, std::vector<Axis>& axes) {
 }
 
 Json pyramid_json(const Pyramid& pyramid) {
-    return {{"downsample", method_name(pyramid.method)},
-            {"round", pyramid.round_down ? "down" : "up"},
-            {"factors", pyramid.factors}};
+    Json json{{"downsample", method_name(pyramid.method)},
+              {"round", pyramid.round_down ? "down" : "up"},
+              {"factors", pyramid.factors}};
+    for (const CopiedLevel& level : pyramid.copied) {
+        json["copied_levels"].push_back(
+            {{"shape", level.shape}, {"factors", level.factors}, {"offsets", level.offsets}});
+    }
+    return json;
 }
 
 Pyramid parse_pyramid(const Json& record, const ArrayInfo& info) {
@@ -118,6 +123,14 @@ Pyramid parse_pyramid(const Json& record, const ArrayInfo& info) {
         rule.factors.push_back(json_shape(level, "factors", 1));
         if (level.size() != info.rank() || std::ranges::max(rule.factors.back()) > 2) {
             damaged("the factors {} are not 1 or 2 for each axis", level.dump());
+        }
+    }
+    for (const Json& level : member(record, "copied_levels")) {
+        const CopiedLevel& copied = rule.copied.emplace_back(CopiedLevel{
+            json_shape(level.at("shape"), "shape", 0), level.at("factors"), level.at("offsets")});
+        if (!rule.factors.empty() || copied.shape.size() != info.rank() ||
+            copied.factors.size() != info.rank() || copied.offsets.size() != info.rank()) {
+            damaged("the copied level {} does not fit the array", level.dump());
         }
     }
     return rule;

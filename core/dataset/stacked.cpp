@@ -1,5 +1,6 @@
 #include "core/dataset/stacked.h"
 
+#include "core/pipeline/copy/stored_chunks.h"
 #include "core/pipeline/stack_source.h"
 #include "core/system/once.h"
 #include "core/verify/plain_stack.h"
@@ -53,11 +54,20 @@ Shape in_stack(const Stack& stack, const Shape& shape, const Shape& outer) {
     return result;
 }
 
+StoredChunks member_chunks(const Dataset& member) {
+    if (!member.chunks) {
+        fail("only some parts of the stack have chunks or tiles");
+    }
+    member.source(); // which refuses a member that has lost some
+    return member.chunks();
+}
+
 } // namespace
 
 Dataset stacked(const Stack& stack, const StackMembers& members) {
     // The files were checked when the stack was made, but that may be hours ago.
-    const Description first = members.open(0).description;
+    const Dataset first_member = members.open(0);
+    const Description& first = first_member.description;
     const auto open = [members, info = first.info](int64_t number) {
         Dataset member = members.open(number);
         const Description& found = member.description;
@@ -99,6 +109,11 @@ Dataset stacked(const Stack& stack, const StackMembers& members) {
         return plain_stacked(stack, usual, member);
     };
     dataset.storage = stacked(stack, [open](int64_t number) { return open(number).storage; });
+    if (first_member.chunks) {
+        dataset.chunks = [=] {
+            return stacked(stack, [open](int64_t number) { return member_chunks(open(number)); });
+        };
+    }
     return dataset;
 }
 

@@ -1,5 +1,7 @@
 #include "core/dataset/written_record.h"
 
+#include "core/pipeline/copy/copying.h"
+
 #include <array>
 
 namespace dicer {
@@ -8,8 +10,10 @@ std::string encoding_text(const Target& target) {
     const Codec& codec = target.codec;
     constexpr std::array shuffles{"", " shuffle", " bitshuffle"};
     return fmt::format(
-        "{}{}{}{} fill 0x{} {}{}", codec_name(codec),
-        shuffles.at(static_cast<size_t>(codec.shuffle)), codec.delta_row > 0 ? " predictor" : "",
+        "{}{}{}{}{} fill 0x{} {}{}",
+        target.copying ? fmt::format("{} copied, then ", target.copying->levels.size()) : "",
+        codec_name(codec), shuffles.at(static_cast<size_t>(codec.shuffle)),
+        codec.delta_row > 0 ? " predictor" : "",
         codec.checksum == Checksum::none ? "" : " checksum",
         is_zero(target.fill) ? "0" : hex_text(target.fill), method_name(target.pyramid.method),
         target.pyramid.round_down ? " down" : "");
@@ -20,6 +24,9 @@ Json whole_record(const ArrayInfo& info, const Target& target, const Metadata& m
     Json record = calibration_json(info);
     record.update(pyramid_json(target.pyramid));
     record["encoding"] = encoding_text(target);
+    if (target.copying) {
+        record["copied"] = true;
+    }
     record.update(origin_json(metadata, digest));
     record["version"] = record_version;
     return record;

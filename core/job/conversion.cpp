@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/job/copy_option.h"
 #include "core/job/coverage.h"
 #include "core/job/keep_option.h"
 #include "core/job/remote_publication.h"
@@ -118,12 +119,14 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
             metadata =
                 merged(metadata, std::make_shared<const Json>(Json{{"meaning", own.meaning}}));
         }
-        job.planned.arrays.push_back({{.entry = job.sources.entries()[n],
-                                       .info = array.source.info,
-                                       .access = array.source.access,
-                                       .fill = array.fill,
-                                       .metadata = metadata,
-                                       .options = job.request.output}});
+        job.planned.arrays.push_back(
+            {{.entry = job.sources.entries()[n],
+              .info = array.source.info,
+              .access = array.source.access,
+              .fill = array.fill,
+              .metadata = metadata,
+              .options = job.request.output,
+              .offer = concerning_array(job, n, [&] { return offer_chunks(job, n, array); })}});
         assumptions.push_back({own.notices, guessed_axes_notice(array)});
         note_files(job.source_files, own);
         held += metadata ? bytes_per_metadata_byte * std::ssize(json_text(*metadata)) : 0;
@@ -221,6 +224,7 @@ void note_assumptions(Conversion& job, const std::vector<Assumptions>& assumptio
     };
     for (size_t n = 0; n < assumptions.size(); ++n) {
         std::ranges::for_each(assumptions[n].notices, say_once);
+        std::ranges::for_each(job.arrays()[n].output.notices, say_once);
         say_once(job.arrays()[n].output.names_axes ? assumptions[n].guessed_axes : "");
     }
 }
@@ -255,6 +259,7 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
     const auto start = std::chrono::steady_clock::now();
     check_policy(request, *context.formats);
     check_keep(request, *context.formats);
+    prepare_copy(request, *context.formats);
     const std::string destination = request.destination;
     const bool is_local = destination != "-" && !is_url(destination);
     const bool is_split = !request.split.empty();
@@ -267,6 +272,7 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
                    .context = std::move(context),
                    .sources = std::move(sources)};
     std::vector<Assumptions> assumptions = survey_arrays(job);
+    note_uncopied(job);
     if (destination != "-" && !is_split) {
         check_destination(destination, job.format(), job.request.policy, job.source_files);
     }
@@ -306,6 +312,7 @@ PlannedOutput plan_one_of_split(const Conversion& job, int64_t index) {
     request.metadata = merged(request.metadata, split_record(request.info.axes[0], index));
     request.info = one_index_of(request.info, 0, index);
     request.access = without_axis(request.access, 0);
+    request.offer = request.offer ? without_split_axis(*request.offer) : nullptr;
     PlannedOutput planned{new_collection(job)};
     planned.arrays = {{request, planned.collection->add(request)}};
     return planned;
@@ -329,9 +336,12 @@ Plan plan_pass(const Conversion& job, size_t number, const ArrayInfo& info, cons
         job.first_plan.peak_memory > 0) { // no later unit takes more than was announced
         resources.memory = job.first_plan.peak_memory;
     }
-    const auto device =
-        job.request.choose_device ? job.request.choose_device(info.bytes()) : nullptr;
-    return make_plan(info, charged, target, resources, device,
+    // Copying leaves a device nothing to do.
+    const bool only_copies = copy_of(target, target.levels.size() - 1) != nullptr;
+    const auto device = job.request.choose_device
+                            ? job.request.choose_device(only_copies ? 0 : info.bytes())
+                            : nullptr;
+    return make_plan(info, charged, target, resources, only_copies ? nullptr : device,
                      policy.finishes ? Passes::after_shares : Passes::all);
 }
 

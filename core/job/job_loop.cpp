@@ -1,6 +1,7 @@
 #include "core/job/job_loop.h"
 
 #include "core/array/text.h"
+#include "core/job/copy_option.h"
 #include "core/job/keep_option.h"
 #include "core/job/output_check.h"
 #include "core/job/output_mark.h"
@@ -218,8 +219,12 @@ private:
         const StreamDigests digests =
             is_stream ? hash_stream(array.dataset, source, first, job_.request.verify) : nullptr;
         const bool is_first_pass = number == 0 && first.value_or(0) == 0;
-        const Plan plan =
+        Plan plan =
             is_first_pass ? job_.first_plan : plan_pass(job_, number, source.info, source.access);
+        plan.chunks = [&](size_t level) {
+            return chunks_to_copy(copied_level(job_, number, array, level), first,
+                                  std::ssize(outputs));
+        };
 
         observer_.on_phase("converting");
         const PassOutcome outcome = share_->write(
@@ -310,6 +315,12 @@ private:
             }
             merge(own, stored.check(expected, observer_.progress),
                   arrays.size() > 1 ? expected.array : "");
+            for (size_t level = 1; copy_of(arrays[n].output.target, level) != nullptr; ++level) {
+                expected.source = copied_level(job_, n, open_array(job_, n), level).plain();
+                merge(own, stored.check_copied_level(expected, level, observer_.progress),
+                      fmt::format("level {}{}{}", level, arrays.size() > 1 ? " of " : "",
+                                  arrays.size() > 1 ? expected.array : ""));
+            }
         }
         stored.check_rest(original_of(job_), share_->portion(), observer_.progress, *own);
         const Verdict verdict = share_->joint(*own);

@@ -59,6 +59,21 @@ Verdict OutputCheck::check(const Expectation& expected, Progress& progress) cons
                   expected.mark);
 }
 
+Verdict OutputCheck::check_copied_level(const Expectation& expected, size_t level,
+                                        Progress& progress) const {
+    if (!damage_.empty()) {
+        return {}; // `check` has said so
+    }
+    try {
+        const Dataset copy = open_entry(*container_, expected.array, level);
+        const Verdict verdict = verify(expected.source, {.levels = {copy.plain()}},
+                                       context_.resources_left(), progress, expected.portion);
+        return {.checks = verdict.checks};
+    } catch (const Damage& damage) {
+        return {.checks = {{"opens", {damage.what()}}}};
+    }
+}
+
 bool OutputCheck::check_rest(const std::optional<Original>& original, const Portion& portion,
                              Progress& progress, Verdict& verdict) const {
     if (!damage_.empty()) {

@@ -27,6 +27,9 @@ public:
     // None if it does not open.
     std::vector<Entry> arrays() const;
     Verdict check(const Expectation& expected, Progress& progress) const;
+    // Compares one of the coarser levels with the `source`, which is the level that it was copied
+    // from.
+    Verdict check_copied_level(const Expectation& expected, size_t level, Progress& progress) const;
     // Adds the findings on the rest, if it has one. Returns whether the output holds every byte of
     // all the original's files, but for compressed pixels that were compared.
     bool check_rest(const std::optional<Original>& original, const Portion& portion,

@@ -1,6 +1,7 @@
 #include "core/job/work_share.h"
 
 #include "core/job/teamwork.h"
+#include "core/pipeline/copy/copy_pass.h"
 
 #include <algorithm>
 
@@ -56,8 +57,9 @@ Shape turn_shape(const Target& target, const Sweep& sweep, int processes) {
     Shape turn = goal.stores ? share_unit(target, shape)
                              : scaled(file_shape(target.levels[goal.level + 1]),
                                       target.pyramid.factors[goal.level]);
-    if (goal.stores && element_count(grid_shape(shape, turn)) < 2 * int64_t{processes}) {
-        turn = file_shape(target.levels[0]);
+    if (is_copy(sweep, target) ||
+        (goal.stores && element_count(grid_shape(shape, turn)) < 2 * int64_t{processes})) {
+        turn = file_shape(target.levels[goal.level]);
     }
     if (const Shape wider = common_multiple(turn, sweep.block, shape);
         element_count(grid_shape(shape, wider)) >= 4 * int64_t{processes}) {

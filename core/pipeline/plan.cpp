@@ -1,6 +1,8 @@
 #include "core/pipeline/plan.h"
 
 #include "core/codec/decode.h"
+#include "core/pipeline/copy/copy_pass.h"
+#include "core/pipeline/copy/copying.h"
 #include "core/pipeline/flat_io.h"
 
 #include <algorithm>
@@ -129,13 +131,21 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
     const bool on_device = device != nullptr;
     const size_t levels = target.levels.size();
     Plan plan{target};
-    if (passes == Passes::all) {
+    const size_t copied = target.copying ? target.copying->levels.size() : 0;
+    for (size_t level = passes == Passes::all ? 0 : 1; level < copied; ++level) {
+        plan.passes.push_back(plan_copy(info, access, target, level, resources));
+    }
+    const bool makes_level_1 = passes == Passes::all && copied == 0;
+    if (makes_level_1) {
         const SweepGoal goal{
             .info = info, .access = access, .reduces = levels > 1, .on_device = on_device};
         plan.passes = {plan_pass(goal, target, resources)};
     }
-    for (size_t level = plan.passes.size(); level + 1 < levels; ++level) {
+    for (size_t level = makes_level_1 ? 1 : 0; level + 1 < levels && copied < levels; ++level) {
         SweepGoal goal = rereading_goal(info, target, level);
+        if (level < copied) { // it is read from the source, whose reader knows its codec
+            goal.access = access;
+        }
         goal.access.shared_bytes = access.shared_bytes;
         goal.on_device = on_device;
         plan.passes.push_back(plan_pass(goal, target, resources));
@@ -148,8 +158,9 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
         fail_for_memory(resources.memory, plan.peak_memory);
     }
     for (const Pass& pass : plan.passes) {
-        plan.device_memory =
-            std::max(plan.device_memory, on_device ? device->reserve(pass.sweep, target) : 0);
+        if (pass.sweep.goal.on_device) {
+            plan.device_memory = std::max(plan.device_memory, device->reserve(pass.sweep, target));
+        }
     }
     plan.device = std::move(device);
     return plan;

@@ -1,6 +1,7 @@
 #include "core/pipeline/run.h"
 
 #include "core/pipeline/adaptors.h"
+#include "core/pipeline/copy/copy_pass.h"
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/schedule.h"
 
@@ -187,10 +188,15 @@ void survey_sink(const Work& work, Sink& sink, const Box& box) {
 
 void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& sink,
               const Path& spill_folder, RunResult& result, Progress& progress) {
-    const Box all =
-        covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task, source.info.shape);
+    const bool copies = is_copy(pass.sweep, plan.target);
+    const Box all = covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task,
+                             copies ? pass.sweep.goal.info.shape : source.info.shape);
     if (sink.is_selective()) {
         survey_sink({pass.sweep, plan.target, source}, sink, all);
+    }
+    if (copies) {
+        run_copy(pass.sweep, plan, sink, all, result, progress);
+        return;
     }
     if (!pass.spill) {
         Crew({pass.sweep, plan.target, source}, plan.device.get(), sink, all, result, progress)
@@ -249,10 +255,13 @@ RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Pat
     };
     if (plan.passes.empty() || !plan.passes[0].sweep.goal.stores) {
         finish_level(plan.passes.empty() ? 0 : plan.passes[0].sweep.goal.level);
+    } else if (plan.passes[0].sweep.goal.level > 0) { // the coarser levels are left to copy
+        finish_level(0);
     }
     for (const Pass& pass : plan.passes) {
         const SweepGoal& goal = pass.sweep.goal;
-        run_pass(pass, plan, goal.stores ? source : sink.reopen(goal.level), sink, spill_folder,
+        const bool reads_source = goal.stores || (plan.target.copying && goal.level == 0);
+        run_pass(pass, plan, reads_source ? source : sink.reopen(goal.level), sink, spill_folder,
                  result, progress);
         if (goal.stores) {
             result.info.shape = current_shape(source);

@@ -25,7 +25,7 @@ const Shape& file_shape(const Grid& grid) { return grid.shard.empty() ? grid.chu
 
 Shape share_unit(const Target& target, const Shape& shape) {
     const Shape& file = file_shape(target.levels[0]);
-    return target.levels.size() == 1
+    return target.levels.size() == 1 || target.copying
                ? file
                : common_multiple(
                      file, scaled(file_shape(target.levels[1]), target.pyramid.factors[0]), shape);

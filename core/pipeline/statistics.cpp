@@ -12,7 +12,7 @@ namespace dicer {
 namespace {
 
 // The records of a run that belong to one member; all of them if `selector` is negative.
-struct Selection {
+struct MemberRecords {
     ConstBytes records;
     int64_t record_bytes;
     int selector;
@@ -34,7 +34,7 @@ template <class T> void widen_range(Statistics& total, T low, T high) {
     store(total.max.data(), high);
 }
 
-template <class T> void add_numbers(const Selection& run, int64_t parts, Statistics& total) {
+template <class T> void add_numbers(const MemberRecords& run, int64_t parts, Statistics& total) {
     // Exact for the short integers of one chunk; the rest get 64 bits of precision.
     using Sum = std::conditional_t<std::is_integral_v<T> && sizeof(T) <= 4, int64_t, long double>;
     Complex<Sum> sum{};
@@ -70,7 +70,7 @@ template <class T> void add_numbers(const Selection& run, int64_t parts, Statist
     }
 }
 
-void add_run(const Selection& run, const Member& member, Statistics& total) {
+void add_run(const MemberRecords& run, const Member& member, Statistics& total) {
     if (is_numeric(part_type(member))) {
         visit_numeric(part_type(member), [&]<class T>(T) {
             add_numbers<T>(run, std::max<int64_t>(1, member.count), total);

@@ -44,7 +44,8 @@ bool levels_fit_rule(const StoredOutput& stored, Check& structure) {
     const ArrayInfo& full = stored.levels[0].info;
     Shape shape = full.shape;
     for (size_t n = 1; n < stored.levels.size(); ++n) {
-        for (size_t d = 0; d < shape.size(); ++d) {
+        shape = rule.copied.empty() ? shape : rule.copied[n - 1].shape;
+        for (size_t d = 0; d < shape.size() && rule.copied.empty(); ++d) {
             const bool odd_last = shape[d] % 2 == 1 && (!rule.round_down || shape[d] == 1);
             shape[d] = rule.factors[n - 1][d] == 1 ? shape[d] : shape[d] / 2 + (odd_last ? 1 : 0);
         }
@@ -103,10 +104,15 @@ Verdict verify(const std::optional<PlainArray>& source, const StoredOutput& stor
     const auto reference = source ? aligned(*source, full, verdict) : std::nullopt;
     Check structure{"structure",
                     stored.audit && is_first ? stored.audit() : std::vector<std::string>{}};
-    const bool follows_rule = stored.rule && levels_fit_rule(stored, structure);
+    const bool are_copied = stored.rule && !stored.rule->copied.empty();
+    const bool follows_rule = stored.rule && levels_fit_rule(stored, structure) && !are_copied;
     verdict.checks.push_back(structure);
     if (!stored.rule && stored.levels.size() > 1) {
         verdict.unchecked.emplace_back("the values of the coarser levels: no rule is recorded");
+    }
+    if (are_copied) {
+        verdict.unchecked.emplace_back(
+            "how the coarser levels follow from level 0: they are copies");
     }
 
     progress.done = 0;

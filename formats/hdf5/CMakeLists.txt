@@ -3,5 +3,5 @@ dicer_format(hdf5
         hdf5_inventory.cpp hdf5_links.cpp hdf5_plain.cpp hdf5_type.cpp linked_files.cpp
         remote_driver.cpp
   SOURCES bdv.cpp format.cpp hdf5_authorship.cpp hdf5_input.cpp hdf5_output.cpp hdf5_source.cpp
-          hdf5_storage.cpp hdf5_writing.cpp imaris.cpp nexus.cpp own_hdf5.cpp
+          hdf5_storage.cpp hdf5_writing.cpp imaris.cpp nexus.cpp own_hdf5.cpp hdf5_copy.cpp
   LINKS hdf5::hdf5 pugixml::pugixml)

@@ -112,6 +112,8 @@ std::vector<Hdf5Filter> read_filters(const H5Id& creation) {
                                       values.data(), name.size(), name.data(), nullptr),
                        "its filters");
         filters.push_back(filter_from(id, values, name.data()));
+        filters.back().values.assign(values.begin(),
+                                     values.begin() + std::min(count, values.size()));
     }
     return filters;
 }

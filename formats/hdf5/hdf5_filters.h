@@ -12,7 +12,8 @@ inline constexpr H5Z_filter_t hdf5_zstd = 32015;
 struct Hdf5Filter {
     H5Z_filter_t id;
     std::string name;
-    std::optional<Filter> own; // if dicer can undo it without the library
+    std::optional<Filter> own;    // if dicer can undo it without the library
+    std::vector<unsigned> values; // its settings
 };
 
 std::vector<Hdf5Filter> read_filters(const H5Id& creation);

@@ -4,6 +4,7 @@
 #include "core/array/union_type.h"
 #include "core/dataset/written_record.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_copy.h"
 #include "formats/hdf5/hdf5_links.h"
 #include "formats/hdf5/hdf5_writing.h"
 
@@ -21,6 +22,7 @@ struct Hdf5Node {
     ArrayInfo info;
     Target target;
     Metadata metadata;
+    std::vector<std::string> notices;
 };
 
 // One level, or a union's tags or member.
@@ -120,7 +122,7 @@ private:
             info.shape.push_back(member.count);
             chunk.push_back(member.count);
         }
-        const H5Id id = create_dataset(file_, path, info, chunk, target.codec,
+        const H5Id id = create_dataset(file_, path, info, chunk, level_codec(target, level),
                                        target.fields.empty() ? target.fill : zero_value(info.type));
         if (info.growing_axis) {
             info.shape[*info.growing_axis] = 0;
@@ -141,15 +143,24 @@ Hdf5Node hdf5_node(const OutputRequest& request, const std::string& path) {
                     .ngff = options.ngff},
                    "HDF5");
     options.chunking.no_shards = true;
-    Hdf5Node node{path, request.info, chunked_target(request.info, options.chunking),
-                  request.metadata};
+    const Checksum checksum = options.no_checksum ? Checksum::none : Checksum::fletcher32;
+    Hdf5Node node{.path = path, .info = request.info, .metadata = request.metadata};
     Target& target = node.target;
+    if (request.offer) {
+        const auto fit = [&](const ChunkForm& form, const Shape& /*shape*/) {
+            return fit_to_hdf5(form, checksum);
+        };
+        target =
+            copied_target(request.info, options.chunking, {request.offer->full}, fit, node.notices);
+    } else {
+        target = chunked_target(request.info, options.chunking);
+        target.fill = request.fill;
+    }
     Codec& codec = target.codec =
         with_shuffle(options.codec.value_or(Codec{Compression::gzip, 1}), options.shuffle, true);
     codec.compression =
         codec.compression == Compression::gzip ? Compression::zlib : codec.compression;
-    codec.checksum = options.no_checksum ? Checksum::none : Checksum::fletcher32;
-    target.fill = request.fill;
+    codec.checksum = checksum;
     target.fields = group_fields(request.info.type);
     target.skips_fill = true;
     if (!target.fields.empty() && target.levels.size() > 1) {
@@ -187,9 +198,11 @@ public:
                 .names_axes = true,
                 .held_bytes = hdf5_writer_bytes,
                 .array = node.path,
-                .create = [this, node](const WorkingPlace& place) {
-                    return std::make_unique<Hdf5Sink>(file_at(place.path), place.path, node);
-                }};
+                .create =
+                    [this, node](const WorkingPlace& place) {
+                        return std::make_unique<Hdf5Sink>(file_at(place.path), place.path, node);
+                    },
+                .notices = node.notices};
     }
 
     void finish(const WorkingPlace& place) override {

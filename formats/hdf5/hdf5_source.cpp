@@ -3,6 +3,7 @@
 #include "core/pipeline/flat_io.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "formats/hdf5/hdf5_copy.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_plain.h"
 #include "formats/hdf5/hdf5_storage.h"
@@ -67,7 +68,8 @@ Dataset hdf5_dataset(Hdf5Array array) {
     return {.description = shared->description,
             .source = [shared] { return hdf5_source(shared); },
             .plain = [shared] { return hdf5_plain(shared, false); },
-            .storage = hdf5_storage(shared)};
+            .storage = hdf5_storage(shared),
+            .chunks = hdf5_chunks(shared)};
 }
 
 } // namespace dicer::hdf5

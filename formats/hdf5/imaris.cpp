@@ -46,7 +46,9 @@ Dataset imaris_volume(const H5Id& file, const std::string& channel, const Shape&
                 to_text(size));
     }
     name_axes(info.axes, {"z", "y", "x"});
-    return with_recipe(padded, cropping(info, whole_ranges(size)));
+    Dataset image = with_recipe(padded, cropping(info, whole_ranges(size)));
+    image.chunks = padded.chunks; // what lies past the image is their padding
+    return image;
 }
 
 // From stamps such as 2020-01-01 12:00:01.500.

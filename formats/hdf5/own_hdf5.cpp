@@ -73,8 +73,14 @@ Dataset audited_dataset(const std::shared_ptr<const Hdf5Array>& array, const Jso
 StoredOutput stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& levels,
                            const std::vector<Json>& records) {
     StoredOutput stored;
+    const bool is_copied = member(records[0], "copied") == true;
     for (const auto& level : levels) {
-        stored.levels.push_back(concerning(level->name, [&] { return hdf5_plain(level, true); }));
+        const bool checks_padding = !is_copied || level != levels[0];
+        stored.levels.push_back(
+            concerning(level->name, [&] { return hdf5_plain(level, checks_padding); }));
+    }
+    if (is_copied) {
+        stored.unchecked.emplace_back("padding: the chunks were copied as they were");
     }
     reading_json(levels[0]->name, [&] {
         stored.digest = recorded_digest(records[0], stored.levels[0].info.rank());
@@ -83,7 +89,9 @@ StoredOutput stored_levels(const std::vector<std::shared_ptr<const Hdf5Array>>& 
         }
     });
     if (!levels[0]->description.codec.ends_with("fletcher32")) {
-        stored.unchecked.emplace_back("chunk checksums: there are none");
+        stored.unchecked.emplace_back(is_copied
+                                          ? "chunk checksums: none were added to their codec's"
+                                          : "chunk checksums: there are none");
     }
     stored.audit = [=] {
         std::vector<std::string> faults;

@@ -4,6 +4,7 @@
 #include "core/dataset/leniency.h"
 #include "formats/tiff/ome_description.h"
 #include "formats/tiff/tiff_authorship.h"
+#include "formats/tiff/tiff_chunks.h"
 #include "formats/tiff/tiff_inventory.h"
 #include "formats/tiff/tiff_output.h"
 #include "formats/tiff/tiff_plain.h"
@@ -46,7 +47,8 @@ Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t
     Dataset dataset{.description = image->description,
                     .source = [image] { return tiff_source(image); },
                     .plain = [image] { return tiff_plain(image); },
-                    .storage = tiff_storage(image)};
+                    .storage = tiff_storage(image),
+                    .chunks = tiff_chunks(image)};
     if (!image->record.is_null()) {
         dataset.as_output = [=] { return tiff_stored(*document, number, resources); };
     }
@@ -115,6 +117,7 @@ Format table_row() {
                          .other_name = "ome-tif",
                          .suffixes = {".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"},
                          .holds_several = true,
+                         .takes_copies = true,
                          .is_replaceable = is_tiff_output,
                          .authorship = tiff_authorship,
                          .axis_order = ome_tiff_axis_order,
@@ -122,6 +125,7 @@ Format table_row() {
                         {.name = "tiff",
                          .other_name = "tif",
                          .suffixes = {".tif", ".tiff", ".btf", ".tf8"},
+                         .takes_copies = true,
                          .is_replaceable = is_tiff_output,
                          .authorship = tiff_authorship,
                          .axis_order = tiff_axis_order,

@@ -15,9 +15,11 @@ namespace dicer::tiff {
 namespace {
 
 // Beside those that only say how the pixels are stored.
-constexpr std::array own_tags{TIFFTAG_PHOTOMETRIC,    TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION,
-                              TIFFTAG_RESOLUTIONUNIT, TIFFTAG_SOFTWARE,    TIFFTAG_COLORMAP,
-                              TIFFTAG_EXTRASAMPLES};
+constexpr std::array own_tags{
+    TIFFTAG_PHOTOMETRIC,       TIFFTAG_XRESOLUTION,        TIFFTAG_YRESOLUTION,
+    TIFFTAG_RESOLUTIONUNIT,    TIFFTAG_SOFTWARE,           TIFFTAG_COLORMAP,
+    TIFFTAG_EXTRASAMPLES,      TIFFTAG_YCBCRSUBSAMPLING,   TIFFTAG_YCBCRPOSITIONING,
+    TIFFTAG_YCBCRCOEFFICIENTS, TIFFTAG_REFERENCEBLACKWHITE};
 constexpr std::array<std::string_view, 9> own_elements{
     "OME",           "Image", "Pixels",           "Channel", "TiffData", "StructuredAnnotations",
     "AnnotationRef", "Value", "CommentAnnotation"};

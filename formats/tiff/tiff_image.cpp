@@ -180,7 +180,7 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
         const Pyramid rule =
             reading_json(name, [&] { return parse_pyramid(stack.record, *recorded); });
         const Shape shape = description.info.shape;
-        description.info = level_info(rule, *recorded, std::min(level, rule.factors.size()));
+        description.info = level_info(rule, *recorded, std::min(level, rule.level_count() - 1));
         description.info.shape = shape;
         keep_recorded_metadata(description, stack.record);
     } else {
@@ -201,7 +201,8 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
     std::ranges::copy(stack.notices, std::back_inserter(description.notices));
     description.files = stack.files;
     if (std::ranges::any_of(stack.pages, &TiffPage::is_sparse)) {
-        note_absent_striles(document, recorded || has_own_fill(tags), description);
+        const bool had_all = recorded && !stack.record.contains("sparse");
+        note_absent_striles(document, had_all || has_own_fill(tags), description);
     }
     TiffImage image{.description = description,
                     .files = stack.files,

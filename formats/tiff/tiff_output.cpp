@@ -4,6 +4,7 @@
 #include "core/array/axis_syntax.h"
 #include "core/array/text.h"
 #include "formats/ome/ome_xml.h"
+#include "formats/tiff/tiff_copy.h"
 #include "formats/tiff/tiff_sink.h"
 
 #include <algorithm>
@@ -12,7 +13,6 @@ namespace dicer::tiff {
 namespace {
 
 constexpr int64_t usual_tile_side = 512;
-constexpr int64_t tile_side_multiple = 16;
 constexpr int64_t most_samples = 64;
 
 bool ends_in_samples(const ArrayInfo& info, int64_t least, int64_t most) {
@@ -72,7 +72,7 @@ Codec tiff_codec(const OutputOptions& options, const TiledImage& image, const Sh
 
 void check_levels(const TiledImage& image) {
     const Pyramid& pyramid = image.target.pyramid;
-    for (size_t level = 1; level < pyramid.level_count(); ++level) {
+    for (size_t level = 1; level <= pyramid.factors.size(); ++level) {
         Shape others = pyramid.factors[level - 1];
         others[image.y_axis] = others[image.y_axis + 1] = 1;
         if (element_count(others) > 1) {
@@ -112,17 +112,27 @@ TiffPart tiff_part(const OutputRequest& request, bool is_ome) {
         }
     }
     ChunkingOptions chunking = options.chunking;
-    const Shape tile = tile_for(info, y, chunking);
-    chunking.chunk = extents_of(tile);
     chunking.no_shards = true;
     chunking.levels = chunking.levels.value_or(is_ome ? auto_levels : 1);
     chunking.usual_halved = {y, y + 1};
-    image.target = chunked_target(info, chunking);
-    image.target.codec = tiff_codec(options, image, tile);
-    image.target.fill = request.fill;
+    std::vector<std::string> notices;
+    if (request.offer) {
+        const auto fit = [&](const ChunkForm& form, const Shape& shape) {
+            return fit_to_tiff(form, shape, info.shape, info.type, y);
+        };
+        if (chunking.has_chunk()) {
+            chunking.chunk = extents_of(tile_for(info, y, chunking));
+        }
+        image.target = copied_target(info, chunking, *request.offer, fit, notices);
+    } else {
+        chunking.chunk = extents_of(tile_for(info, y, chunking));
+        image.target = chunked_target(info, chunking);
+        image.target.fill = request.fill;
+    }
+    image.target.codec = tiff_codec(options, image, image.target.levels[0].chunk);
     check_levels(image);
     image.colour_source = is_ome ? nullptr : request.metadata;
-    return {image, info.name.empty() ? request.entry.id : info.name, request.metadata};
+    return {image, info.name.empty() ? request.entry.id : info.name, request.metadata, notices};
 }
 
 class TiffCollection : public Collection {
@@ -136,7 +146,8 @@ public:
         Output output{.target = image.target,
                       .names_axes = true,
                       .can_grow = image.info.growing_axis == 0 && image.y_axis > 0,
-                      .array = has_several_ ? std::to_string(count_) : ""};
+                      .array = has_several_ ? std::to_string(count_) : "",
+                      .notices = part.notices};
         output.create = [this, part = std::move(part)](const WorkingPlace& place) {
             return file_.sink_for(part, place.path);
         };

@@ -53,6 +53,7 @@ TiffPage describe_page(const TiffFile& file) {
                   .big_endian = TIFFIsBigEndian(tiff) != 0,
                   .is_preview = (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0,
                   .is_mask = (kind & FILETYPE_MASK) != 0,
+                  .is_tiled = TIFFIsTiled(tiff) != 0,
                   .compression = file.tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE),
                   .strile = file.strile(),
                   .strile_count =

@@ -16,6 +16,7 @@ struct TiffPage {
     bool is_preview = false; // a thumbnail, an overview or a mask
     bool is_mask = false;
     bool is_sparse = false;
+    bool is_tiled = false;
     bool has_scanlines = false;    // it can be decoded row by row
     bool is_banded = false;        // `strile` is a band of rows of a larger strip
     bool is_plain_deflate = false; // of whole samples, with at most the horizontal predictor

@@ -4,6 +4,7 @@
 #include "core/codec/decode.h"
 #include "core/dataset/written_record.h"
 #include "core/pipeline/blocks.h"
+#include "formats/tiff/tiff_copy.h"
 
 #include <algorithm>
 
@@ -70,7 +71,8 @@ public:
     }
 
     Write place(const ChunkId& id, ConstBytes encoded) override {
-        return [this, id, offset = writer_.place(std::ssize(encoded))](ConstBytes bytes) {
+        const int64_t offset = encoded.empty() ? 0 : writer_.place(std::ssize(encoded));
+        return [this, id, offset](ConstBytes bytes) {
             const Shape index =
                 block_index(id.box.origin, part_.image.target.levels[id.level].chunk);
             writer_.write_tile(id.level, tile_number(part_.image, id.level, index), offset, bytes);
@@ -94,6 +96,9 @@ public:
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
         Json record = whole_record(info, part_.image.target, part_.metadata, digest);
         record["shape"] = info.shape;
+        if (leaves_tiles_out(part_.image.target)) {
+            record["sparse"] = true;
+        }
         on_finish_(part_, record);
     }
 

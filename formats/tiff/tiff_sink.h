@@ -10,6 +10,7 @@ struct TiffPart {
     TiledImage image;
     std::string name;
     Metadata metadata;
+    std::vector<std::string> notices;
 };
 
 // A file whose images are written in turn. The first sink opens it.

@@ -2,6 +2,7 @@
 
 #include "core/array/units.h"
 #include "core/dataset/header_fields.h"
+#include "core/pipeline/copy/copying.h"
 
 #include <tiff.h>
 
@@ -36,6 +37,19 @@ public:
         const double denominator = std::clamp(std::floor(UINT32_MAX / value), 1.0, 1e9);
         add(tag, TIFF_RATIONAL, 1,
             encoded({std::llround(value * denominator), std::llround(denominator)}, 4));
+    }
+
+    void add_fractions(uint16_t tag, const std::vector<double>& values) {
+        constexpr int64_t denominator = 10000;
+        Shape pairs;
+        for (const double value : values) {
+            pairs.insert(pairs.end(), {std::llround(value * denominator), denominator});
+        }
+        add(tag, TIFF_RATIONAL, std::ssize(values), encoded(pairs, 4));
+    }
+
+    void add_bytes(uint16_t tag, const Shape& values) {
+        add(tag, TIFF_UNDEFINED, std::ssize(values), encoded(values, 1));
     }
 
     // `part` gives `count` of them from a position on.
@@ -177,6 +191,33 @@ void add_sample_tags(DirectoryWriter& out, const TiledImage& image) {
     }
 }
 
+// Copied tiles bring their own compression, and what else their decoding depends on.
+void add_copied_tags(DirectoryWriter& out, const ChunkForm& form) {
+    out.remove(TIFFTAG_PREDICTOR);
+    for (const auto& [code, values] : form.tiff_tags) {
+        const auto tag = static_cast<uint16_t>(code);
+        if (values.empty()) {
+            out.remove(tag);
+        } else if (tag == TIFFTAG_YCBCRCOEFFICIENTS || tag == TIFFTAG_REFERENCEBLACKWHITE) {
+            out.add_fractions(tag, values);
+        } else if (tag == TIFFTAG_JPEGTABLES) {
+            out.add_bytes(tag, Shape(values.begin(), values.end()));
+        } else {
+            out.add_shorts(tag, Shape(values.begin(), values.end()));
+        }
+    }
+}
+
+int64_t copied_tags_bound(const Target& target, size_t level) {
+    int64_t bytes = 0;
+    if (const LevelCopy* copy = copy_of(target, level)) {
+        for (const auto& [code, values] : copy->to.tiff_tags) {
+            bytes += 32 + 8 * std::ssize(values);
+        }
+    }
+    return bytes;
+}
+
 void add_resolution(DirectoryWriter& out, const Axis& y, const Axis& x) {
     const auto per_centimeter = [](const Axis& axis) {
         return 0.01 / (axis.scale.value_or(0) * unit_in_meters(axis.unit).value_or(0));
@@ -200,6 +241,9 @@ void add_plane_tags(DirectoryWriter& out, const TiffWriter& writer, const TiledI
     out.add_long(TIFFTAG_TILEWIDTH, tile[y + 1]);
     add_sample_tags(out, image);
     add_source_colours(out, image);
+    if (const LevelCopy* copy = copy_of(image.target, level)) {
+        add_copied_tags(out, copy->to);
+    }
     add_resolution(out, info.axes[y], info.axes[y + 1]);
     const int64_t per_page = element_count(image.tile_grid(level)) / image.pages();
     for (const auto field : {&TileExtent::offset, &TileExtent::size}) {
@@ -218,9 +262,10 @@ void add_plane_tags(DirectoryWriter& out, const TiffWriter& writer, const TiledI
 int64_t directory_bound(const TiledImage& image) {
     int64_t bytes = 0;
     for (size_t level = 0; level < image.target.levels.size(); ++level) {
-        bytes += image.pages() * (512 + 8 * image.samples() +
-                                  2 * std::ssize(source_tag(image, TIFFTAG_COLORMAP))) +
-                 8 * element_count(image.tile_grid(level));
+        bytes +=
+            image.pages() * (512 + 8 * image.samples() + copied_tags_bound(image.target, level) +
+                             2 * std::ssize(source_tag(image, TIFFTAG_COLORMAP))) +
+            8 * element_count(image.tile_grid(level));
     }
     return bytes;
 }

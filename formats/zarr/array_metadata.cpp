@@ -25,6 +25,7 @@ struct Chain {
     AxisOrder order;
     Json serializer;
     std::vector<Filter> filters;
+    std::vector<Json> filter_settings;
     std::vector<std::string> names;
 };
 
@@ -34,6 +35,7 @@ void add_filter(Chain& chain, const Json& codec) {
     if (const auto filter = numcodecs_filter(
             name.substr(name.starts_with("numcodecs.") ? name.find('.') + 1 : 0), settings)) {
         chain.filters.push_back(*filter);
+        chain.filter_settings.push_back(settings);
     }
     if (name != "crc32c") {
         chain.names.push_back(codec_label(name, settings));
@@ -109,6 +111,7 @@ void parse_storage(ZarrArray& array, const Json& node) {
     array.chunk_order = chain.order;
     array.big_endian = is_big_endian(chain);
     array.filters = chain.filters;
+    array.filter_settings = chain.filter_settings;
     for (Filter& filter : array.filters) {
         filter.big_endian = array.big_endian;
     }
@@ -149,6 +152,7 @@ void parse_names(ArrayInfo& info, const Json& names) {
 
 void parse_dicer_record(ZarrArray& array, const Json& record) {
     array.is_dicers = true;
+    array.is_copied = member(record, "copied") == true;
     array.is_unfinished = record.contains("unfinished");
     read_calibration_json(record, array.info);
     if (record.contains("stored_chunks")) {
@@ -162,7 +166,8 @@ void find_odd_words(const Json& value, std::vector<std::string>& odd) {
     static const std::vector<std::string> words =
         split("name configuration chunk_shape codecs index_codecs index_location end endian little "
               "bytes crc32c sharding_indexed blosc cname clevel shuffle noshuffle bitshuffle "
-              "typesize blocksize lz4 zstd gzip level checksum regular default separator /",
+              "typesize blocksize lz4 zstd gzip level checksum regular default separator / "
+              "transpose order big blosclz lz4hc snappy zlib",
               ' ');
     const auto check = [&](const std::string& word) {
         if (std::ranges::count(words, word) == 0) {

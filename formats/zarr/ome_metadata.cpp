@@ -122,8 +122,9 @@ void check_placement(ZarrImage& image, const Json& datasets, const Pyramid& rule
         const auto scale = transformation(datasets.at(n), "scale", rank, 1);
         const auto shift = transformation(datasets.at(n), "translation", rank, 0);
         const auto factors = level_factors(rule, rank, n);
+        const auto offsets = level_offsets(rule, rank, n);
         for (size_t d = 0; d < rank; ++d) {
-            const double expected = rule.method == Method::nearest ? 0 : (scale[d] - full[d]) / 2;
+            const double expected = full[d] * offsets[d];
             if (scale[d] != full[d] * factors[d] || shift[d] != origin[d] + expected) {
                 image.metadata_faults.push_back(fmt::format(
                     "the scale or translation of level {} does not follow from level 0's", n));
@@ -142,7 +143,8 @@ void check_description(ZarrImage& image, const Json& node) {
     if (!image.rule) {
         return;
     }
-    if (member(multiscale, "type") != method_name(image.rule->method)) {
+    if (image.rule->copied.empty() &&
+        member(multiscale, "type") != method_name(image.rule->method)) {
         image.metadata_faults.emplace_back("its multiscales type is not the recorded method");
     }
     const Json& recorded = member(dicer_record(node.at("attributes")), "axis_types");

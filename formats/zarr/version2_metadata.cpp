@@ -89,6 +89,7 @@ void parse_version2(ZarrArray& array, const Json& node) {
     for (const Json& codec : codecs) {
         if (const auto filter = numcodecs_filter(codec.at("id"), codec)) {
             array.filters.push_back(*filter);
+            array.filter_settings.push_back(codec);
         }
         names.push_back(codec_label(codec.at("id"), codec));
     }

@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/codec/blosc_frame.h"
 #include "core/dataset/record.h"
+#include "formats/zarr/zarr_copy.h"
 #include "formats/zarr/zarr_json.h"
 #include <cmath>
 
@@ -82,13 +83,11 @@ Json ome_axis(const Axis& axis) {
 
 Json ome_dataset(const ArrayInfo& info, const Pyramid& pyramid, size_t level) {
     std::vector<double> scale = level_factors(pyramid, info.rank(), level);
-    std::vector<double> translation;
+    std::vector<double> translation = level_offsets(pyramid, info.rank(), level);
     for (size_t d = 0; d < info.rank(); ++d) {
         const double full = info.axes[d].scale.value_or(1);
         scale[d] *= full;
-        // A block's centre lies between its elements, unless the first one stands for it.
-        translation.push_back(info.axes[d].translation +
-                              (pyramid.method == Method::nearest ? 0 : (scale[d] - full) / 2));
+        translation[d] = info.axes[d].translation + full * translation[d];
     }
     return {{"path", std::to_string(level)},
             {"coordinateTransformations",
@@ -169,11 +168,26 @@ Json array_json(int version, const ArrayInfo& info, const Grid& grid, const Code
             {"attributes", {{"dicer", {{"version", record_version}}}}}};
 }
 
+Json copied_array_json(int version, const ArrayInfo& info, const Grid& grid,
+                       const LevelCopy& copy) {
+    Json node = array_json(version, info, grid, {}, copy.to.fill);
+    if (version == 2) {
+        node.update(copied_version2_fields(copy, info.type));
+    } else {
+        Json& holder = grid.shard.empty() ? node : node["codecs"][0]["configuration"];
+        holder["codecs"] = copied_codecs(copy, info.type);
+    }
+    node["attributes"]["dicer"]["copied"] = true;
+    return node;
+}
+
 Json image_json(int version, const std::string& name, const ArrayInfo& info, const Pyramid& pyramid,
                 const std::vector<Contrast>& contrasts) {
     const Json stamp = version == 2 ? Json{{"version", "0.4"}} : Json::object();
     Json image = stamp;
-    image["type"] = method_name(pyramid.method);
+    if (pyramid.copied.empty()) {
+        image["type"] = method_name(pyramid.method);
+    }
     if (!name.empty()) {
         image["name"] = name;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/dataset/description.h"
+#include "core/pipeline/copy/copying.h"
 #include "core/pipeline/target.h"
 #include "core/store/store.h"
 #include "formats/zarr/contrast.h"
@@ -11,6 +12,7 @@ namespace dicer::zarr {
 // Each has an empty record under attributes.dicer, but for its version.
 Json array_json(int version, const ArrayInfo& info, const Grid& grid, const Codec& codec,
                 const Value& fill);
+Json copied_array_json(int version, const ArrayInfo& info, const Grid& grid, const LevelCopy& copy);
 Json group_json(int version, Json attributes);
 // A group with these OME attributes: of OME-Zarr 0.5 in version 3, and of 0.4 in version 2.
 Json ome_group_json(int version, Json ome);

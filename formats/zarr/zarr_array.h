@@ -29,6 +29,7 @@ struct ZarrArray {
     AxisOrder chunk_order;
     bool big_endian = false;
     std::vector<Filter> filters;
+    std::vector<Json> filter_settings; // of each of those, as the metadata has them
     std::string codec = "none";
     std::optional<Sharding> sharding;
     std::string key_prefix; // "c", or empty
@@ -36,6 +37,7 @@ struct ZarrArray {
     bool is_scalar = false; // rank 0, presented as one element
 
     bool is_dicers = false;
+    bool is_copied = false;             // its chunks are another writer's, and so is their padding
     Json scaling;                       // among its attributes
     bool is_unfinished = false;         // it is, or was, being written with --live
     std::vector<std::string> odd_words; // in its own settings, that dicer does not write

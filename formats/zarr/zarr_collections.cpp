@@ -155,7 +155,9 @@ public:
         if (request.options.ngff == NgffVersion::v0_4) {
             fail("--ngff 0.4 does not apply to .ozx, which holds OME-Zarr 0.5");
         }
-        Output output = inner_->add(request);
+        OutputRequest settled = request;
+        settled.options.ngff = NgffVersion::v0_5; // so that nothing advises the other
+        Output output = inner_->add(settled);
         output.file_count = [](const Shape&) { return 1; };
         output.create = [create = std::move(output.create)](const WorkingPlace& place) {
             return create(folder_for(place));

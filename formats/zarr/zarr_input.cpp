@@ -8,6 +8,7 @@
 #include "core/store/http.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/ozx.h"
+#include "formats/zarr/zarr_chunks.h"
 #include "formats/zarr/zarr_inventory.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_rest.h"
@@ -49,7 +50,8 @@ Dataset image_dataset(const ZarrImage& image, bool lenient) {
             .source = [audited] { return zarr_source_by_rows(audited()); },
             .plain = [audited] { return zarr_plain(audited()); },
             .as_output = [image] { return zarr_stored(image); },
-            .storage = zarr_storage(array)};
+            .storage = zarr_storage(array),
+            .chunks = [array] { return zarr_chunks(array); }};
 }
 
 Dataset dataset_of(const ZarrImage& image, bool lenient) {

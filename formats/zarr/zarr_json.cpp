@@ -166,6 +166,10 @@ Json fill_json(ConstBytes fill, const ElementType& type) {
     });
 }
 
+bool fits_version2(ConstBytes fill, const ElementType& type) {
+    return !is_numeric(type) || fill_json(fill, type).dump().find("\"0x") == std::string::npos;
+}
+
 Json ome_axis_type(const Axis& axis) {
     const char role = axis_role(axis);
     return role == 0 ? Json() : Json(role == 't' ? "time" : role == 'c' ? "channel" : "space");

@@ -20,6 +20,8 @@ Json data_type_json(const ElementType& type);
 
 Value parse_fill(const Json& fill, const ElementType& type);
 Json fill_json(ConstBytes fill, const ElementType& type);
+// Version 2 has no way to write the bits of an unusual NaN.
+bool fits_version2(ConstBytes fill, const ElementType& type);
 
 // Null for an axis of the user's own.
 Json ome_axis_type(const Axis& axis);

@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/array/union_type.h"
 #include "core/pipeline/share.h"
+#include "formats/zarr/zarr_copy.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
@@ -30,20 +31,27 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
     if (node.version == 2) {
         refuse_options({.chunking = {.shard = chunking.shard}}, "Zarr v2, which has no shards");
     }
-    if (node.version == 2 &&
-        fill_json(request.fill, info.type).dump().find("\"0x") != std::string::npos) {
+    if (node.version == 2 && !fits_version2(request.fill, info.type)) {
         fail("--fill: Zarr v2 has no way to write this NaN");
     }
     if (node.version == 2 || (chunking.shard.empty() && !readers_take_shards(info))) {
         chunking.no_shards = true;
     }
-    Target& target = node.target = chunked_target(info, chunking);
+    Target& target = node.target;
+    if (request.offer) {
+        const auto fit = [&](const ChunkForm& form, const Shape& /*shape*/) {
+            return fit_to_zarr(form, request, node.version);
+        };
+        target = copied_target(info, chunking, *request.offer, fit, node.notices);
+    } else {
+        target = chunked_target(info, chunking);
+        target.fill = request.fill;
+    }
     target.codec =
         with_shuffle(options.codec.value_or(Codec{Compression::blosc_zstd, 1}), options.shuffle);
     // Viewers of version 2 know no checksum.
     target.codec.checksum =
         options.no_checksum || node.version == 2 ? Checksum::none : Checksum::crc32c;
-    target.fill = request.fill;
     target.fields = group_fields(info.type);
     target.skips_fill = true;
     return node;
@@ -94,7 +102,8 @@ ZarrNode image_node(const OutputRequest& request) {
 
 Output zarr_output(const ZarrNode& given) {
     const auto node = std::make_shared<const ZarrNode>(given);
-    Output output{.target = node->target, .names_axes = true, .array = node->path};
+    Output output{
+        .target = node->target, .names_axes = true, .array = node->path, .notices = node->notices};
     output.file_count = [node](const Shape& shape) {
         const Target& target = node->target;
         const int64_t per_node = node->version == 3 ? 1 : 2;

@@ -95,8 +95,12 @@ void note_unchecked(const ZarrArray& array, std::vector<std::string>& unchecked)
         unchecked.emplace_back(
             "padding, and whether absent chunks were lost: dicer did not write this");
     }
+    if (array.is_copied) {
+        unchecked.emplace_back("padding: the chunks were copied as they were");
+    }
     if (std::ranges::none_of(array.filters, &Filter::is_checksum)) {
-        unchecked.emplace_back("chunk checksums: there are none");
+        unchecked.emplace_back(array.is_copied ? "chunk checksums: none were added to their codec's"
+                                               : "chunk checksums: there are none");
     }
 }
 
@@ -144,7 +148,7 @@ bool lacks_files(const ZarrArray& array) {
 StoredOutput zarr_stored(const ZarrImage& image) {
     StoredOutput stored{.rule = image.rule, .digest = image.levels[0].digest};
     for (const ZarrArray& level : image.levels) {
-        stored.levels.push_back(plain_array(level, level.is_dicers));
+        stored.levels.push_back(plain_array(level, level.is_dicers && !level.is_copied));
     }
     note_unchecked(image.levels[0], stored.unchecked);
     stored.audit = [image] {

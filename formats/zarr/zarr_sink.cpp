@@ -172,6 +172,9 @@ private:
                 shape->resize(shape->empty() ? 0 : info.axes.size(), array.member.count);
             }
         }
+        if (const LevelCopy* copy = copy_of(target, array.level)) {
+            return copied_array_json(node_.version, info, grid, *copy);
+        }
         return array_json(node_.version, info, grid, target.codec,
                           target.fields.empty() ? target.fill : zero_value(info.type));
     }

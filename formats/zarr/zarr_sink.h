@@ -16,6 +16,7 @@ struct ZarrNode {
     Target target;
     Metadata metadata;
     bool store_has_rest = false;
+    std::vector<std::string> notices;
 };
 
 std::unique_ptr<Sink> zarr_sink(const WorkingPlace& place, const ZarrNode& node);

@@ -25,13 +25,9 @@ public:
     ChunkList(const ZarrArray& array, Shape sheet)
         : array_(array), sheet_(std::move(sheet)), file_(array, std::make_unique<Decoder>()),
           per_file_(grid_shape(array.file_shape(), array.chunk)),
-          entries_{
-              0, per_file_, Shape(per_file_.size(), 0),
-              packed_strides(per_file_, 1,
-                             array.sharding ? array.sharding->index_order : array.chunk_order)},
-          block_{.box = whole(array.chunk),
-                 .strides = chunk_strides(array),
-                 .big_endian = array.big_endian} {}
+          entries_(entry_layout(array)), block_{.box = whole(array.chunk),
+                                                .strides = chunk_strides(array),
+                                                .big_endian = array.big_endian} {}
 
     void locate(const Box& box, const Visit& visit) override {
         for (const Box& part : blocks_in(box, array_.chunk)) {
@@ -99,6 +95,13 @@ std::string chunk_key(const ZarrArray& array, const Shape& file) {
     }
     const std::string numbers = to_text(file, array.separator);
     return array.key_prefix.empty() ? numbers : array.key_prefix + array.separator + numbers;
+}
+
+Layout entry_layout(const ZarrArray& array) {
+    const Shape per_file = grid_shape(array.file_shape(), array.chunk);
+    return {0, per_file, Shape(per_file.size(), 0),
+            packed_strides(per_file, 1,
+                           array.sharding ? array.sharding->index_order : array.chunk_order)};
 }
 
 Source zarr_source(const ZarrArray& array) { return chunk_source(array, {}); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/array/layout.h"
 #include "core/pipeline/source.h"
 #include "formats/zarr/zarr_array.h"
 
@@ -13,5 +14,7 @@ Source zarr_source_by_rows(const ZarrArray& array);
 
 // Within the array's folder, of the file at this position in its grid.
 std::string chunk_key(const ZarrArray& array, const Shape& file);
+// From a position in the grid of chunks to the entry in its file.
+Layout entry_layout(const ZarrArray& array);
 
 } // namespace dicer::zarr

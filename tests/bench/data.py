@@ -41,6 +41,11 @@ def write_planes(path: Path, stack: NDArray[Any]) -> None:
     zarr.create_array(path, data=stack, chunks=(1, *stack.shape[1:]), compressors=blosc)
 
 
+def write_version2_cubes(path: Path, stack: NDArray[Any]) -> None:
+    blosc = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1}
+    zarr.create_array(path, data=stack, chunks=(64, 64, 64), compressors=blosc, zarr_format=2)
+
+
 def write_rgb(path: Path, stack: NDArray[Any]) -> None:
     planes = ((np.clip(frame, 80, 335) - 80).astype(np.uint8) for frame in stack)
     write_tiff(path, (np.dstack([red, red[::-1], red[:, ::-1]]) for red in planes))
@@ -75,6 +80,7 @@ class Inputs:
             "camera.raw": lambda: self.stack.tofile(path),
             "camera.h5": lambda: write_hdf5(path, self.stack),
             "planes.zarr": lambda: write_planes(path, self.stack),
+            "version2.zarr": lambda: write_version2_cubes(path, self.stack),
             "deflate.h5": lambda: write_deflate_hdf5(path, self.stack),
             "deflate.tif": lambda: write_tiff(
                 path, self.stack, compression="zlib", compressionargs={"level": 1}, predictor=True

@@ -96,6 +96,19 @@ def permuted_job(
     return zarr_job(name, title, source, target, [unpermuted], f"{grid} {ZSTD}", libraries)
 
 
+def codec_copy_job() -> Job:
+    source = "version2.zarr"
+    plain = ["cp", "-r", "--reflink=never", "--sparse=never", source, "copy"]
+    return Job(
+        "codec-copy",
+        "Zarr v2 to sharded v3, with `--codec copy`",
+        [source],
+        conversion(source, "ours.zarr", "--shard 64,512,512 --codec copy"),
+        references=[Contender("cp -r", plain, "copy", [["diff", "-r", source, "copy"]])],
+        target=Target(time=1.5),
+    )
+
+
 def verify_job() -> Job:
     peers = [
         Contender(library, script("zarr_peer", f"compare {library} camera.tif made.zarr {CUBES}"))
@@ -284,6 +297,7 @@ def all_jobs(inputs: Inputs) -> list[Job]:
         ),
         zarr_job("deflate-tiff", "Deflate TIFF to Zarr", "deflate.tif", TWICE, []),
         zarr_job("deflate-hdf5", "Deflate HDF5 to Zarr", "deflate.h5", TWICE, []),
+        codec_copy_job(),
         verify_job(),
         keep_job(),
         restore_job(),

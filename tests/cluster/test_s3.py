@@ -86,6 +86,14 @@ def test_a_source_is_kept_and_restored_by_url(s3):
     assert rest_group(s3.download("out.ome.zarr"))["bytes"].shape[0] < DATA[0].nbytes
 
 
+def test_chunks_are_copied_between_urls(s3):
+    run("convert", saved(DATA), "in.ome.zarr", *SHARDS)
+    options = ["--codec", "copy", "--shard", "16,32,64", "--verify"]
+    run("convert", "in.ome.zarr", "out.ome.zarr", *options)
+    run("convert", s3.upload("in.ome.zarr"), f"{s3.url}/out.ome.zarr", *options)
+    assert files_in(s3.download("out.ome.zarr")) == files_in("out.ome.zarr")
+
+
 def test_the_output_is_the_same_as_in_a_folder(s3, server):
     url = f"{s3.url}/out.ome.zarr"
     run("convert", saved(DATA), url, *SHARDS, "--verify")

@@ -150,6 +150,16 @@ def test_one_rank_keeps_the_rest():
 
 
 @needs_mpi
+def test_ranks_copy_every_level():
+    saved(DATA)
+    run(*command("pyramid.ome.zarr"))
+    options = ["--codec", "copy", "--shard", "4,16,16", "--no-sync", "--verify"]
+    run("convert", "pyramid.ome.zarr", "one.ome.zarr", *options)
+    mpirun(2, "convert", "pyramid.ome.zarr", "two.ome.zarr", *options)
+    assert chunks_in("two.ome.zarr") == chunks_in("one.ome.zarr")
+
+
+@needs_mpi
 def test_verify_under_mpi():
     saved(DATA)
     run(*command("pyramid.ome.zarr"))
