@@ -1,8 +1,11 @@
 add_subdirectory(ome)
 
 add_subdirectory(blob)
+add_subdirectory(dm)
 add_subdirectory(hdf5)
+add_subdirectory(lif)
 add_subdirectory(mrc)
+add_subdirectory(nd2)
 add_subdirectory(nifti)
 add_subdirectory(npy)
 add_subdirectory(raw)
