@@ -20,18 +20,19 @@ constexpr const char* lost_map_text =
 
 // Version 3 has LV between the stem and the ending. Null if there is no such chunk.
 Json read_record(const Nd2Document& document, const std::string& stem, const char* ending) {
-    for (const std::string& name : {stem + "LV" + ending, stem + ending}) {
+    for (const char* middle : {"LV", ""}) {
+        const std::string name = fmt::format("{}{}{}", stem, middle, ending);
         const auto found = document.chunks.others.find(name);
         if (found == document.chunks.others.end()) {
             continue;
         }
         const Chunk chunk = expect_chunk(*document.file, found->second, name);
-        return concerning(name, [&] {
+        return concerning(name, [&]() -> Json {
             if (chunk.data.size > max_record_bytes) {
                 fail("it is past the limit of {}", size_text(max_record_bytes));
             }
             const Json record = decode_record(bytes_in(*document.file, chunk.data));
-            return Json(unwrapped(record));
+            return unwrapped(record);
         });
     }
     return {};
@@ -201,7 +202,11 @@ std::vector<std::optional<Doubt>> read_layout(Nd2Document& document) {
     const auto lengthened = lengthen_outer_loop(document, count_at(attributes, "uiSequenceCount"));
     document.positions = sort_into_positions(document);
     place_positions(document, picture);
-    return {lengthened, doubt_about_the_end(document), assumed_format, assumed_axes};
+    std::optional<Doubt> end = doubt_about_the_end(document);
+    if (end && assumed_axes) {
+        end->way_round = "converts those";
+    }
+    return {lengthened, end, assumed_format, assumed_axes};
 }
 
 } // namespace

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <iterator>
 #include <set>
 #include <string>
+#include <utility>
 
 namespace dicer::nd2 {
 namespace {
@@ -49,9 +51,9 @@ Json chunk_json(const std::string& name, const std::string& bytes) {
 // A file may have several chunks for each frame, so those come last.
 Json kept_chunks(const Nd2Document& document) {
     std::vector<std::pair<std::string, int64_t>> wanted;
-    std::ranges::copy_if(
-        document.chunks.others, std::back_inserter(wanted),
-        [](const auto& chunk) { return !is_mask(chunk.first) && !is_reduced_frame(chunk.first); });
+    std::ranges::copy_if(document.chunks.others, std::back_inserter(wanted), [](const auto& chunk) {
+        return !is_mask(chunk.first) && !is_reduced_frame(chunk.first);
+    });
     std::ranges::stable_sort(wanted, {}, [](const auto& chunk) {
         return std::pair(sequence_number(chunk.first).value_or(0),
                          !chunk.first.starts_with("Image"));
@@ -73,9 +75,7 @@ Json kept_chunks(const Nd2Document& document) {
     return kept;
 }
 
-ByteRange time_range(const Chunk& frame) {
-    return {frame.data.offset, frame_time_bytes};
-}
+ByteRange time_range(const Chunk& frame) { return {frame.data.offset, frame_time_bytes}; }
 
 double stored_time(const File& file, const Chunk& frame) {
     return HeaderFields{bytes_in(file, time_range(frame))}.number<double>(0);
@@ -125,8 +125,9 @@ std::set<int64_t> account_for_frames(const Nd2Document& document,
     }
     const Json& own_list = kept_part(document, times_key);
     const bool holds_times =
-        own_list.is_null() ? !document.times.empty() && is_chunk_held(document, times_chunk, inventory)
-                           : inventory.held.has(HeldMetadata::any_array, {times_key}, own_list);
+        own_list.is_null()
+            ? !document.times.empty() && is_chunk_held(document, times_chunk, inventory)
+            : inventory.held.has(HeldMetadata::any_array, {times_key}, own_list);
     bool lacks_a_time = false;
     for (size_t n = 0; n < document.chunks.frames.size(); ++n) {
         const Chunk chunk = expect_frame(file, document.chunks.frames[n]);

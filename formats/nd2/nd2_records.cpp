@@ -8,6 +8,8 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <iterator>
+#include <string>
 #include <utility>
 
 namespace dicer::nd2 {
@@ -168,10 +170,9 @@ Json decode_record(std::string_view bytes) {
 }
 
 const Json& unwrapped(const Json& record) {
-    const bool is_wrapper = record.is_array()
-                                ? record.size() == 1
-                                : record.is_object() && !record.empty() &&
-                                      record.begin().key().starts_with("SLx");
+    const bool is_wrapper = record.is_array() ? record.size() == 1
+                                              : record.is_object() && !record.empty() &&
+                                                    record.begin().key().starts_with("SLx");
     return is_wrapper ? unwrapped(record.front()) : record;
 }
 

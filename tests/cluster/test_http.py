@@ -4,6 +4,9 @@ from pathlib import Path
 import h5py
 import pytest
 import tifffile
+from instruments.dm_writer import image, write_dm
+from instruments.lif_writer import Image, write_lif
+from instruments.nd2_writer import write_nd2, z_loop
 from proxy import serving
 from RangeHTTPServer import RangeRequestHandler
 
@@ -57,3 +60,14 @@ def test_anonymous_s3():
     with serving(RangeRequestHandler) as server:
         settings = {"AWS_ENDPOINT_URL": server.url, "no_proxy": "127.0.0.1", "HOME": "."}
         assert run("cat", "s3://bucket/in.npy", env=settings).stdout == DATA.tobytes()
+
+
+def test_the_files_of_instruments():
+    names = [
+        write_nd2("in.nd2", DATA, [z_loop(len(DATA), 1.0)]),
+        write_lif("in.lif", [Image("a", dict(zip("zyx", DATA.shape, strict=True)), "u2", DATA)]),
+        write_dm("in.dm4", [image(DATA)]),
+    ]
+    with serving(RangeRequestHandler) as server:
+        for name in names:
+            assert run("cat", f"{server.url}/{name}").stdout == DATA.tobytes()

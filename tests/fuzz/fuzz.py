@@ -3,6 +3,7 @@
 The corpora, the logs and any input that fails stay in folders beside the fuzzer.
 """
 
+import importlib
 import os
 import struct
 import subprocess
@@ -98,6 +99,44 @@ def tiff_seeds() -> tuple[Seeds, Seeds]:
     return contents(*names), [str(tifffile.tiffcomment(name)).encode() for name in names]
 
 
+def instrument_writer(name: str) -> Any:
+    sys.path.append(str(DICER.parents[1] / "tests" / "instruments"))
+    return importlib.import_module(f"{name}_writer")
+
+
+def nd2_seeds() -> Seeds:
+    nd2 = instrument_writer("nd2")
+    points = nd2.position_loop([("A", 1.0, 2.0, 3.0)] * 3, [1, 0, 1])
+    loops = [nd2.phases_loop([(1, 5.0)], [1]), points, nd2.z_loop(3, 1.0)]
+    kinds: list[dict[str, Any]] = [
+        {},
+        {"version": 2},
+        {"compressed": True},
+        {"ends_after": "frames"},
+    ]
+    small = {"page": 1, "name_bytes": 20}
+    return [Path(nd2.write_nd2("a.nd2", DATA, loops, **small, **k)).read_bytes() for k in kinds]
+
+
+def lif_seeds() -> Seeds:
+    lif = instrument_writer("lif")
+    tiles = lif.Image("a", {"m": 2, "c": 3, "y": 4, "x": 5}, "u2", DATA, tiles=[(1, 2)] * 2)
+    colour = lif.Image("b", {"e": 4, "y": 4, "x": 5, "s": 3}, "u1", DATA, steps={"e": 1e-8})
+    return contents(
+        lif.write_lif("a.lif", [lif.Folder("f", [tiles])]),
+        lif.write_lif("b.lif", [colour], version=1),
+    )
+
+
+def dm_seeds() -> Seeds:
+    dm = instrument_writer("dm")
+    stack = dm.image(DATA, [(2, "nm"), (2, "nm"), (0.5, "eV")], tags={"a": (np.int16(1),) * 2})
+    return contents(
+        dm.write_dm("a.dm3", [stack], version=3, order=">"),
+        dm.write_dm("a.dm4", [stack, dm.image(DATA[0].astype("c8"))]),
+    )
+
+
 def rest_seeds() -> Seeds:
     Path("run").mkdir()
     Path("run/.link").symlink_to("50%")
@@ -131,6 +170,9 @@ def all_seeds() -> dict[str, Seeds]:
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),
         "nifti": [kind(DATA, None).to_bytes() for kind in kinds],
+        "nd2": nd2_seeds(),
+        "lif": lif_seeds(),
+        "dm": dm_seeds(),
         "tiff": tiffs,
         "tiff-description": descriptions,
         "rest-index": rest_seeds(),

@@ -6,12 +6,16 @@
 #include "core/array/text.h"
 #include "core/codec/blosc_parts.h"
 #include "core/codec/decoder.h"
+#include "core/dataset/pieces/plain_pieces.h"
 #include "core/dataset/series/listing.h"
 #include "core/keep/rebuilding.h"
 #include "core/keep/sha256.h"
 #include "core/verify/plain_decoder.h"
 #include "formats/blob/blob_plain.h"
+#include "formats/dm/dm_file.h"
+#include "formats/lif/lif_file.h"
 #include "formats/mrc/mrc_header.h"
+#include "formats/nd2/nd2_file.h"
 #include "formats/nifti/nifti_header.h"
 #include "formats/npy/npy_header.h"
 #include "formats/raw/raw_header.h"
@@ -196,6 +200,31 @@ void nifti_file(std::string_view input) {
     }
 }
 
+// The last image, which is the one that a cut leaves incomplete.
+void read_pieced(const PiecedFile& pieced) {
+    std::vector<size_t> compared;
+    if (!pieced.entries.empty()) {
+        compared.push_back(pieced.entries.size() - 1);
+        const PiecedImage image = pieced.read_image(compared.back());
+        read_corners(plain_pieces(image.description.info, image.pieces));
+    }
+    const HeldMetadata nothing;
+    Inventory inventory(nothing);
+    take_pieced_inventory(pieced, compared, inventory);
+}
+
+void nd2_file(std::string_view input) {
+    read_pieced(nd2::read_nd2_file(std::make_shared<const File>(file_with(input)), true));
+}
+
+void lif_file(std::string_view input) {
+    read_pieced(lif::read_lif_file(std::make_shared<const File>(file_with(input)), true));
+}
+
+void dm_file(std::string_view input) {
+    read_pieced(dm::read_dm_file(std::make_shared<const File>(file_with(input))));
+}
+
 void tiff_file(std::string_view input) {
     const File file = file_with(input);
     const TiffDocument document = read_tiff_document(path_of(file), false);
@@ -317,6 +346,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"npy", npy_file},
         {"mrc", mrc_file},
         {"nifti", nifti_file},
+        {"nd2", nd2_file},
+        {"lif", lif_file},
+        {"dm", dm_file},
         {"tiff", tiff_file},
         {"tiff-description", tiff_description},
         {"rest-index", rest_index},

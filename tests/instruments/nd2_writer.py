@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 Record = dict[str, Any]
 
-PAGE = 4096
 MAP_NAME = b"ND2 FILEMAP SIGNATURE NAME 0001!"
 MAP_END = b"ND2 CHUNK MAP SIGNATURE 0000001!"
 
@@ -89,8 +88,9 @@ def xml_record(name: str, value: Any) -> str:
 
 
 class ChunkWriter:
-    def __init__(self, file: BinaryIO, version: int, deflates_records: bool) -> None:
-        self.file, self.version, self.deflates_records = file, version, deflates_records
+    def __init__(self, file: BinaryIO, version: int, deflates_records: bool, page: int) -> None:
+        self.file, self.version, self.page = file, version, page
+        self.deflates_records = deflates_records
         self.map: dict[bytes, tuple[int, int]] = {}
         self.write(b"ND2 FILE SIGNATURE CHUNK NAME01!", f"Ver{version}.0".encode().ljust(64, b"\0"))
 
@@ -99,7 +99,7 @@ class ChunkWriter:
         self.file.writelines([name.ljust(name_bytes, b"\0"), *parts])
 
     def next_page(self) -> int:
-        self.file.write(bytes(-self.file.tell() % PAGE))
+        self.file.write(bytes(-self.file.tell() % self.page))
         return self.file.tell()
 
     def add(self, name: str, *parts: bytes, name_bytes: int = 0) -> None:
@@ -173,6 +173,7 @@ def write_nd2(
     version: int = 3,
     compressed: bool = False,
     name_bytes: int = 4072,
+    page: int = 4096,
     absent: Sequence[int] = (),
     attributes: Mapping[str, Any] | None = None,
     chunks: Mapping[str, bytes] | None = None,
@@ -192,7 +193,7 @@ def write_nd2(
         experiment = loop | ({"ppNextLevelEx": [experiment]} if experiment else {})
     names = channels or [f"Channel {n}" for n in range(components)]
     with open(path, "wb") as file:
-        out = ChunkWriter(file, version, compressed)
+        out = ChunkWriter(file, version, compressed, page)
         if experiment:
             out.add_record("ImageMetadata{}!", "SLxExperiment", experiment)
         picture = picture_metadata(first, names, colours, pixel_size, stage)

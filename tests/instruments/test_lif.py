@@ -122,7 +122,9 @@ def test_sweeps_and_line_scans():
 
 def confocal(*active):
     bands = [tag("MultiBand", Channel=n, DyeName=dye) for n, dye in enumerate(["DAPI", "", "Cy5"])]
-    detectors = [tag("Detector", Name=f"PMT {n}", Channel=n, IsActive=int(n in active)) for n in range(3)]
+    detectors = [
+        tag("Detector", Name=f"PMT {n}", Channel=n, IsActive=int(n in active)) for n in range(3)
+    ]
     inner = tag("Spectro", "".join(bands)) + tag("DetectorList", "".join(detectors))
     return tag("ATLConfocalSettingDefinition", inner, StagePosX=0.25, StagePosY=0.5)
 

@@ -69,7 +69,9 @@ def test_positions_read_as_in_the_nd2_package(version, compressed):
 @pytest.mark.parametrize("dtype", ["uint8", "uint32", "float32"])
 def test_z_outside_time_with_padded_rows_and_short_names(dtype):
     stored = noise((3, 2, 5, 7), dtype)
-    source = write_nd2("a.nd2", stored.reshape(-1, 5, 7), [z_loop(3, 1.0), time_loop(2)], name_bytes=21)
+    source = write_nd2(
+        "a.nd2", stored.reshape(-1, 5, 7), [z_loop(3, 1.0), time_loop(2)], name_bytes=21
+    )
     assert axes_of(check_source(source, stored.swapaxes(0, 1))) == "tzyx"
 
 
