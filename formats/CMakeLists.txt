@@ -1,6 +1,7 @@
 add_subdirectory(ome)
 
 add_subdirectory(blob)
+add_subdirectory(czi)
 add_subdirectory(dm)
 add_subdirectory(hdf5)
 add_subdirectory(lif)

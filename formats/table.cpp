@@ -11,6 +11,7 @@ const FormatTable& format_table() {
         zarr::table_row(),
         hdf5::table_row(),
         tiff::table_row(),
+        czi::table_row(),
         mrc::table_row(),
         nifti::table_row(),
         nd2::table_row(),

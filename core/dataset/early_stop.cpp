@@ -17,10 +17,11 @@ Shape extents_reached(Shape planned, int64_t found) {
 }
 
 Doubt early_stop(const std::string& name, const PlaneCounts& planes) {
-    Doubt doubt{.fault = fmt::format("{}: the run stopped early or the file is cut short, with {} "
-                                     "of {} planes",
-                                     name, planes.found, planes.planned),
-                .way_round = "converts those under their right axes"};
+    const std::string of_planned = planes.planned > 0 ? fmt::format(" of {}", planes.planned) : "";
+    Doubt doubt{
+        .fault = fmt::format("{}: the run stopped early or the file is cut short, with {}{} planes",
+                             name, planes.found, of_planned),
+        .way_round = "converts those under their right axes"};
     if (planes.found == 0) {
         damaged("{}", doubt.fault);
     }

@@ -13,8 +13,8 @@ Shape extents_reached(Shape planned, int64_t found);
 
 struct PlaneCounts {
     int64_t found = 0;
-    int64_t planned = 0;
-    int64_t read = 0; // in the array that --lenient gives; those past `found` are zeros
+    int64_t planned = 0; // 0 if nothing says
+    int64_t read = 0;    // in the array that --lenient gives; those past `found` are zeros
 };
 
 // For `tolerate`. Fails if there is no plane at all.

@@ -69,7 +69,7 @@ struct Piece {
 };
 
 // For pieces that begin with a header, which is then read only when the piece is. It may change
-// `offset` and `size`, one encoded `form` for another, and in a grid `box.shape`. Many threads call
+// `offset` and `size`, the `form` of an encoded piece, and in a grid `box.shape`. Many threads call
 // it at once.
 using ReadPieceHeader = std::function<void(const File& file, Piece& piece)>;
 
