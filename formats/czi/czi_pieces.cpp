@@ -223,7 +223,8 @@ int64_t Arrangement::stitched_start(const Subblock& subblock, Dimension d) const
     // Rounding each one down, alike, leaves no seam between the tiles of a pyramid.
     constexpr double slack = 1e-6;
     const auto distance = static_cast<double>(subblock.start.at(d) - bounds_.first.at(d));
-    return std::llround(std::floor(distance / coarseness(d) + slack));
+    return std::llround(
+        std::min(std::floor(distance / coarseness(d) + slack), double{max_array_bytes}));
 }
 
 Box Arrangement::box_of(const Subblock& subblock) const {

@@ -8,6 +8,7 @@ from typing import Any
 import h5py
 import imagecodecs
 import numpy as np
+import instrument_files
 import textures
 import tifffile
 import zarr
@@ -79,6 +80,9 @@ class Inputs:
             "camera.tif": lambda: write_tiff(path, self.stack),
             "camera.raw": lambda: self.stack.tofile(path),
             "camera.h5": lambda: write_hdf5(path, self.stack),
+            "camera.czi": lambda: instrument_files.write_czi(path, self.stack),
+            "camera.nd2": lambda: instrument_files.write_nd2(path, self.stack),
+            "camera.lif": lambda: instrument_files.write_lif(path, self.stack),
             "planes.zarr": lambda: write_planes(path, self.stack),
             "version2.zarr": lambda: write_version2_cubes(path, self.stack),
             "deflate.h5": lambda: write_deflate_hdf5(path, self.stack),

@@ -109,6 +109,28 @@ def codec_copy_job() -> Job:
     )
 
 
+def instrument_job(suffix: str) -> Job:
+    """Each tool writes its own default chunks, codec and pyramid; the peers share few settings."""
+    source = f"camera.{suffix}"
+    peers = [
+        Contender(
+            library,
+            script("instrument_peer", f"{library} {source} theirs.ome.zarr"),
+            "theirs.ome.zarr",
+            [dicer(f"verify {source} theirs.ome.zarr")],
+        )
+        for library in ("bioio-conversion", "openreadout")
+    ]
+    return Job(
+        suffix,
+        f"{suffix.upper()} of two channels to OME-Zarr, with each tool's defaults",
+        [source],
+        conversion(source, "ours.ome.zarr", ""),
+        peers,
+        target=Target(speedup=4, peak_mib=256),
+    )
+
+
 def verify_job() -> Job:
     peers = [
         Contender(library, script("zarr_peer", f"compare {library} camera.tif made.zarr {CUBES}"))
@@ -298,6 +320,7 @@ def all_jobs(inputs: Inputs) -> list[Job]:
         zarr_job("deflate-tiff", "Deflate TIFF to Zarr", "deflate.tif", TWICE, []),
         zarr_job("deflate-hdf5", "Deflate HDF5 to Zarr", "deflate.h5", TWICE, []),
         codec_copy_job(),
+        *map(instrument_job, ("czi", "nd2", "lif")),
         verify_job(),
         keep_job(),
         restore_job(),

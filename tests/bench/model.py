@@ -32,6 +32,7 @@ class Target:
     speedup: float = 0  # at least, over the fastest peer
     size: float = 0  # at most, as a ratio to that peer's
     memory: float = 0  # likewise
+    peak_mib: int = 0  # below this, whatever the peers take
     time: float = 0  # at most, as a ratio to the job's first reference
     growth: float = 0  # the size, likewise
     either: bool = False  # one of `speedup` and `time` is enough

@@ -23,7 +23,10 @@ from layout import THREADS
 from measure import remove, run_job
 from model import BASELINE, DICER, Job, load, save
 
-LIBRARIES = "tensorstore acquire-zarr zarr zarrs ngff-zarr numpy tifffile h5py imagecodecs"
+LIBRARIES = (
+    "tensorstore acquire-zarr zarr zarrs ngff-zarr numpy tifffile h5py imagecodecs"
+    " bioio-conversion openreadout"
+)
 
 
 def program_version(*command: str) -> str:

@@ -30,6 +30,7 @@ def describe(target: Target, references: list[Runs]) -> str:
         speed.append(f"time ≤ {target.time:g}\N{MULTIPLICATION SIGN} {references[0].name}")
     bounds = {"size": target.size, "memory": target.memory, "growth": target.growth}
     others = [f"{name} ≤ {bound:g}" for name, bound in bounds.items() if bound]
+    others += [f"under {target.peak_mib} MiB"] * bool(target.peak_mib)
     return ", ".join(filter(None, [(" or " if target.either else ", ").join(speed), *others]))
 
 
@@ -49,6 +50,8 @@ def verdict(result: Result) -> str:
         met["growth"] = ours.output_bytes <= target.growth * result.references[0].output_bytes
     if target.memory:
         met["memory"] = ours.peak_bytes <= target.memory * result.ranked_peers[0].peak_bytes
+    if target.peak_mib:
+        met["peak"] = ours.peak_bytes < target.peak_mib << 20
     missed = [name for name in met if not met[name]]
     return f"no: {', '.join(missed)}" if missed else "yes" if met else ""
 

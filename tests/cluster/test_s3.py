@@ -10,6 +10,9 @@ import pytest
 import tifffile
 import zarr
 from bench.s3_server import s3_server
+from instruments.czi_writer import planes_of, write_czi
+from instruments.lif_writer import Image, write_lif
+from instruments.nd2_writer import write_nd2, z_loop
 from proxy import proxy
 
 from own_restore import rest_group
@@ -200,6 +203,24 @@ def test_a_source_is_read_by_ranges(s3, name):
         run("convert", saved(data, "all.npy"), name, *["--chunk=1,256,256"] * (name == "in.ozx"))
     assert run("cat", s3.upload(name), "--select", "z=5").stdout == data[5].tobytes()
     assert sum(size for *_, size in s3.proxy.log) < data.nbytes / 3
+
+
+def test_an_instruments_file_is_read_by_ranges_and_proved(s3):
+    data = noise((40, 256, 256))
+    names = [
+        write_czi("in.czi", planes_of(data, "Z", "zstd1-hilo")),
+        write_nd2("in.nd2", data, [z_loop(40, 1.0)]),
+        write_lif("in.lif", [Image("a", {"z": 40, "y": 256, "x": 256}, data.dtype, data)]),
+    ]
+    for name in names:
+        url = s3.upload(name)
+        s3.proxy.log.clear()
+        assert run("cat", url, "--select", "z=5").stdout == data[5].tobytes()
+        assert sum(size for *_, size in s3.proxy.log) < data.nbytes / 3
+        run("convert", url, f"{name}.zarr", "--keep", "exact", "--no-sync")
+        run("verify", "--strict", url, f"{name}.zarr")
+        run("restore", f"{name}.zarr", "back")
+        assert Path("back", name).read_bytes() == Path(name).read_bytes()
 
 
 def test_a_series(s3):
