@@ -212,7 +212,9 @@ def test_a_pyramid_gives_levels(base, is_marked):
     full = noise((36, 72))
     levels = [full, noise((36 // base, 72 // base)), noise((36 // base**2, 72 // base**2))]
     subblocks = [Subblock(levels[2], {"X": -5}, size={"Y": 36, "X": 72}, pyramid=is_marked)]
-    for m, (half, small) in enumerate(zip(np.hsplit(full, 2), np.hsplit(levels[1], 2), strict=True)):
+    for m, (half, small) in enumerate(
+        zip(np.hsplit(full, 2), np.hsplit(levels[1], 2), strict=True)
+    ):
         start = {"X": 36 * m - 5}
         subblocks.append(Subblock(small, start, size={"Y": 36, "X": 36}, pyramid=is_marked))
         subblocks.append(Subblock(half, start | {"M": m}))
