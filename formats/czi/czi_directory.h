@@ -35,6 +35,18 @@ inline constexpr std::array plane_dimensions{rotation,   illumination, phase,
 using Coordinates = std::array<int32_t, dimension_letters.size()>;
 inline constexpr int32_t no_scene = std::numeric_limits<int32_t>::min();
 
+enum CompressionCode : int32_t {
+    uncompressed = 0,
+    jpeg = 1,
+    lzw = 2,
+    lossless_jpeg = 3,
+    jpeg_xr = 4,
+    zstd0 = 5,
+    zstd1 = 6, // has a header before the frame
+    chunked = 7,
+    first_of_cameras = 100,
+};
+
 struct PixelType {
     std::string_view name;
     ElementType type;

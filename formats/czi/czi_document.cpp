@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <type_traits>
 
 namespace dicer::czi {
 namespace {
@@ -29,6 +30,12 @@ void drop_lost_subblocks(const File& file, Directory& directory) {
     if (last != directory.subblocks.end() && !has_whole_subblock(file, last->position)) {
         directory.subblocks.erase(last);
     }
+}
+
+// As by a tool that takes the label off a slide.
+bool is_removed(const File& file, int64_t position) {
+    const auto segment = segment_at(file, position);
+    return position == 0 || (segment && segment->id == deleted_id);
 }
 
 // As far as the XML tells; it counts tiles differently where there are scenes.
@@ -135,7 +142,7 @@ private:
 
     void read_attachments() {
         const int64_t position = document_.header.attachment_directory;
-        if (position == 0) {
+        if (is_removed(file_, position)) {
             return;
         }
         const auto directory = named([&] { return attachment_directory_at(file_, position); });
@@ -144,12 +151,15 @@ private:
             return;
         }
         document_.attachment_entries = directory->entries;
+        bool has_lost_any = false;
         for (const int64_t each : directory->positions) {
             if (auto attachment = attachment_at(file_, each)) {
                 document_.attachments.push_back(std::move(*attachment));
+            } else if (!is_removed(file_, each)) {
+                has_lost_any = true;
             }
         }
-        if (document_.attachments.size() < directory->positions.size()) {
+        if (has_lost_any) {
             tolerate_loss("attachments");
         }
     }

@@ -4,7 +4,6 @@
 #include "formats/czi/czi_directory.h"
 
 #include <array>
-#include <span>
 #include <vector>
 
 namespace dicer::czi {

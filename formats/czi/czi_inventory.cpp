@@ -71,7 +71,6 @@ private:
     }
 
     void subtract_around_pixels(const Subblock& subblock) {
-        constexpr int32_t zstd1 = 6;
         constexpr int64_t longest_zstd1_header = 3;
         const SubblockParts parts = read_subblock_parts(file_, subblock.position);
         ledger_.subtract({subblock.position, parts.entry.end() - subblock.position});

@@ -9,18 +9,6 @@
 namespace dicer::czi {
 namespace {
 
-enum CompressionCode : int32_t {
-    uncompressed = 0,
-    jpeg = 1,
-    lzw = 2,
-    lossless_jpeg = 3,
-    jpeg_xr = 4,
-    zstd0 = 5,
-    zstd1 = 6, // has a header before the frame
-    chunked = 7,
-    first_of_cameras = 100,
-};
-
 bool is_picture(int32_t compression) {
     return compression == jpeg || compression == lossless_jpeg || compression == jpeg_xr;
 }

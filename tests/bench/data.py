@@ -7,8 +7,8 @@ from typing import Any
 
 import h5py
 import imagecodecs
-import numpy as np
 import instrument_files
+import numpy as np
 import textures
 import tifffile
 import zarr

@@ -251,6 +251,12 @@ def test_a_label_is_read_only_by_name_and_is_kept_only_on_request():
     check_restore("in.czi")
 
 
+def test_a_label_that_was_taken_off_is_no_damage():
+    contents = Path(stack_file(attachments=[("Label", "CZI", b"a name")])).read_bytes()
+    Path("in.czi").write_bytes(contents.replace(b"ZISRAWATTACH", b"DELETED".ljust(12, b"\0")))
+    assert_note_lost("in.czi", "leftovers")
+
+
 def test_the_proofs_miss_nothing():
     stack_file(extra=segment("DELETED", bytes(64)))
     assert_all_held("in.czi")
