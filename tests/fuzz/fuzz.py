@@ -104,6 +104,26 @@ def instrument_writer(name: str) -> Any:
     return importlib.import_module(f"{name}_writer")
 
 
+def czi_seeds() -> Seeds:
+    czi = instrument_writer("czi")
+    tiles = [
+        czi.Subblock(DATA[m], {"M": m, "X": 3 * m, "S": 0}, codec, tags="<FocusPosition/>")
+        for m, codec in enumerate(["none", "zstd0", "zstd1-hilo"])
+    ]
+    level = czi.Subblock(DATA[0, :2], {"S": 0}, size={"Y": 4, "X": 10}, pyramid=True)
+    scene = '<S><Scenes><Scene Index="0"><CenterPosition>1,2</CenterPosition></Scene></Scenes></S>'
+    xml = czi.document({"T": 4}, scene, {"X": 1e-7})
+    label = czi.write_czi("label.czi", [czi.Subblock(DATA[..., :3].astype("u1"))])
+    stamps = struct.pack("<ii3d", 32, 3, 0, 1, 2)
+    attachments = [("Label", "CZI", *contents(label)), ("TimeStamps", "CZTIMS", stamps)]
+    planes = czi.planes_of(DATA.reshape(3, 2, 4, 5), "TC")[:5]
+    return contents(
+        czi.write_czi("a.czi", [*tiles, level], xml, lists_first=True),
+        czi.write_czi("b.czi", planes, xml, attachments),
+        czi.write_czi("c.czi", [czi.Subblock(DATA, axes="TYX")]),
+    )
+
+
 def nd2_seeds() -> Seeds:
     nd2 = instrument_writer("nd2")
     points = nd2.position_loop([("A", 1.0, 2.0, 3.0)] * 3, [1, 0, 1])
@@ -170,6 +190,7 @@ def all_seeds() -> dict[str, Seeds]:
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),
         "nifti": [kind(DATA, None).to_bytes() for kind in kinds],
+        "czi": czi_seeds(),
         "nd2": nd2_seeds(),
         "lif": lif_seeds(),
         "dm": dm_seeds(),

@@ -12,6 +12,7 @@
 #include "core/keep/sha256.h"
 #include "core/verify/plain_decoder.h"
 #include "formats/blob/blob_plain.h"
+#include "formats/czi/czi_inventory.h"
 #include "formats/dm/dm_file.h"
 #include "formats/lif/lif_file.h"
 #include "formats/mrc/mrc_header.h"
@@ -213,6 +214,28 @@ void read_pieced(const PiecedFile& pieced) {
     take_pieced_inventory(pieced, compared, inventory);
 }
 
+void czi_file(std::string_view input) {
+    const auto read_corners_of = [](const czi::Document& document,
+                                    const czi::ImageRequest& request) {
+        const czi::CziArray array = czi::read_array(document, request);
+        read_corners(plain_pieces(array.description.info, array.pieces));
+        return array.description.levels.size();
+    };
+    const czi::Document document =
+        czi::read_document(std::make_shared<const File>(file_with(input)), true);
+    czi::image_entries(document, "");
+    if (read_corners_of(document, {.lenient = true}) > 1) {
+        read_corners_of(document, {.level = 1, .lenient = true});
+    }
+    read_corners_of(document, {.as_tiles = true, .lenient = true});
+    const HeldMetadata nothing;
+    Inventory inventory(nothing);
+    czi::take_czi_inventory(document, {{.lenient = true}}, inventory);
+    if (!document.attachments.empty()) {
+        read_corners_of(czi::read_embedded_document(document, document.attachments[0], true), {});
+    }
+}
+
 void nd2_file(std::string_view input) {
     read_pieced(nd2::read_nd2_file(std::make_shared<const File>(file_with(input)), true));
 }
@@ -346,6 +369,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"npy", npy_file},
         {"mrc", mrc_file},
         {"nifti", nifti_file},
+        {"czi", czi_file},
         {"nd2", nd2_file},
         {"lif", lif_file},
         {"dm", dm_file},

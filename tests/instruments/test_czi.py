@@ -7,7 +7,6 @@ import czifile
 import imagecodecs
 import numpy as np
 import pytest
-from czi_writer import Subblock, document, planes_of, segment, write_czi
 
 from checks import (
     check_early_stop,
@@ -17,6 +16,7 @@ from checks import (
     check_strict,
     check_truncation,
 )
+from czi_writer import Subblock, document, planes_of, segment, write_czi
 from proofs import assert_all_held, assert_data_lost, assert_note_lost
 from support import (
     assert_same,
