@@ -105,14 +105,19 @@ bool has_only_own_words(pugi::xml_node node) {
     return is_own && std::all_of(node.begin(), node.end(), has_only_own_words);
 }
 
-} // namespace
-
 bool is_as_dicer_wrote_it(const std::string& xml) {
     pugi::xml_document document;
     document.load_buffer(xml.data(), xml.size());
     const pugi::xml_node root = document.document_element();
     return std::string_view(root.attribute("Creator").value()) == "dicer" &&
            has_only_own_words(root);
+}
+
+} // namespace
+
+bool holds_ome_xml(const HeldMetadata& held, const std::string& xml) {
+    return is_utf8(xml) &&
+           (held.has(HeldMetadata::any_array, {"ome_xml"}, xml) || is_as_dicer_wrote_it(xml));
 }
 
 std::string_view ome_pixel_type(const ElementType& type) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/array/array_info.h"
-#include "core/dataset/json.h"
+#include "core/dataset/inventory.h"
 
 namespace dicer::ome {
 
@@ -21,7 +21,7 @@ std::string_view ome_pixel_type(const ElementType& type);
 bool fits_ome_xml(const ArrayInfo& info);
 
 std::string ome_xml(const std::vector<OmeImage>& images);
-// Whether it has no element or attribute but those that `ome_xml` writes.
-bool is_as_dicer_wrote_it(const std::string& xml);
+// Whether an output has it, or it has no element or attribute but those that `ome_xml` writes.
+bool holds_ome_xml(const HeldMetadata& held, const std::string& xml);
 
 } // namespace dicer::ome

@@ -1,7 +1,14 @@
 dicer_format(tiff
-  PLAIN acquisition_blocks.cpp descriptions.cpp edit_leftovers.cpp large_strips.cpp
-        ome_description.cpp other_tags.cpp raw_directory.cpp strile_check.cpp tiff_document.cpp
-        tiff_file.cpp tiff_image.cpp tiff_inventory.cpp tiff_pages.cpp tiff_plain.cpp
+  PLAIN descriptions.cpp edit_leftovers.cpp large_strips.cpp mended_directory.cpp
+        ome_description.cpp ome_positions.cpp other_tags.cpp page_tags.cpp picture_striles.cpp
+        planned_planes.cpp private_blocks.cpp raw_directory.cpp strile_check.cpp tiff_document.cpp
+        tiff_file.cpp tiff_image.cpp tiff_inventory.cpp tiff_levels.cpp tiff_pages.cpp
+        tiff_plain.cpp dialects/dialects.cpp dialects/electron_microscopes.cpp dialects/fluoview.cpp
+        dialects/indexed_planes.cpp dialects/lsm.cpp dialects/lsm_pages.cpp dialects/lsm_record.cpp
+        dialects/meta_series.cpp dialects/micro_manager.cpp dialects/ndpi.cpp dialects/ndtiff.cpp
+        dialects/philips.cpp dialects/qptiff.cpp dialects/scan_image.cpp
+        dialects/scan_image_settings.cpp dialects/slide_parts.cpp dialects/stk.cpp dialects/svs.cpp
+        dialects/unread_dialects.cpp
   SOURCES format.cpp tiff_authorship.cpp tiff_output.cpp tiff_sink.cpp tiff_source.cpp
           tiff_storage.cpp tiff_writer.cpp tiff_chunks.cpp tiff_copy.cpp
   LINKS dicer_ome pugixml::pugixml PkgConfig::liblzma TIFF::TIFF)

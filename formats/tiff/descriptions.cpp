@@ -4,33 +4,15 @@
 #include "core/array/units.h"
 #include "core/dataset/json.h"
 #include "core/dataset/record.h"
-#include "core/store/files.h"
+#include "formats/tiff/planned_planes.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <map>
 
 namespace dicer::tiff {
 namespace {
-
-// Large stacks have one directory, and the other planes right after the first.
-void add_implied_planes(TiffStack& stack, int64_t count) {
-    TiffPage page = stack.pages[0];
-    const int64_t bytes = page_bytes(page.format);
-    const int64_t size = open_input_file(stack.files[0]).size();
-    const int64_t present = (size - page.raw_offset) / bytes;
-    if (present < count) {
-        damaged(
-            "{} is truncated: it has {} of the {} planes that it describes; --array pages reads "
-            "the pages as they are",
-            stack.files[0].string(), present, count);
-    }
-    page.is_implied = true;
-    for (int64_t n = 1; n < count; ++n) {
-        page.raw_offset += bytes;
-        stack.pages.push_back(page);
-    }
-}
 
 std::map<std::string, std::string> imagej_settings(const std::string& text) {
     std::map<std::string, std::string> settings;
@@ -74,12 +56,13 @@ void read_imagej_meaning(TiffStack& stack, const std::map<std::string, std::stri
 
 // A composite's lookup tables are among the blocks of a private tag: its first block lists the kind
 // and the number of the others. A table's last entry is its colour.
-std::vector<std::string> imagej_colours(const TiffFile& file) {
-    constexpr uint32_t sizes_tag = 50838;
-    constexpr uint32_t blocks_tag = 50839;
-    const auto sizes = file.private_tag<uint32_t>(sizes_tag, TIFF_LONG);
-    const auto bytes = file.private_tag<char>(blocks_tag, TIFF_BYTE);
-    const std::string_view blocks(bytes.data(), bytes.size());
+std::vector<std::string> imagej_colours(const PageTags& page) {
+    constexpr uint16_t sizes_tag = 50838;
+    constexpr uint16_t blocks_tag = 50839;
+    const Shape listed = page.numbers(sizes_tag);
+    const std::vector<size_t> sizes(listed.begin(), listed.end());
+    const std::string bytes = page.bytes(blocks_tag, max_metadata_bytes);
+    const std::string_view blocks = bytes;
     const bool big_endian = blocks.starts_with("IJIJ");
     std::vector<std::string> colours;
     size_t at = sizes.empty() || sizes[0] > blocks.size() ? 0 : sizes[0];
@@ -121,12 +104,26 @@ std::optional<size_t> stack_rank(const Shape& shape, const PixelFormat& format) 
     return rank;
 }
 
-} // namespace
-
+// Gives a stack the shape that its description states, if the file holds just that many planes.
 bool reshape_stack(TiffStack& stack, const Shape& shape, std::vector<Axis> axes) {
     const int64_t count = element_count(shape);
-    if (count > 1 && stack.pages.size() == 1 && stack.pages[0].raw_offset != 0) {
+    const bool implies_planes =
+        count > 1 && stack.pages.size() == 1 && stack.pages[0].raw_offset != 0;
+    if (implies_planes) {
         add_implied_planes(stack, count);
+    }
+    if (count > std::ssize(stack.pages) && implies_planes && !stack.lenient) {
+        damaged("{} is truncated: it has {} of the {} planes that it describes; --lenient converts "
+                "those, and --array pages reads the pages as they are",
+                stack.files[0].string(), stack.pages.size(), count);
+    }
+    if (count > std::ssize(stack.pages) && (implies_planes || stack.is_cut_short)) {
+        Plan plan;
+        for (size_t d = 0; d < shape.size(); ++d) {
+            plan.push_back({.axis = axes[d], .extent = shape[d]});
+        }
+        place_in_order(stack, plan);
+        return true;
     }
     if (count != std::ssize(stack.pages)) {
         return false;
@@ -136,10 +133,16 @@ bool reshape_stack(TiffStack& stack, const Shape& shape, std::vector<Axis> axes)
     return true;
 }
 
-void read_resolution(TiffStack& stack, const TiffFile& file, std::string_view y_unit,
+// Writers round it to a float.
+float resolution_of(const PageTags& page, uint16_t code) {
+    const double value = page.real(code).value_or(0);
+    return std::abs(value) < FLT_MAX ? static_cast<float>(value) : 0;
+}
+
+void read_resolution(TiffStack& stack, const PageTags& page, std::string_view y_unit,
                      std::string_view x_unit) {
-    const auto read = [&](Axis& axis, uint32_t code, std::string_view unit) {
-        const double size = 1.0 / file.tag<float>(code, 0);
+    const auto read = [&](Axis& axis, uint16_t code, std::string_view unit) {
+        const double size = 1.0 / resolution_of(page, code);
         if (size != 1 || !unit.empty()) {
             calibrate_from_float(axis, size, unit);
         }
@@ -148,7 +151,19 @@ void read_resolution(TiffStack& stack, const TiffFile& file, std::string_view y_
     read(stack.x, TIFFTAG_XRESOLUTION, x_unit);
 }
 
-bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& text) {
+} // namespace
+
+void read_plain_resolution(TiffStack& stack, const PageTags& page) {
+    const int64_t unit = page.number(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+    const float per_inch =
+        resolution_of(page, TIFFTAG_XRESOLUTION) * (unit == RESUNIT_CENTIMETER ? 2.54F : 1);
+    if (unit != RESUNIT_NONE && per_inch > 301) {
+        const char* name = unit == RESUNIT_CENTIMETER ? "centimeter" : "inch";
+        read_resolution(stack, page, name, name);
+    }
+}
+
+bool apply_imagej(TiffStack& stack, const PageTags& page, const std::string& text) {
     if (!text.starts_with("ImageJ=") && !text.starts_with("SCIFIO=")) {
         return false;
     }
@@ -169,19 +184,24 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
     calibrate(t, to_number<double>(setting("finterval", "")).value_or(0), setting("tunit", "s"));
     stack.y = {.name = "y"};
     stack.x = {.name = "x"};
-    read_resolution(stack, file, setting("yunit", unit), unit);
+    read_resolution(stack, page, setting("yunit", unit), unit);
     stack.format = "imagej-tiff";
-    stack.colours = imagej_colours(file);
+    stack.colours = imagej_colours(page);
     read_imagej_meaning(stack, settings);
 
     std::string order = lower_case(setting("order", "czt")); // fastest first
     std::erase_if(order, [](char letter) { return letter == 'x' || letter == 'y'; });
     order = std::ranges::is_permutation(order, std::string_view("czt")) ? order : "czt";
+    // The channels of an RGB composite are its pages' samples.
+    const int64_t planes = checked_product(count("slices"), count("frames"));
+    const bool has_channels_as_samples =
+        count("channels") > 1 && count("channels") == stack.pages[0].format.samples &&
+        (stack.pages.size() > 1 ? std::ssize(stack.pages) : count("images")) == planes;
     Shape shape;
     std::vector<Axis> axes;
     for (const char role : std::string(order.rbegin(), order.rend())) {
         const int64_t extent = count(role == 'c' ? "channels" : role == 'z' ? "slices" : "frames");
-        if (extent > 1) {
+        if (extent > 1 && !(role == 'c' && has_channels_as_samples)) {
             shape.push_back(extent);
             axes.push_back(role == 'c' ? Axis{.name = "c"} : role == 'z' ? z : t);
         }
@@ -194,7 +214,7 @@ bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& tex
     if (!reshape_stack(stack, shape, axes)) {
         stack.notices.push_back(
             fmt::format("{}: ignoring the ImageJ description of {} planes, as the file has {}",
-                        file.name(), element_count(shape), stack.pages.size()));
+                        page.file().name(), element_count(shape), stack.pages.size()));
     }
     return true;
 }
@@ -236,7 +256,7 @@ bool apply_shaped(TiffStack& stack, const std::string& text) {
         fail("{}: several stacks that each have only one page's directory are not supported",
              stack.files[0].string());
     }
-    if (count > std::ssize(stack.pages) && !is_truncated) {
+    if (count > std::ssize(stack.pages) && !is_truncated && !stack.is_cut_short) {
         stack.notices.push_back(
             fmt::format("{}: ignoring the description of {} planes, as the file has {}",
                         stack.files[0].string(), count, stack.pages.size()));

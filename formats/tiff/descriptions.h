@@ -1,19 +1,16 @@
 // The conventions by which a first page's ImageDescription arranges the pages.
 #pragma once
 
+#include "formats/tiff/page_tags.h"
 #include "formats/tiff/tiff_stack.h"
 
 namespace dicer::tiff {
 
 // Each of these rearranges a plain stack if the text is of its kind, and returns whether it is.
-bool apply_imagej(TiffStack& stack, const TiffFile& file, const std::string& text);
+bool apply_imagej(TiffStack& stack, const PageTags& page, const std::string& text);
 bool apply_shaped(TiffStack& stack, const std::string& text);
 
-// Gives a stack the shape that its description states, if the file holds just that many planes.
-bool reshape_stack(TiffStack& stack, const Shape& shape, std::vector<Axis> axes);
-
-// Pixel sizes from the resolution tags.
-void read_resolution(TiffStack& stack, const TiffFile& file, std::string_view y_unit,
-                     std::string_view x_unit);
+// Pixel sizes from the resolution tags, unless they are a screen's or a printer's.
+void read_plain_resolution(TiffStack& stack, const PageTags& page);
 
 } // namespace dicer::tiff

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/leniency.h"
+#include "formats/tiff/dialects/dialects.h"
 #include "formats/tiff/ome_description.h"
 #include "formats/tiff/tiff_authorship.h"
 #include "formats/tiff/tiff_chunks.h"
@@ -27,6 +28,9 @@ Confidence probe_tiff(const Probe& probe) {
     if (is_tiff_header(probe.head)) {
         return Confidence::marked;
     }
+    if (!probe.is_folder && is_ndtiff_index(probe.path)) {
+        return Confidence::likely;
+    }
     return is_ome_description(probe.head) && is_ome_companion(probe.path) ? Confidence::likely
                                                                           : Confidence::none;
 }
@@ -34,10 +38,28 @@ Confidence probe_tiff(const Probe& probe) {
 std::optional<size_t> number_of(const TiffDocument& document, const std::string& id) {
     const std::vector<Entry>& entries = document.entries;
     if (id.empty() || id == pages_word) {
-        return entries.size() == 1 ? std::optional<size_t>(0) : std::nullopt;
+        return document.usual;
     }
-    const auto number = to_number<size_t>(std::string_view(id).substr(id.find(':') + 1));
-    return number && *number < entries.size() && entries[*number].id == id ? number : std::nullopt;
+    if (const auto number = to_number<size_t>(std::string_view(id).substr(id.find(':') + 1))) {
+        return *number < entries.size() && entries[*number].id == id ? number : std::nullopt;
+    }
+    const auto part = std::ranges::find_if(
+        entries, [&](const Entry& entry) { return entry.role != Role::image && entry.name == id; });
+    return part == entries.end() ? std::nullopt : std::optional<size_t>(part - entries.begin());
+}
+
+// Less a thumbnail that has no number, and the images that a run never reached.
+std::vector<Entry> listed_entries(const TiffDocument& document) {
+    std::vector<Entry> listed;
+    for (size_t n = 0; n < document.entries.size(); ++n) {
+        const Entry& entry = document.entries[n];
+        const bool is_empty =
+            document.lenient && document.ome && document.stacks[n]().pages.empty();
+        if (!is_empty && !(entry.is_copy() && entry.id == entry.name)) {
+            listed.push_back(entry);
+        }
+    }
+    return listed;
 }
 
 Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t number,
@@ -55,35 +77,49 @@ Dataset tiff_dataset(const std::shared_ptr<const TiffDocument>& document, size_t
     return dataset;
 }
 
-// For --lenient: the pages as they are, if the OME-XML is damaged or no longer fits them.
-TiffDocument described_or_plain(const Path& path, Description& assumed) {
+// For --lenient: the pages as they are, if their description is damaged or no longer fits them.
+TiffDocument described_or_plain(const Path& path, const TiffOptions& options) {
     try {
-        TiffDocument document = read_tiff_document(path, false, true);
-        for (size_t n = 0; document.ome && n < document.entries.size(); ++n) {
-            read_stack(document, n);
+        TiffDocument document = read_tiff_document(path, options);
+        for (size_t n = 0; n < document.stacks.size() && (n == 0 || document.ome); ++n) {
+            document.stacks[n]();
+        }
+        if (const size_t missing = document.entries.size() - listed_entries(document).size();
+            document.ome && missing > 0) {
+            if (missing == document.entries.size()) {
+                damaged("{} has no plane of those in its OME-XML", path.string());
+            }
+            tolerate({.fault = fmt::format("{}: the run stopped before {} of its images",
+                                           path.string(), missing),
+                      .way_round = "leaves those out"},
+                     true, document);
         }
         return document;
     } catch (const Damage& damage) {
         const std::string_view fault = damage.what();
+        TiffDocument plain =
+            read_tiff_document(path, {.ignores_descriptions = true, .lenient = true});
         tolerate({.fault = std::string(fault.substr(0, fault.find("; --array"))),
                   .way_round = "reads the pages as they are",
                   .assumed = "the order and the number of the planes"},
-                 true, assumed);
-        return read_tiff_document(path, true, true);
+                 true, plain);
+        return plain;
     }
 }
 
 Container open_tiff(const Path& path, const OpenOptions& options, const Resources& resources) {
     const std::string& array = options.array;
-    const bool wants_pages = array.starts_with(pages_word);
-    Description assumed;
+    const TiffOptions own{.ignores_descriptions = array.starts_with(pages_word),
+                          .lenient = options.lenient,
+                          .names_array = !array.empty()};
     const auto document = std::make_shared<const TiffDocument>(
-        options.lenient && !wants_pages ? described_or_plain(path, assumed)
-                                        : read_tiff_document(path, wants_pages, options.lenient));
+        own.lenient && !own.ignores_descriptions ? described_or_plain(path, own)
+                                                 : read_tiff_document(path, own));
     return {.name = path,
-            .format = document->ome ? "ome-tiff" : "tiff",
-            .entries = document->entries,
-            .needs_choice = document->entries.size() > 1 && (array.empty() || array == pages_word),
+            .format = document->format,
+            .entries = listed_entries(*document),
+            .needs_choice = !document->usual && document->entries.size() > 1 &&
+                            (array.empty() || array == pages_word),
             .open =
                 [=](const std::string& id, size_t level) {
                     const auto number = number_of(*document, id);
@@ -98,8 +134,8 @@ Container open_tiff(const Path& path, const OpenOptions& options, const Resource
                     });
                     take_tiff_inventory(*document, images, inventory);
                 },
-            .uncertain = assumed.uncertain,
-            .notices = assumed.notices,
+            .uncertain = document->uncertain,
+            .notices = document->notices,
             .held_bytes = document->held_bytes};
 }
 

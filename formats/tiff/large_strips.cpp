@@ -11,6 +11,14 @@ void cut_into_bands(TiffPage& page, int64_t memory) {
     const int64_t most = memory / 12;
     Strile& strip = page.strile;
     const int64_t widening = page.format.bits < 8 ? 8 : 1;
+    // Such a page is never decoded, so any rows will do.
+    if (page.mended && page.raw_offset != 0 &&
+        checked_product(strip.height, strip.row_bytes) > most) {
+        strip.height = std::clamp<int64_t>(128 * KiB / strip.row_bytes, 1, strip.height);
+        page.stored_strile_bytes = 0;
+        page.is_implied = true;
+        return;
+    }
     if (page.has_scanlines && checked_product(strip.height, strip.row_bytes) > most / widening) {
         strip.height = std::clamp<int64_t>(128 * KiB / widening / strip.row_bytes, 1, strip.height);
         page.stored_strile_bytes = 12 * MiB; // the decoder's window, and what is mapped of the file

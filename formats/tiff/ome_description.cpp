@@ -5,16 +5,17 @@
 #include "core/dataset/record.h"
 #include "core/store/files.h"
 #include "formats/ome/ome_xml.h"
+#include "formats/tiff/ome_positions.h"
+#include "formats/tiff/planned_planes.h"
 
 #include <pugixml.hpp>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace dicer::tiff {
 namespace {
-
-constexpr int64_t max_planes = int64_t{1} << 26;
 
 // By local name: writers choose their own namespace prefix.
 std::vector<pugi::xml_node> children(pugi::xml_node parent, std::string_view name) {
@@ -116,8 +117,8 @@ private:
 };
 
 // `roles` and `shape` are t, c and z, outermost first.
-std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& roles,
-                                   const Shape& shape, FileSet& files, bool may_be_renamed) {
+std::map<int64_t, TiffPage> place_planes(pugi::xml_node pixels, const std::string& roles,
+                                         const Shape& shape, FileSet& files, bool may_be_renamed) {
     auto entries = children(pixels, "TiffData");
     entries.resize(std::max<size_t>(1, entries.size())); // none at all means every page in turn
     const auto name_of = [](pugi::xml_node entry) {
@@ -147,21 +148,11 @@ std::vector<TiffPage> place_planes(pugi::xml_node pixels, const std::string& rol
             planes[plane + n].file = file;
         }
     }
-    if (std::ssize(planes) < total) {
-        damaged(
-            "only {} of the {} planes in its OME-XML are there, so it is truncated or was never "
-            "finished; --array pages reads the pages as they are",
-            planes.size(), total);
-    }
-    std::vector<TiffPage> placed;
-    placed.reserve(planes.size());
-    for (const auto& [number, page] : planes) {
-        placed.push_back(page);
-    }
-    return placed;
+    return planes;
 }
 
-TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed) {
+// Sets all but the stack's record, which it has already.
+void read_image(TiffStack& stack, pugi::xml_node pixels, FileSet& files, bool may_be_renamed) {
     const std::string order = lower_case(pixels.attribute("DimensionOrder").value());
     if (!order.starts_with("xy") ||
         !std::ranges::is_permutation(order, std::string_view("xyzct"))) {
@@ -179,24 +170,30 @@ TiffStack read_image(pugi::xml_node pixels, FileSet& files, bool may_be_renamed)
     if (element_count(shape) > max_planes) {
         fail("its OME-XML describes more than the limit of {} planes", max_planes);
     }
-    TiffStack stack{.format = "ome-tiff",
-                    .pages = place_planes(pixels, roles, shape, files, may_be_renamed),
-                    .y = calibrated(pixels, 'y'),
-                    .x = calibrated(pixels, 'x')};
-    stack.files = files.paths();
-    for (size_t d = 0; d < shape.size(); ++d) {
-        if (shape[d] > 1) {
-            stack.shape.push_back(shape[d]);
-            stack.axes.push_back(calibrated(pixels, roles[d]));
-        }
+    const auto planes = place_planes(pixels, roles, shape, files, may_be_renamed);
+    // dicer finishes what it writes, so its own description must have been edited.
+    if (std::ssize(planes) < element_count(shape) && (!stack.record.is_null() || !stack.lenient)) {
+        damaged("only {} of the {} planes in its OME-XML are there, so it is truncated or the run "
+                "stopped early; --array pages reads the pages as they are{}",
+                planes.size(), element_count(shape),
+                planes.empty() ? "" : ", and --lenient converts those under their right axes");
     }
+    stack.files = files.paths();
+    stack.y = calibrated(pixels, 'y');
+    stack.x = calibrated(pixels, 'x');
     for (const pugi::xml_node channel : channels) {
         stack.channels.emplace_back(channel.attribute("Name").value());
         const auto rgba = to_number<int64_t>(channel.attribute("Color").value());
         stack.colours.push_back(rgba ? fmt::format("{:06X}", static_cast<uint32_t>(*rgba) >> 8U)
                                      : "");
     }
-    return stack;
+    Plan plan;
+    for (size_t d = 0; d < shape.size(); ++d) {
+        plan.push_back({.axis = calibrated(pixels, roles[d]), .extent = shape[d]});
+    }
+    if (!planes.empty()) {
+        place_run(stack, plan, planes);
+    }
 }
 
 // The description that a file without its own points to: in another TIFF, or in a file of XML.
@@ -214,12 +211,27 @@ std::string linked_description(const Path& path) {
 
 void note_unused_pages(TiffStack& stack, const std::vector<TiffPage>& pages) {
     const auto unused = std::ranges::count(pages, false, &TiffPage::is_preview) -
-                        std::ranges::count(stack.pages, 0U, &TiffPage::file);
+                        std::ranges::count_if(stack.pages, [](const TiffPage& page) {
+                            return page.file == 0 && !page.is_absent;
+                        });
     if (unused > 0) {
         stack.not_covered.push_back(
             fmt::format("{} page(s) that the OME-XML does not use", unused));
         stack.notices.push_back(
             fmt::format("{}: ignoring {}", stack.files[0].string(), stack.not_covered.back()));
+    }
+}
+
+// Micro-Manager points the planes that it skipped at pages of their neighbours.
+void note_repeated_pages(TiffStack& stack) {
+    std::set<std::pair<uint32_t, uint64_t>> used;
+    const auto repeats = std::ranges::count_if(stack.pages, [&](const TiffPage& page) {
+        return !page.is_absent && !used.emplace(page.file, page.directory).second;
+    });
+    if (repeats > 0) {
+        stack.notices.push_back(
+            fmt::format("{}: its OME-XML gives {} plane(s) the pixels of another plane",
+                        stack.files[0].string(), repeats));
     }
 }
 
@@ -254,9 +266,10 @@ Path first_file_of_companion(const Path& path) {
 }
 
 OmeDescription::OmeDescription(Path path, std::string text,
-                               std::shared_ptr<const std::vector<TiffPage>> pages, Path companion)
+                               std::shared_ptr<const std::vector<TiffPage>> pages, Path companion,
+                               bool lenient)
     : path_(std::move(path)), text_(std::move(text)), pages_(std::move(pages)),
-      linked_file_(std::move(companion)) {
+      linked_file_(std::move(companion)), lenient_(lenient) {
     pugi::xml_node root;
     concerning(path_.string(), [&] {
         if (is_ome_description(text_)) {
@@ -302,7 +315,7 @@ const std::vector<TiffPage>& OmeDescription::pages_of(const Path& file) const {
     }
     const std::scoped_lock lock(mutex_);
     if (!other_pages_.contains(file)) {
-        other_pages_.emplace(file, read_pages(file));
+        other_pages_.emplace(file, read_pages(file, lenient_));
     }
     return other_pages_.at(file);
 }
@@ -356,19 +369,15 @@ TiffStack OmeDescription::read_stack(size_t number) const {
     const bool is_only_image = images_.size() == 1;
     FileSet files(
         path_, uuid_, [this](const Path& file) -> const auto& { return pages_of(file); });
-    TiffStack stack = concerning(path_.string(), [&] {
-        TiffStack read =
-            read_image(child(image, "Pixels"), files, linked_file_.empty() && is_only_image);
-        read.record = record_of(image);
-        return read;
+    const pugi::xml_node pixels = child(image, "Pixels");
+    TiffStack stack{.format = "ome-tiff", .lenient = lenient_};
+    concerning(path_.string(), [&] {
+        stack.record = record_of(image);
+        read_image(stack, pixels, files, linked_file_.empty() && is_only_image);
     });
     note_modulo(image, stack);
-    const pugi::xml_node first_plane = child(child(image, "Pixels"), "Plane");
-    for (const char* name : {"PositionX", "PositionY", "PositionZ"}) {
-        if (const pugi::xml_attribute place = first_plane.attribute(name); place.as_double() != 0) {
-            stack.orientation[name] = place.value();
-        }
-    }
+    note_repeated_pages(stack);
+    read_stage_position(stack, children(pixels, "Plane"), child(image, "StageLabel"));
     stack.name = image.attribute("Name").value();
     if (!linked_file_.empty()) {
         stack.files.push_back(linked_file_);

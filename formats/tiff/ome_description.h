@@ -22,11 +22,12 @@ class OmeDescription {
 public:
     // If there is a `companion`, it speaks in place of `text`.
     OmeDescription(Path path, std::string text, std::shared_ptr<const std::vector<TiffPage>> pages,
-                   Path companion);
+                   Path companion, bool lenient);
 
     // Its own, or that of the file that it points to.
     const std::string& text() const { return text_; }
     std::vector<Entry> entries() const;
+    // If it is lenient, an image that the run never reached has no pages.
     TiffStack read_stack(size_t number) const;
 
 private:
@@ -39,6 +40,7 @@ private:
     std::shared_ptr<const std::vector<TiffPage>> pages_;
     std::string uuid_;
     Path linked_file_; // that holds the XML, if this one does not
+    bool lenient_;
     pugi::xml_document xml_;
     std::vector<pugi::xml_node> images_;
     std::map<std::string_view, pugi::xml_node> records_; // by their ids, as are these

@@ -2,7 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/array/value.h"
-#include "formats/tiff/raw_directory.h"
+#include "core/dataset/utf16.h"
 
 #include <pugixml.hpp>
 
@@ -34,7 +34,31 @@ std::string text_tag(const Json& tags, int code) {
 
 } // namespace
 
-bool is_storage_tag(uint16_t code) { return std::ranges::count(storage_tags, code) > 0; }
+bool is_storage_tag(const RawTag& tag) {
+    return tag.lists_intervals || std::ranges::count(storage_tags, tag.code) > 0;
+}
+
+std::string utf8_or_latin1(const std::string& text) {
+    if (is_utf8(text)) {
+        return text;
+    }
+    std::string wide;
+    for (const char letter : text) {
+        wide += {letter, '\0'};
+    }
+    return utf8_from_utf16(wide);
+}
+
+Json kept_value(const File& file, const TiffHeader& header, const RawTag& tag) {
+    // Of Zeiss's and FEI's electron microscopes, and DigitalMicrograph's units.
+    constexpr std::array in_latin1{34118, 34680, 34682, 65003, 65004, 65005, 65012, 65013, 65014};
+    Json value = tag_json(file, header, tag);
+    if (value.is_string() && std::ranges::count(in_latin1, tag.code) > 0 &&
+        value.get_ref<const std::string&>().find('\0') == std::string::npos) {
+        return utf8_or_latin1(value);
+    }
+    return value;
+}
 
 Json intensity_tags(const Json& tags) {
     constexpr int gel_scale = 33446;
@@ -74,20 +98,54 @@ bool has_own_fill(const Json& tags) {
     return !fill.empty() && to_number<double>(trimmed(fill)) != 0;
 }
 
-Json other_tags(const TiffFile& file) {
-    const TiffHeader header = read_tiff_header(file.input());
-    const auto directory = read_raw_directory(
-        file.input(), header, static_cast<int64_t>(TIFFCurrentDirOffset(file.handle())));
+Json other_tags(const PageTags& page) {
     Json tags = Json::object();
     int64_t room = most_tag_bytes;
-    for (const RawTag& tag : directory.value_or(RawDirectory{}).tags) {
-        if (tag.is_readable && !is_storage_tag(tag.code) && tag.code != TIFFTAG_IMAGEDESCRIPTION &&
+    for (const RawTag& tag : page.directory().tags) {
+        if (tag.is_readable && !is_storage_tag(tag) && tag.code != TIFFTAG_IMAGEDESCRIPTION &&
             tag.value.size <= room) {
-            tags[std::to_string(tag.code)] = tag_json(file.input(), header, tag);
+            tags[std::to_string(tag.code)] = kept_value(page.file(), page.header(), tag);
             room -= tag.value.size;
         }
     }
     return tags;
+}
+
+Json later_page_tags(const TiffStack& stack, const PageTags& first) {
+    constexpr size_t most_pages = 256;
+    if (stack.pages.size() > most_pages || stack.copies.size() > most_pages) {
+        return {};
+    }
+    const auto all_tags = [](const PageTags& page) {
+        Json tags = other_tags(page);
+        if (const RawTag* text = page.directory().find(TIFFTAG_IMAGEDESCRIPTION);
+            text != nullptr && text->value.size <= most_tag_bytes) {
+            tags["description"] = tag_json(page.file(), page.header(), *text);
+        }
+        return tags;
+    };
+    const Json usual = all_tags(first);
+    std::vector<TiffPage> pages = stack.pages;
+    std::ranges::copy(stack.copies, std::back_inserter(pages));
+    Json later;
+    int64_t room = most_tag_bytes;
+    for (const TiffPage& page : pages) {
+        if (page.is_implied || page.file != stack.pages[0].file) {
+            continue;
+        }
+        const Json tags = all_tags(first.at(page.directory));
+        for (const auto& [key, value] : tags.items()) {
+            if (value == member(usual, key.c_str())) {
+                continue;
+            }
+            room -= std::ssize(ascii_json(value));
+            if (room < 0) {
+                return later;
+            }
+            later[std::to_string(page.directory)][key] = value;
+        }
+    }
+    return later;
 }
 
 } // namespace dicer::tiff

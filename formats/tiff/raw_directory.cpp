@@ -54,6 +54,54 @@ int64_t type_bytes(uint16_t type) {
     return type > TIFF_IFD8 ? 0 : TIFFDataWidth(static_cast<TIFFDataType>(type));
 }
 
+// Zeiss's old LSM writers put two depths behind an offset, as they do three, although two would fit
+// in the entry.
+void find_two_depths(const File& file, const HeaderFields& field, RawTag& tag) {
+    constexpr uint16_t most_bits = 128;
+    const auto is_depth = [&](size_t at) {
+        return field.number<uint16_t>(at) > 0 && field.number<uint16_t>(at) <= most_bits;
+    };
+    const int64_t offset = field.number<uint32_t>(0);
+    if ((is_depth(0) && is_depth(2)) || offset + 6 > file.size()) {
+        return;
+    }
+    const std::string depths = bytes_in(file, {offset, 6});
+    tag.value = {offset, depths.ends_with(depths.substr(0, 2)) ? 6 : 4};
+}
+
+// NDPI has a pointer of eight bytes after the entries, and then the high half of each entry's value
+// or offset. Below 4 GiB those are all 0. Even its shortest texts lie behind an offset.
+void widen_ndpi(const File& file, const HeaderFields& entries, RawDirectory& directory) {
+    constexpr size_t entry_bytes = 12;
+    const int64_t size = file.size();
+    const ByteRange halves{directory.extent.end(), 4 + 4 * std::ssize(directory.tags)};
+    std::string high(halves.size, '\0');
+    if (size > UINT32_MAX && halves.end() <= size) {
+        high = bytes_in(file, halves);
+        directory.extent.size += halves.size;
+    }
+    const auto widened = [&](int64_t low, size_t n) {
+        return low + (int64_t{HeaderFields{high}.number<uint16_t>(4 * n)} << 32U);
+    };
+    directory.next = widened(directory.next, 0);
+    for (size_t n = 0; n < directory.tags.size(); ++n) {
+        RawTag& tag = directory.tags[n];
+        const ByteRange pointed{widened(entries.number<uint32_t>(n * entry_bytes + 8), n + 1),
+                                tag.value.size};
+        const bool fits = pointed.offset > 0 && pointed.end() <= size;
+        tag.lists_intervals = tag.code == ndpi_starts_tag || tag.code == ndpi_high_starts_tag;
+        if (tag.value.size > 4) {
+            tag.is_readable = fits;
+            tag.value = fits ? pointed : ByteRange{};
+        } else if (tag.type == TIFF_ASCII && tag.value.size > 1 && fits &&
+                   bytes_in(file, pointed).find('\0') + 1 == static_cast<size_t>(pointed.size)) {
+            tag.value = pointed;
+        } else {
+            tag.high_word = static_cast<uint32_t>(widened(0, n + 1) >> 32U);
+        }
+    }
+}
+
 } // namespace
 
 TiffHeader read_tiff_header(const File& file) {
@@ -62,9 +110,17 @@ TiffHeader read_tiff_header(const File& file) {
     head.resize(16);
     const HeaderFields fields{head, head.starts_with("MM")};
     const int64_t word = fields.number<uint16_t>(2) == big_tiff_version ? 8 : 4;
-    return {.big_endian = fields.big_endian,
-            .word = word,
-            .first_directory = number_at(fields, word, word)};
+    TiffHeader header{.big_endian = fields.big_endian,
+                      .word = word,
+                      .first_directory = number_at(fields, word, word)};
+    if (word == 4 && !header.big_endian && file.size() > UINT32_MAX) {
+        const int64_t wide = number_at(fields, 4, 8);
+        if (const auto first = read_raw_directory(file, header, wide);
+            first && first->find(ndpi_tag) != nullptr) {
+            header.first_directory = wide;
+        }
+    }
+    return header;
 }
 
 const RawTag* RawDirectory::find(uint16_t code) const {
@@ -100,8 +156,15 @@ std::optional<RawDirectory> read_raw_directory(const File& file, const TiffHeade
             value_bytes <= word ? start + at + 4 + word : number_at(fields, at + 4 + word, word);
         tag.is_readable = type_bytes(tag.type) > 0 && where <= size - value_bytes;
         tag.value = tag.is_readable ? ByteRange{where, value_bytes} : ByteRange{};
+        if (tag.code == TIFFTAG_BITSPERSAMPLE && tag.type == TIFF_SHORT && value_bytes == 4 &&
+            word == 4) {
+            find_two_depths(file, {fields.bytes.substr(at + 8, 4), header.big_endian}, tag);
+        }
     }
     directory.next = number_at(fields, count * entry_bytes, word);
+    if (word == 4 && !header.big_endian && directory.find(ndpi_tag) != nullptr) {
+        widen_ndpi(file, fields, directory);
+    }
     return directory;
 }
 
@@ -111,7 +174,8 @@ Shape tag_numbers(const File& file, const TiffHeader& header, const RawTag* tag)
     if (tag != nullptr && std::ranges::count(whole_types, tag->type) > 0) {
         const std::string bytes = bytes_in(file, tag->value);
         for (size_t at = 0; at < bytes.size(); at += type_bytes(tag->type)) {
-            numbers.push_back(number_at({bytes, header.big_endian}, at, type_bytes(tag->type)));
+            numbers.push_back(number_at({bytes, header.big_endian}, at, type_bytes(tag->type)) +
+                              (int64_t{tag->high_word} << 32U));
         }
     }
     return numbers;

@@ -6,6 +6,11 @@
 
 namespace dicer::tiff {
 
+inline constexpr uint16_t ndpi_tag = 65420;
+// Where the restart intervals of an NDPI page's strip start.
+inline constexpr uint16_t ndpi_starts_tag = 65426;
+inline constexpr uint16_t ndpi_high_starts_tag = 65432;
+
 // How a file writes its numbers.
 struct TiffHeader {
     bool big_endian = false;
@@ -21,6 +26,8 @@ struct RawTag {
     ByteRange value; // within the directory if it is short; empty if it is of no known type, or is
                      // cut off
     bool is_readable = false;
+    bool lists_intervals = false; // of NDPI
+    uint32_t high_word = 0;       // of NDPI's one number within the directory
 };
 
 struct RawDirectory {

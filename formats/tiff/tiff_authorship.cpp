@@ -62,8 +62,8 @@ Described described_by_xml(const pugi::xml_document& xml) {
     return found;
 }
 
-std::string addition_to_page(const TiffFile& file, int64_t number) {
-    const Json tags = other_tags(file);
+std::string addition_to_page(const TiffFile& file, const PageTags& first, int64_t number) {
+    const Json tags = other_tags(first.at(file.directory()));
     for (const auto& [code, value] : tags.items()) {
         if (std::ranges::count(own_tags, std::stoi(code)) == 0) {
             return fmt::format("the tag {} of page {}", code, number);
@@ -85,9 +85,10 @@ Authorship authorship_of(TiffFile& file) {
         }
         return {};
     }
+    const PageTags first(file.name());
     for (int64_t number = 0; found.added.empty(); ++number) {
         found.added =
-            number < pages ? addition_to_page(file, number) : fmt::format("page {}", number);
+            number < pages ? addition_to_page(file, first, number) : fmt::format("page {}", number);
         if (found.added.empty() && !file.next_page()) {
             break;
         }

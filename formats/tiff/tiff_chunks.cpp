@@ -31,7 +31,11 @@ void add_float_tag(CodingTags& tags, const TiffFile& file, int code, size_t coun
 }
 
 void add_colour_tags(CodingTags& tags, const TiffFile& file, const TiffPage& page) {
-    const auto photometric = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    auto photometric = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    // An SVS's JPEG 2000 has its colours whatever this tag says, and the output's must say so.
+    if (page.format.samples == 3 && page.is_ycbcr != (photometric == PHOTOMETRIC_YCBCR)) {
+        photometric = page.is_ycbcr ? PHOTOMETRIC_YCBCR : PHOTOMETRIC_RGB;
+    }
     if (photometric == PHOTOMETRIC_YCBCR && (page.format.planar || page.format.samples != 3)) {
         fail("its YCbCr samples are not three to a pixel in one tile");
     }
@@ -79,9 +83,8 @@ CodingTags coding_tags(const TiffFile& file, const TiffPage& page, const Element
         page.compression != COMPRESSION_PACKBITS) {
         fail("tiles with the compression {} are not copied", compression_name(page.compression));
     }
-    if (page.format.bits != 8 * type.bytes) {
-        fail("its samples have {} bits, and would have {} in the output", page.format.bits,
-             8 * type.bytes);
+    if (const int bits = file.format().bits; bits != 8 * type.bytes) {
+        fail("its samples have {} bits, and would have {} in the output", bits, 8 * type.bytes);
     }
     if (file.tag<uint16_t>(TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB) {
         fail("the bits of its bytes are stored in reverse");
@@ -141,7 +144,7 @@ ChunkForm form_of_tiles(const TiffImage& image) {
         if (!std::ranges::equal(tables, common_tables)) {
             common_tables.clear();
         }
-        form.is_sparse = form.is_sparse || page.is_sparse;
+        form.is_sparse = form.is_sparse || page.is_sparse || page.is_absent;
         form.largest_size =
             std::max(form.largest_size, page.stored_strile_bytes + std::ssize(tables));
     }
@@ -168,7 +171,7 @@ public:
         const TiffFile& file = pages_.file_at(*image_, *page_);
         place_ = file.place_of(index[y] * page_->strile.height, index[y + 1] * page_->strile.width,
                                page_->format.planar ? index[y - 1] : 0);
-        if (place_.is_absent()) {
+        if (place_.is_absent() || page_->is_absent) {
             return {};
         }
         FoundChunk found{.object = range_of(file.input(), place_.offset, place_.size),

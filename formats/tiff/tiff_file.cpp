@@ -84,10 +84,7 @@ TiffFile::TiffFile(const Path& path, uint64_t directory, Mode mode)
     if (mode == mapped) {
         mapping_.emplace(input_.file());
     }
-    constexpr char big_tiff_version = 43;
-    const std::string header = input_.file().head(4);
-    is_big_ = header.find(big_tiff_version) != std::string::npos;
-    big_endian_ = header.starts_with("MM");
+    read_header();
     if (directory == 0) {
         open("its first page");
     } else {
@@ -95,13 +92,37 @@ TiffFile::TiffFile(const Path& path, uint64_t directory, Mode mode)
     }
 }
 
+TiffFile::TiffFile(const Path& path, uint64_t directory,
+                   std::shared_ptr<const MendedDirectory> mended)
+    : name_(path), input_(open_input_file(path)) {
+    read_header();
+    go_to(directory, std::move(mended));
+}
+
+void TiffFile::read_header() {
+    constexpr char big_tiff_version = 43;
+    const std::string header = input_.file().head(4);
+    is_big_ = header.find(big_tiff_version) != std::string::npos;
+    big_endian_ = header.starts_with("MM");
+}
+
 int64_t TiffFile::read(Bytes out) noexcept {
     const int64_t start = input_.seek(0, SEEK_CUR);
+    const auto overlay = [&](std::string_view bytes, int64_t from, int64_t most) {
+        const int64_t count = std::clamp<int64_t>(std::ssize(bytes) - from, 0, most);
+        if (count > 0) {
+            std::memcpy(out.data(), &bytes[from], count);
+        }
+        return count;
+    };
+    if (mended_ && start >= mended_->offset) {
+        const int64_t count = overlay(mended_->bytes, start - mended_->offset, std::ssize(out));
+        input_.seek(count, SEEK_CUR);
+        return count;
+    }
     const int64_t count = input_.read(out);
-    // The header's pointer is as long as what comes before it.
-    const int64_t word = std::ssize(first_page_);
-    for (int64_t at = std::max(start, word); at < std::min(start + count, 2 * word); ++at) {
-        out[at - start] = first_page_[at - word];
+    if (count > 0 && start >= 0 && start < std::ssize(header_)) {
+        overlay(header_, start, count);
     }
     return count;
 }
@@ -126,7 +147,10 @@ void TiffFile::open(std::string_view what) {
             return self(file)->input_.seek(static_cast<int64_t>(offset), whence);
         },
         [](thandle_t) { return 0; },
-        [](thandle_t file) -> toff_t { return self(file)->input_.size(); },
+        [](thandle_t file) -> toff_t {
+            const auto& mended = self(file)->mended_;
+            return mended ? mended->offset + mended->bytes.size() : self(file)->input_.size();
+        },
         [](thandle_t file, void** data, toff_t* size) {
             *data = self(file)->mapping_->bytes().data();
             *size = self(file)->mapping_->bytes().size();
@@ -134,6 +158,7 @@ void TiffFile::open(std::string_view what) {
         },
         [](thandle_t, void*, toff_t) {}, options.get());
     owner_.reset(handle_);
+    header_.clear();
     if (handle_ == nullptr) {
         fail_with_message(what);
     }
@@ -173,16 +198,26 @@ bool TiffFile::next_page() {
 
 // TIFFSetSubDirectory walks the whole chain of pages for each SubIFD, so the file is opened afresh
 // with a header that points at the directory.
-void TiffFile::go_to(uint64_t directory) {
-    if (handle_ != nullptr && TIFFCurrentDirOffset(handle_) == directory && message_.empty()) {
+void TiffFile::go_to(uint64_t directory, std::shared_ptr<const MendedDirectory> mended) {
+    if (handle_ != nullptr && this->directory() == directory && mended == mended_ &&
+        message_.empty()) {
         return;
     }
-
-    first_page_.resize(is_big_ ? 8 : 4);
-    std::memcpy(first_page_.data(), &directory, first_page_.size());
-    if (big_endian_) {
-        std::ranges::reverse(first_page_);
+    mended_ = std::move(mended);
+    const bool is_big = is_big_ || mended_;
+    header_ = big_endian_ ? "MM" : "II";
+    const auto append = [&](uint64_t number, size_t bytes) {
+        std::string word;
+        append_numbers(word, number);
+        word.resize(bytes);
+        header_ += big_endian_ ? std::string(word.rbegin(), word.rend()) : word;
+    };
+    append(is_big ? TIFF_VERSION_BIG : TIFF_VERSION_CLASSIC, 2);
+    if (is_big) {
+        append(8, 2); // the size of an offset
+        append(0, 2);
     }
+    append(mended_ ? mended_->offset : directory, is_big ? 8 : 4);
     open(fmt::format("the page at byte {}", directory));
     message_.clear();
 }
@@ -293,7 +328,7 @@ std::optional<int64_t> TiffFile::check_stored(const StrilePlace& place,
     } catch (const Damage& damage) {
         message_ = damage.what();
     }
-    fail_with_message(strile_name(place, TIFFCurrentDirOffset(handle_)));
+    fail_with_message(strile_name(place, directory()));
 }
 
 Bytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor predictor) {
@@ -322,7 +357,7 @@ Bytes TiffFile::read_strile(int64_t y, int64_t x, int64_t sample, Predictor pred
     const int64_t wanted = place.rows * size.row_bytes;
     const auto decode = place.is_tile ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
     if (decode(handle_, place.number, out.data(), wanted) != wanted || !message_.empty()) {
-        fail_with_message(strile_name(place, TIFFCurrentDirOffset(handle_)));
+        fail_with_message(strile_name(place, directory()));
     }
     return out;
 }
@@ -350,8 +385,8 @@ void TiffFile::copy_rows(const File& out) {
                                      static_cast<uint32_t>(first + n),
                                      static_cast<uint16_t>(sample)) < 0 ||
                     !message_.empty()) {
-                    fail_with_message(fmt::format("row {} of the page at byte {}", first + n,
-                                                  TIFFCurrentDirOffset(handle_)));
+                    fail_with_message(
+                        fmt::format("row {} of the page at byte {}", first + n, directory()));
                 }
             }
             out.write(rows);

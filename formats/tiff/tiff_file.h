@@ -6,6 +6,7 @@
 #include "core/system/file.h"
 #include "core/system/file_cursor.h"
 #include "core/system/mapping.h"
+#include "formats/tiff/mended_directory.h"
 
 #include <tiffio.h>
 
@@ -45,7 +46,7 @@ struct StrilePlace {
     int64_t offset = 0;
     int64_t size = 0;
 
-    bool is_absent() const { return offset == 0 && size == 0; }
+    bool is_absent() const { return size == 0 && (offset == 0 || is_tile); }
 };
 
 std::string strile_name(const StrilePlace& place, uint64_t directory);
@@ -59,36 +60,31 @@ public:
     enum class Predictor { by_libtiff, by_caller };
 
     // At the page with this directory, or the first. Opening at the first to go to another would
-    // read its
-    // description, which may describe thousands of images.
+    // read its description, which may describe thousands of images.
     explicit TiffFile(const Path& path, uint64_t directory = 0, Mode mode = unmapped);
+    // At a page's mended directory if it has one, or else at its own.
+    TiffFile(const Path& path, uint64_t directory, std::shared_ptr<const MendedDirectory> mended);
     TiffFile(const TiffFile&) = delete;
     TiffFile& operator=(const TiffFile&) = delete;
 
     TIFF* handle() const { return handle_; }
     const File& input() const { return input_.file(); }
     const std::string& name() const { return name_; }
+    int64_t size() const { return input_.size(); }
+    // Where the current page's lies in the file.
+    uint64_t directory() const {
+        return mended_ ? mended_->original : TIFFCurrentDirOffset(handle_);
+    }
 
     // False after the last page. A chain that breaks off is damage.
     bool next_page();
-    void go_to(uint64_t directory);
+    void go_to(uint64_t directory, std::shared_ptr<const MendedDirectory> mended = {});
 
     template <class T> T tag(uint32_t code, T otherwise) const {
         TIFFGetFieldDefaulted(handle_, code, &otherwise);
         return otherwise;
     }
 
-    // The values of a tag that libtiff does not know; empty unless they are of this type.
-    template <class T> std::span<const T> private_tag(uint32_t code, TIFFDataType type) const {
-        const TIFFField* field = TIFFFindField(handle_, code, type);
-        uint32_t count = 0;
-        const T* values = nullptr;
-        if (field == nullptr || TIFFFieldIsAnonymous(field) == 0 ||
-            TIFFGetField(handle_, code, &count, &values) == 0) {
-            return {};
-        }
-        return {values, count};
-    }
     PixelFormat format() const;
     Strile strile() const;
     bool is_subsampled() const;
@@ -111,6 +107,7 @@ public:
 private:
     [[noreturn]] void fail_with_message(std::string_view what) const;
     int64_t read(Bytes out) noexcept;
+    void read_header();
     void open(std::string_view what);
     void prepare_page();
     void take_over_predictor();
@@ -122,7 +119,8 @@ private:
     FileCursor input_;
     bool is_big_ = false;
     bool big_endian_ = false;
-    std::vector<std::byte> first_page_; // if not empty, what the header seems to point at
+    std::string header_; // what libtiff reads in place of the file's first bytes, while it opens
+    std::shared_ptr<const MendedDirectory> mended_;
     std::optional<Mapping> mapping_;
     std::string message_; // libtiff's first complaint since the last call
     TIFF* handle_ = nullptr;

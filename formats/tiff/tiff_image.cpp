@@ -6,6 +6,7 @@
 #include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/tiff/other_tags.h"
+#include "formats/tiff/tiff_levels.h"
 
 #include <algorithm>
 #include <map>
@@ -90,36 +91,14 @@ void note_absent_striles(const TiffDocument& document, bool should_all_exist,
              document.lenient, description);
 }
 
-void descend_to_level(TiffStack& stack, size_t level) {
-    const PixelFormat full = stack.pages[0].format;
-    std::unique_ptr<TiffFile> file;
-    for (TiffPage& page : stack.pages) {
-        if (!file || file->name() != stack.files[page.file]) {
-            file = std::make_unique<TiffFile>(stack.files[page.file], page.directory);
-        }
-        const std::vector<TiffPage> levels = read_page_levels(*file, page);
-        if (level > levels.size()) {
-            damaged("{}: not every plane has a level {}", file->name(), level);
-        }
-        page = levels[level - 1];
-    }
-    const auto rescale = [](Axis& axis, int64_t before, int64_t after) {
-        if (axis.scale) {
-            *axis.scale *= std::round(static_cast<double>(before) / static_cast<double>(after));
-        }
-    };
-    rescale(stack.y, full.height, stack.pages[0].format.height);
-    rescale(stack.x, full.width, stack.pages[0].format.width);
-}
-
 void check_pages(const TiffImage& image) {
     for (const TiffPage& page : image.pages) {
         const std::string& name = image.files[page.file].native();
         if (page.format != image.format()) {
             damaged("{}: the planes of one image differ in shape or type", name);
         }
-        if (TIFFIsCODECConfigured(page.compression) == 0 ||
-            (page.compression == COMPRESSION_JPEG && page.format.bits != 8)) {
+        if (!page.is_picture && (TIFFIsCODECConfigured(page.compression) == 0 ||
+                                 (page.compression == COMPRESSION_JPEG && page.format.bits != 8))) {
             fail("{}: libtiff cannot decode {}-bit samples with the compression {}; save it again "
                  "with deflate, LZW, zstd or none",
                  name, page.format.bits, compression_name(page.compression));
@@ -148,7 +127,8 @@ Shape strile_block(const TiffImage& image) {
 int64_t libtiff_bytes(const TiffImage& image) {
     int64_t most = 0;
     for (const TiffPage& page : image.pages) {
-        most = std::max(most, page.stored_strile_bytes + 16 * page.strile_count);
+        most = std::max(most, page.stored_strile_bytes + 16 * page.strile_count +
+                                  picture_reader_bytes(page));
     }
     // The decoded strile, its widened copy, and a decoder's window and state.
     const int64_t strile = element_count(strile_block(image)) * image.description.info.type.bytes;
@@ -158,23 +138,25 @@ int64_t libtiff_bytes(const TiffImage& image) {
 TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t level,
                           const Resources& resources) {
     const std::string name = document.path;
-    TiffStack stack = read_stack(document, number);
+    TiffStack stack = document.stacks.at(number)();
+    if (stack.pages.empty()) {
+        damaged("{}: the run stopped before the first plane of image {}", name, number);
+    }
     Description description{.format = stack.format, .entry = document.entries[number].id};
     const auto recorded = usable_record(stack, document, description);
-    const auto info_for = [&](const TiffPage& page) {
-        return concerning(name, [&] { return array_of(stack, page.format); });
+    const auto info_for = [&](const PixelFormat& format) {
+        return concerning(name, [&] { return array_of(stack, format); });
     };
-    description.levels = {info_for(stack.pages[0]).shape};
-    const uint64_t first_directory = stack.pages[0].directory;
-    TiffFile first(stack.files[stack.pages[0].file], first_directory);
-    for (const TiffPage& smaller : read_page_levels(first, stack.pages[0])) {
+    description.levels = {info_for(stack.pages[0].format).shape};
+    for (const PixelFormat& smaller : level_formats(stack)) {
         description.levels.push_back(info_for(smaller).shape);
     }
+    const PageTags first(stack.files[stack.pages[0].file], stack.pages[0].directory);
     require_level(level, description.levels.size());
     if (level > 0) {
         descend_to_level(stack, level);
     }
-    description.info = info_for(stack.pages[0]);
+    description.info = info_for(stack.pages[0].format);
     Json tags;
     if (recorded) {
         const Pyramid rule =
@@ -186,9 +168,11 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
     } else {
         share_metadata(description, document.whole_file());
         keep_metadata(description, "description", stack.text);
-        first.go_to(first_directory);
         tags = other_tags(first);
         keep_metadata(description, "tiff_tags", tags);
+        keep_metadata(description, "page_tags",
+                      stack.keeps_page_tags ? later_page_tags(stack, first) : Json());
+        keep_metadata(description, "axis_values", stack.axis_values);
         description.info.name = stack.name;
     }
     add_intensity_scaling(description, stack.intensity);
@@ -198,6 +182,7 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
     description.codec = compression_name(stack.pages[0].compression);
 
     std::ranges::copy(stack.not_covered, std::back_inserter(description.not_covered));
+    std::ranges::copy(stack.uncertain, std::back_inserter(description.uncertain));
     std::ranges::copy(stack.notices, std::back_inserter(description.notices));
     description.files = stack.files;
     if (std::ranges::any_of(stack.pages, &TiffPage::is_sparse)) {
@@ -221,9 +206,9 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
 TiffFile& StrileReader::file_at(const TiffImage& image, const TiffPage& page) {
     const Path& path = image.files[page.file];
     if (!file_ || file_->name() != path.native()) {
-        file_ = std::make_unique<TiffFile>(path, page.directory);
+        file_ = std::make_unique<TiffFile>(path, page.directory, page.mended);
     }
-    file_->go_to(page.directory);
+    file_->go_to(page.directory, page.mended);
     return *file_;
 }
 
@@ -231,6 +216,9 @@ Bytes StrileReader::read(const TiffImage& image, const TiffPage& page, int64_t y
                          int64_t sample) {
     if (page.is_banded) {
         return image.large_strips->read_band(image.files[page.file], page, y, sample, band_);
+    }
+    if (page.is_picture) {
+        return pictures_.read(file_at(image, page), page, y, x, sample);
     }
     return file_at(image, page).read_strile(y, x, sample, predictor_);
 }

@@ -3,6 +3,7 @@
 #include "core/dataset/description.h"
 #include "core/system/resources.h"
 #include "formats/tiff/large_strips.h"
+#include "formats/tiff/picture_striles.h"
 #include "formats/tiff/tiff_document.h"
 
 namespace dicer::tiff {
@@ -45,6 +46,7 @@ private:
     TiffFile::Predictor predictor_;
     std::unique_ptr<TiffFile> file_;
     Buffer band_;
+    PictureStriles pictures_;
 };
 
 } // namespace dicer::tiff

@@ -1,16 +1,15 @@
 #include "formats/tiff/tiff_inventory.h"
 
 #include "core/array/text.h"
-#include "core/store/files.h"
 #include "formats/ome/ome_xml.h"
-#include "formats/tiff/acquisition_blocks.h"
+#include "formats/tiff/dialects/dialects.h"
 #include "formats/tiff/edit_leftovers.h"
 #include "formats/tiff/ome_description.h"
 #include "formats/tiff/other_tags.h"
+#include "formats/tiff/tiff_levels.h"
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace dicer::tiff {
 namespace {
@@ -24,31 +23,30 @@ struct ComparedPage {
 // What was compared in one file.
 struct Compared {
     std::map<int64_t, ComparedPage> pages; // by directory
+    std::map<int64_t, TiffPage> copies;    // of those, as their dialect declares
     std::vector<ByteRange> implied_planes;
 };
 
-// Whether each side is the full one's at one scale, however that was rounded.
-bool has_proportions_of(int64_t width, int64_t height, const PixelFormat& full) {
-    const double skew = std::abs(static_cast<double>(width) * static_cast<double>(full.height) -
-                                 static_cast<double>(height) * static_cast<double>(full.width));
-    return width <= full.width && height <= full.height &&
-           (width < full.width || height < full.height) &&
-           skew <= static_cast<double>(full.width + full.height);
-}
-
-// The files of one set repeat its OME-XML, each under its own UUID.
-std::string without_uuid(std::string xml) {
+// What comes before and after the root's UUID.
+std::pair<std::string_view, std::string_view> around_uuid(std::string_view xml) {
     constexpr std::string_view attribute = " UUID=\"";
-    if (const size_t start = xml.find(attribute); start != std::string::npos) {
-        xml.erase(start, xml.find('"', start + attribute.size()) + 1 - start);
+    const size_t start = xml.find(attribute);
+    if (start == std::string_view::npos) {
+        return {xml, ""};
     }
-    return xml;
+    return {xml.substr(0, start), xml.substr(xml.find('"', start + attribute.size()) + 1)};
 }
 
-bool holds_ome_xml(const TiffDocument& document, const HeldMetadata& held) {
-    const std::string& xml = document.ome->text();
-    return is_utf8(xml) &&
-           (held.has(HeldMetadata::any_array, {"ome_xml"}, xml) || ome::is_as_dicer_wrote_it(xml));
+// The files of one set repeat its OME-XML, each under its own UUID, which some leave out.
+bool is_same_but_for_uuid(std::string_view one, std::string_view other) {
+    auto shorter = around_uuid(one);
+    auto longer = around_uuid(other);
+    if (shorter.first.size() > longer.first.size()) {
+        std::swap(shorter, longer);
+    }
+    const std::string_view middle = longer.first.substr(shorter.first.size());
+    return longer.first.starts_with(shorter.first) && shorter.second.starts_with(middle) &&
+           shorter.second.substr(middle.size()) == longer.second;
 }
 
 // What readers assume where a tag is absent.
@@ -64,19 +62,20 @@ bool says_nothing(uint16_t code, const Json& value) {
 
 class FileInventory {
 public:
-    FileInventory(const TiffDocument& document, const File& file, const Compared& compared,
+    FileInventory(const TiffDocument& document, const PageTags& first, const Compared& compared,
                   Inventory& inventory)
-        : document_(document), file_(file), compared_(compared), inventory_(inventory),
-          header_(read_tiff_header(file)), ledger_(file) {
+        : document_(document), first_(first), file_(first.file()), compared_(compared),
+          inventory_(inventory), header_(first.header()), ledger_(file_) {
         for (const auto& [directory, each] : compared.pages) {
             formats_.insert(each.page.format);
         }
     }
 
     void take() {
-        ledger_.subtract({0, 2 * header_.word});
+        // NDPI's first pointer may be wider.
+        ledger_.subtract(
+            {0, header_.word == 4 && header_.first_directory > UINT32_MAX ? 12 : 2 * header_.word});
         subtract_gdal_header();
-        subtract_acquisition_blocks(file_, header_, ledger_, inventory_);
         for (const ByteRange& plane : compared_.implied_planes) {
             ledger_.subtract(plane);
         }
@@ -90,6 +89,7 @@ public:
                 visit(*directory, link);
             }
         }
+        subtract_private_blocks(first_, private_blocks(first_, page_count_), ledger_, inventory_);
         for (const auto& [code, count] : lacking_tags_) {
             inventory_.add_note(fmt::format(
                 "{} of {} page(s) of {}",
@@ -141,18 +141,30 @@ private:
             }
         }
         const bool is_page = directory.find(TIFFTAG_IMAGEWIDTH) != nullptr;
-        const bool is_copy = own == nullptr && is_page && is_reduced_copy(directory, link) &&
-                             has_room_for_copy(directory);
+        const auto declared = compared_.copies.find(link.offset);
+        const bool is_declared = declared != compared_.copies.end();
+        const auto photo = file_.name() == document_.path.native()
+                               ? document_.photos.find(link.offset)
+                               : document_.photos.end();
+        const bool is_photo = photo != document_.photos.end();
+        const bool is_copy =
+            own == nullptr && is_page && !is_photo &&
+            (is_declared || (is_reduced_copy(directory, link) && has_room_for_copy(directory)));
+        page_count_ += is_page ? 1 : 0;
         if (own != nullptr && !own->is_dicers) {
             compare_calibration(directory, *own);
         }
-        if (own == nullptr && is_page && !is_copy) {
+        if (own == nullptr && is_photo) {
+            inventory_.add_data("the slide's " + photo->second);
+        } else if (own == nullptr && is_page && !is_copy) {
             inventory_.add_data(fmt::format(
                 "the page of {} x {} at offset {} of {}", number(directory, TIFFTAG_IMAGELENGTH),
                 number(directory, TIFFTAG_IMAGEWIDTH), link.offset, file_.name()));
         }
-        if (is_page) {
-            subtract_pixels(directory, own);
+        if (own != nullptr) {
+            subtract_pixels(directory, &own->page);
+        } else if (is_page) {
+            subtract_pixels(directory, is_declared ? &declared->second : nullptr);
         }
         for (const RawTag& tag : directory.tags) {
             ledger_.subtract(tag.value);
@@ -160,7 +172,8 @@ private:
                 text_ends_.insert(tag.value.end());
             }
             const bool is_reported = is_page && own == nullptr && !is_copy;
-            if (!is_reported && !is_covered(tag, own != nullptr ? own : link.parent, is_copy)) {
+            if (!is_reported &&
+                !is_covered(tag, link.offset, own != nullptr ? own : link.parent, is_copy)) {
                 ++lacking_tags_[tag.code];
             }
         }
@@ -198,8 +211,10 @@ private:
                                  kind == (FILETYPE_REDUCEDIMAGE | FILETYPE_PAGE) ||
                                  number(directory, TIFFTAG_OSUBFILETYPE) == OFILETYPE_REDUCEDIMAGE;
         const auto fits = [&](const PixelFormat& full) {
-            return has_proportions_of(number(directory, TIFFTAG_IMAGEWIDTH),
-                                      number(directory, TIFFTAG_IMAGELENGTH), full);
+            const int64_t width = number(directory, TIFFTAG_IMAGEWIDTH);
+            const int64_t height = number(directory, TIFFTAG_IMAGELENGTH);
+            return (width < full.width || height < full.height) &&
+                   has_proportions_of(width, height, full);
         };
         if (link.is_sub_directory) { // dicer's own may halve one side only
             return is_declared && link.parent != nullptr &&
@@ -210,12 +225,14 @@ private:
 
     // Of a compared page, only what its reader takes: no surplus strips, and no more of an
     // uncompressed one than its rows.
-    void subtract_pixels(const RawDirectory& directory, const ComparedPage* own) {
-        std::vector<ByteRange> striles = listed_striles(file_, header_, directory);
-        if (own != nullptr && own->page.raw_offset != 0) {
-            striles = {{own->page.raw_offset, page_bytes(own->page.format)}};
+    void subtract_pixels(const RawDirectory& directory, const TiffPage* own) {
+        std::vector<ByteRange> striles = own != nullptr && own->mended
+                                             ? own->mended->striles
+                                             : listed_striles(file_, header_, directory);
+        if (own != nullptr && own->raw_offset != 0) {
+            striles = {{own->raw_offset, page_bytes(own->format)}};
         } else if (own != nullptr) {
-            const TiffPage& page = own->page;
+            const TiffPage& page = *own;
             striles.resize(std::min<int64_t>(std::ssize(striles), page.strile_count));
             const bool is_tiled = directory.find(TIFFTAG_TILEWIDTH) != nullptr;
             const int64_t per_plane = ceil_div(page.format.height, page.strile.height);
@@ -248,13 +265,14 @@ private:
     }
 
     // `image` is the compared page that the tag's directory is, or lies below.
-    bool is_covered(const RawTag& tag, const ComparedPage* image, bool is_of_copy) const {
+    bool is_covered(const RawTag& tag, int64_t directory, const ComparedPage* image,
+                    bool is_of_copy) const {
         // These follow from the record, or in a reduced copy from the full image.
         constexpr std::array derived{
             TIFFTAG_PHOTOMETRIC, TIFFTAG_EXTRASAMPLES, TIFFTAG_COLORMAP,      TIFFTAG_SOFTWARE,
             TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION,  TIFFTAG_RESOLUTIONUNIT};
         const bool is_dicers = image != nullptr && image->is_dicers;
-        if (is_storage_tag(tag.code) ||
+        if (is_storage_tag(tag) ||
             ((is_dicers || is_of_copy) && std::ranges::count(derived, tag.code) > 0)) {
             return true;
         }
@@ -263,15 +281,14 @@ private:
             tag.value.size > (is_description ? max_metadata_bytes : most_tag_bytes)) {
             return false;
         }
-        const Json value = tag_json(file_, header_, tag);
+        const Json value = kept_value(file_, header_, tag);
         const std::string text = value.is_string() ? value.get<std::string>() : "";
         if (!is_utf8(text)) {
             return false;
         }
         if (is_description && document_.ome && is_ome_description(text)) {
             return text.find("<BinaryOnly") != std::string::npos ||
-                   without_uuid(text) ==
-                       without_uuid(document_.ome->text()); // which is judged once
+                   is_same_but_for_uuid(text, document_.ome->text()); // which is judged once
         }
         if (is_description && text.starts_with(R"({"shape": [)") &&
             (is_dicers || (image != nullptr && says_only_shape(text, image->page.format)))) {
@@ -280,19 +297,21 @@ private:
         const auto keys = is_description
                               ? HeldMetadata::Keys{"description"}
                               : HeldMetadata::Keys{"tiff_tags", std::to_string(tag.code)};
-        return says_nothing(tag.code, value) ||
-               inventory_.held.has(image == nullptr ? HeldMetadata::any_array : image->array, keys,
+        const size_t array = image == nullptr ? HeldMetadata::any_array : image->array;
+        return says_nothing(tag.code, value) || inventory_.held.has(array, keys, value) ||
+               inventory_.held.has(array, {"page_tags", std::to_string(directory), keys.back()},
                                    value);
     }
 
     const TiffDocument& document_;
+    const PageTags& first_;
     const File& file_;
     const Compared& compared_;
-
     Inventory& inventory_;
     TiffHeader header_;
     ByteLedger ledger_;
     std::set<PixelFormat> formats_; // of the compared pages
+    int64_t page_count_ = 0;
     int64_t strile_margin_ = 0;
     std::vector<Link> pending_;
     std::set<int64_t> visited_;
@@ -308,12 +327,15 @@ void take_tiff_inventory(const TiffDocument& document, const std::vector<size_t>
                          Inventory& inventory) {
     std::map<Path, Compared> files{{document.path, {}}};
     for (size_t array = 0; array < images.size(); ++array) {
-        const TiffStack stack = read_stack(document, images[array]);
+        const TiffStack& stack = document.stacks.at(images[array])();
         for (const Path& path : stack.files) {
             files.try_emplace(path);
         }
         for (const TiffPage& page : stack.pages) {
             Compared& compared = files.at(stack.files[page.file]);
+            if (page.is_absent) {
+                continue;
+            }
             if (page.is_implied) {
                 compared.implied_planes.push_back({page.raw_offset, page_bytes(page.format)});
             } else {
@@ -321,16 +343,23 @@ void take_tiff_inventory(const TiffDocument& document, const std::vector<size_t>
                     .array = array, .page = page, .is_dicers = !stack.record.is_null()};
             }
         }
+        for (const TiffPage& page : stack.copies) {
+            files.at(stack.files[page.file]).copies[static_cast<int64_t>(page.directory)] = page;
+        }
+        if (!stack.axis_values.is_null() &&
+            !inventory.held.has(array, {"axis_values"}, stack.axis_values)) {
+            inventory.add_note("the values along the axes of " + document.path.string());
+        }
         inventory.add_unless_held(array, stack.record, document.path);
     }
-    if (document.ome && !holds_ome_xml(document, inventory.held)) {
+    if (document.ome && !ome::holds_ome_xml(inventory.held, document.ome->text())) {
         inventory.add_note("the OME-XML of " + document.path.string());
     }
     for (const auto& [path, compared] : files) {
-        const File file = open_input_file(path);
-        if (const std::string start = file.head(2);
-            start == "II" || start == "MM") { // or else it is that XML
-            FileInventory(document, file, compared, inventory).take();
+        const PageTags first(path);
+        // Any other is that XML, or an index.
+        if (const std::string start = first.file().head(2); start == "II" || start == "MM") {
+            FileInventory(document, first, compared, inventory).take();
         }
     }
 }

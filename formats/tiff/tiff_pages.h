@@ -13,6 +13,10 @@ struct TiffPage {
     bool big_endian = false;
     // Stored without a directory, right after the plane before it. Only its offset finds it.
     bool is_implied = false;
+    bool is_absent = false; // the run never wrote it, so it is zeros; the rest is another page's
+    bool has_sub_directories = false;
+    bool is_picture = false; // not libtiff decodes it, but one of the picture codecs
+    bool is_ycbcr = false;   // of such a page
     bool is_preview = false; // a thumbnail, an overview or a mask
     bool is_mask = false;
     bool is_sparse = false;
@@ -25,18 +29,31 @@ struct TiffPage {
     Strile strile;
     int64_t stored_strile_bytes = 0; // of the largest
     int64_t strile_count = 0;
+    std::shared_ptr<const MendedDirectory> mended; // if libtiff cannot read its own
+};
+
+// A file's pages, as far as they are whole.
+struct PageList {
+    std::vector<TiffPage> pages;
+    std::string fault; // why there are no more, unless that is all
 };
 
 // The current page. Fails if its pixels lie past the end of the file.
 TiffPage describe_page(const TiffFile& file);
 
-std::vector<TiffPage> read_pages(const Path& path);
+TiffPage describe_mended_page(const Path& path, MendedDirectory mended);
+
+PageList list_pages(const Path& path);
+// Fails if the list breaks off, unless `lenient`.
+std::vector<TiffPage> read_pages(const Path& path, bool lenient);
 
 // The smaller copies that a page lists in its SubIFDs, largest first.
 std::vector<TiffPage> read_page_levels(TiffFile& file, const TiffPage& page);
 
 std::string page_description(const TiffFile& file);
 int64_t page_bytes(const PixelFormat& format);
+bool is_jpeg_2000(uint16_t compression);
+bool is_jpeg_xr(uint16_t compression);
 std::string compression_name(uint16_t compression);
 
 } // namespace dicer::tiff

@@ -36,7 +36,12 @@ public:
             const Box part = nth_tile(box, one_page, n);
             const int64_t number = ravel(part.origin, all) / page_elements;
             const Box page_box = nth_tile(all, one_page, number);
-            if (const TiffPage& page = image_->pages[number]; page.is_implied) {
+            if (const TiffPage& page = image_->pages[number]; page.is_absent) {
+                for_each_common_run(page_box, box, [&](int64_t, int64_t to, int64_t length) {
+                    std::ranges::fill(out.subspan(to * info_.type.bytes, length * info_.type.bytes),
+                                      std::byte{});
+                });
+            } else if (page.is_implied) {
                 read_implied(page, page_box, box, out);
             } else {
                 read_striles(page, page_box, box, out);

@@ -53,6 +53,12 @@ public:
             page_ =
                 &image_
                      ->pages[offset_of(part.origin, element_strides_) / element_count(page_shape_)];
+            if (page_->is_absent) {
+                visit({.box = part,
+                       .strides = packed_strides(part.shape, info_.type.bytes),
+                       .number = -1});
+                continue;
+            }
             if (page_->raw_offset != 0) {
                 visit(uncompressed_page(part));
                 continue;

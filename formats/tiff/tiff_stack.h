@@ -5,6 +5,12 @@
 
 namespace dicer::tiff {
 
+// One smaller page for each of a stack's.
+struct TiffLevel {
+    std::vector<TiffPage> pages;
+    std::optional<double> factor; // where their size does not tell
+};
+
 // Pages stacked along named axes: what a description of any kind is read into.
 struct TiffStack {
     std::string format = "tiff";
@@ -21,7 +27,14 @@ struct TiffStack {
     Json record;      // if dicer wrote it
     Json intensity;   // these two are the parts of `Description::meaning`
     Json orientation;
+    Json axis_values;              // by the axes' names, where an index lists them
+    std::vector<TiffLevel> levels; // that are not in SubIFDs
+    std::vector<TiffPage> copies;  // which a dialect declares as its levels and thumbnails
+    bool keeps_page_tags = false;  // of the later pages too
+    bool lenient = false;
+    bool is_cut_short = false; // its file breaks off, and --lenient takes the rest
     std::vector<std::string> not_covered;
+    std::vector<std::string> uncertain;
     std::vector<std::string> notices;
 };
 

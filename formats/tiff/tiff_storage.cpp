@@ -52,6 +52,9 @@ Storage tiff_storage(std::shared_ptr<const TiffImage> image) {
         StrileReader reader(TiffFile::Predictor::by_libtiff);
         for (size_t n = 0; n < image->pages.size(); ++n) {
             const TiffPage& page = image->pages[n];
+            if (page.is_absent) {
+                continue;
+            }
             const StoredRange whole_page{
                 .file = image->files[page.file],
                 .offset = page.raw_offset,

@@ -134,8 +134,7 @@ private:
 
     void check_ome_xml(const std::string& key) {
         const std::string xml = store_.text(key, max_metadata_bytes).value_or("");
-        if (!ome::is_as_dicer_wrote_it(xml) &&
-            !(is_utf8(xml) && inventory_.held.has(HeldMetadata::any_array, {"ome_xml"}, xml))) {
+        if (!ome::holds_ome_xml(inventory_.held, xml)) {
             inventory_.add_note("the file " + store_.name(key));
         }
     }

@@ -194,16 +194,17 @@ def with_block_after_header(block, start, **options):
     Path("in.tif").write_bytes(data + directory)
 
 
-def test_micro_managers_header_is_a_note():
+def test_micro_managers_header_is_metadata():
     summary = b'{"Prefix": "run"}'
     header = struct.pack("<8I", 54773648, 0, 483765892, 0, 99384722, 0, 2355492, len(summary))
     with_block_after_header(header + summary, 8)
-    assert_note_lost("in.tif", "Micro-Manager's settings")
+    assert_all_held("in.tif")
+    assert_note_lost("in.tif", "Micro-Manager's settings", to="out.npy")
     with_block_after_header(header + summary + b"\x80\x01\x80", 8)
     assert_data_lost("in.tif", "3 bytes at offset")
 
 
-def test_scan_images_header_is_a_note():
+def test_scan_images_header_is_metadata():
     settings = b"SI.hStackManager.numSlices = 1\n\0"
     header = struct.pack("<4I", 117637889, 3, len(settings), 0)
     with_block_after_header(
@@ -213,7 +214,8 @@ def test_scan_images_header_is_a_note():
         resolution=(1, 1),
         extratags=[(65000, "s", 0, "longer than a word", False)],
     )
-    assert_note_lost("in.tif", "ScanImage's settings")
+    assert_all_held("in.tif")
+    assert_note_lost("in.tif", "ScanImage's settings", to="out.npy")
 
 
 def test_a_description_beside_tifffiles_own_is_held():

@@ -157,6 +157,28 @@ def dm_seeds() -> Seeds:
     )
 
 
+def tiff_dialect_seeds() -> Seeds:
+    tiff = instrument_writer("tiff")
+    scan, colour = DATA.reshape(1, 1, 3, 2, 4, 5), np.zeros((16, 32, 3), "u1")
+    planes = {(n % 2, n // 2, 0, 0): plane for n, plane in enumerate(DATA)}
+    settings = {"hChannels.channelSave": "[1;2]", "hStackManager.numSlices": 3}
+    return contents(
+        tiff.write_lsm("a.lsm", scan),
+        tiff.write_lsm("b.lsm", scan, lzw=True),
+        tiff.write_stk("a.stk", DATA),
+        tiff.write_micro_manager("m.tif", planes, {"Slices": 3}),
+        tiff.write_scan_image("s.tif", DATA, settings | {"hStackManager.framesPerSlice": 1}),
+        tiff.write_ndpi("a.ndpi", [(colour, 40, 0), (colour[:8, :16], 10, 0), (colour[:8], -1, 0)]),
+        tiff.write_svs("a.svs", [colour], compression=33005),
+    )
+
+
+def ndtiff_seeds() -> Seeds:
+    planes = [({"time": n // 2, "channel": "ab"[n % 2]}, plane) for n, plane in enumerate(DATA)]
+    first = instrument_writer("tiff").write_ndtiff("acquired", planes, per_file=6)
+    return [joined(*contents("acquired/NDTiff.index", first))]
+
+
 def rest_seeds() -> Seeds:
     Path("run").mkdir()
     Path("run/.link").symlink_to("50%")
@@ -195,6 +217,8 @@ def all_seeds() -> dict[str, Seeds]:
         "lif": lif_seeds(),
         "dm": dm_seeds(),
         "tiff": tiffs,
+        "tiff-dialects": tiff_dialect_seeds(),
+        "ndtiff": ndtiff_seeds(),
         "tiff-description": descriptions,
         "rest-index": rest_seeds(),
         "option-syntax": [joined(*options.encode().split())],

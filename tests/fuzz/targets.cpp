@@ -248,9 +248,8 @@ void dm_file(std::string_view input) {
     read_pieced(dm::read_dm_file(std::make_shared<const File>(file_with(input))));
 }
 
-void tiff_file(std::string_view input) {
-    const File file = file_with(input);
-    const TiffDocument document = read_tiff_document(path_of(file), false);
+void read_tiff(const Path& path, bool lenient) {
+    const TiffDocument document = read_tiff_document(path, {.lenient = lenient});
     for (size_t n = 0; n < std::min<size_t>(2, document.entries.size()); ++n) {
         read_corners(
             tiff_plain(std::make_shared<const TiffImage>(read_tiff_image(document, n, 0, {}))));
@@ -258,6 +257,19 @@ void tiff_file(std::string_view input) {
     const HeldMetadata nothing;
     Inventory inventory(nothing);
     take_tiff_inventory(document, std::vector<size_t>(document.entries.empty() ? 0 : 1), inventory);
+}
+
+void tiff_file(std::string_view input) {
+    const File file = file_with(input);
+    read_tiff(path_of(file), input.size() % 2 == 1);
+}
+
+// An index, and the TIFF that it names.
+void ndtiff_files(std::string_view input) {
+    const auto parts = parts_of(input, 2);
+    write_file("NDTiff.index", bytes_of(parts[0]));
+    write_file("run_NDTiffStack.tif", bytes_of(parts[1]));
+    read_tiff("run_NDTiffStack.tif", input.size() % 2 == 1);
 }
 
 // Six pages of 4 x 4, under the description.
@@ -374,6 +386,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"lif", lif_file},
         {"dm", dm_file},
         {"tiff", tiff_file},
+        {"tiff-dialects", tiff_file},
+        {"ndtiff", ndtiff_files},
         {"tiff-description", tiff_description},
         {"rest-index", rest_index},
         {"option-syntax", option_syntax}};

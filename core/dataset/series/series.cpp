@@ -159,6 +159,16 @@ bool is_one_dataset(const Description& first, const std::vector<std::string>& pa
            });
 }
 
+// An index or a companion file may look like a stray beside the files that it describes.
+std::vector<std::string> unused_by(const Description& description, std::vector<std::string> paths) {
+    std::erase_if(paths, [&](const std::string& path) {
+        return std::ranges::any_of(description.files, [&](const Path& file) {
+            return file.lexically_normal() == Path(path).lexically_normal();
+        });
+    });
+    return paths;
+}
+
 // Opens the same array in each file.
 struct MemberOpener {
     OpenOptions options;
@@ -416,7 +426,7 @@ Container open_series(const std::string& name, const OpenOptions& options, const
             });
         }
         if (dataset) {
-            note_strays(dataset->description, strays);
+            note_strays(dataset->description, unused_by(dataset->description, strays));
             dataset->description.inventories
                 .clear(); // the first file's, which the series' own includes
         }
