@@ -46,10 +46,17 @@ set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
 # Highway 1.0.3 falls back to a scalar target under GCC 12, which lacks ConcatEven.
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
 
+# dicer's own zstd encoder. Its headers are also valid CUDA.
+dicer_library(dicer_zstd FOLDER codec/zstd
+  SOURCES frame_encoder.cpp literals.cpp scans.cpp
+  LINKS dicer_array PkgConfig::libhwy)
+set_source_files_properties(codec/zstd/scans.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(dicer_zstd PRIVATE HWY_BROKEN_EMU128=0 HWY_WANT_AVX3_DL)
+
 # The codecs' code that only the converter runs: its encoder, and its own decoder.
 dicer_library(dicer_encode FOLDER codec
   SOURCES blosc_frame.cpp blosc_parts.cpp compressor.cpp decoder.cpp encode.cpp unfilter.cpp
-  LINKS dicer_decode dicer_kernels PkgConfig::liblz4)
+  LINKS dicer_decode dicer_kernels dicer_zstd PkgConfig::liblz4)
 # tests/planted can stand in only for calls from one object file to another.
 set_source_files_properties(codec/unfilter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

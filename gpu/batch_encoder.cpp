@@ -189,7 +189,7 @@ void BatchEncoder::encode(const Chunks& chunks, std::span<Bytes> outs) {
             differs[n] == 0 ? 0
             : shares[n].is_compressed
                 ? assemble(*compressing, own, downloaded, outs[n])
-                : encoder_.encode(downloaded.subspan(own[0].target, chunks.bytes), outs[n]));
+                : encoder_.encode(downloaded.subspan(own[0].target, chunks.bytes), {}, outs[n]));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "core/codec/blosc_frame.h"
 
 #include "core/array/portable.h"
+#include "core/codec/unfilter.h"
 #include "core/kernels/shuffle.h"
 
 #include <algorithm>
@@ -108,7 +109,17 @@ ConstBytes BloscWriter::shuffled(ConstBytes block, size_t typesize) {
     return planes;
 }
 
-size_t BloscWriter::write(ConstBytes in, Bytes out) {
+size_t BloscWriter::put_split(ConstBytes plain, const zstd::Distances& distances, Bytes room) {
+    const size_t packed =
+        compress_(plain, distances, room.first(std::min(room.size(), plain.size() - 1)));
+    if (packed > 0 || room.size() < plain.size()) {
+        return packed;
+    }
+    std::ranges::copy(plain, room.begin());
+    return plain.size();
+}
+
+size_t BloscWriter::write(ConstBytes in, const zstd::Distances& distances, Bytes out) {
     const BloscFrame frame(codec_, element_bytes_, in.size(), max_blosc_block);
     ConstBytes block;
     const auto put = [&](size_t n, Bytes room) -> size_t {
@@ -117,16 +128,24 @@ size_t BloscWriter::write(ConstBytes in, Bytes out) {
             block = shuffled(in.subspan(offset, std::min(frame.block_bytes, in.size() - offset)),
                              frame.typesize);
         }
-        const ConstBytes plain = block.subspan(offset % frame.block_bytes, bytes);
-        const size_t packed = compress_(plain, room.first(std::min(room.size(), bytes - 1)));
-        if (packed > 0 || room.size() < bytes) {
-            return packed;
-        }
-        std::ranges::copy(plain, room.begin());
-        return bytes;
+        return put_split(block.subspan(offset % frame.block_bytes, bytes), distances, room);
     };
     const size_t size = codec_.level == 0 ? 0 : frame.write(put, out);
     return size > 0 ? size : frame.write_raw(in, out);
+}
+
+size_t BloscWriter::write_planes(ConstBytes planes, const zstd::Distances& distances, Bytes out) {
+    const BloscFrame frame(codec_, element_bytes_, planes.size(), max_blosc_block);
+    const auto put = [&](size_t n, Bytes room) {
+        return put_split(planes.subspan(frame.splits[n].offset, frame.splits[n].bytes), distances,
+                         room);
+    };
+    if (const size_t size = frame.write(put, out); size > 0) {
+        return size;
+    }
+    const Bytes chunk = byte_planes_.reserve(std::ssize(planes));
+    unshuffle(planes, frame.typesize, chunk);
+    return frame.write_raw(chunk, out);
 }
 
 } // namespace dicer

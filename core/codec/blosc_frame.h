@@ -49,9 +49,12 @@ public:
     BloscWriter(const Codec& codec, int64_t element_bytes);
 
     // `out` has room for `in` and 16 bytes more.
-    size_t write(ConstBytes in, Bytes out);
+    size_t write(ConstBytes in, const zstd::Distances& distances, Bytes out);
+    // The same for a chunk of one block, whose bytes are shuffled already.
+    size_t write_planes(ConstBytes planes, const zstd::Distances& distances, Bytes out);
 
 private:
+    size_t put_split(ConstBytes plain, const zstd::Distances& distances, Bytes room);
     ConstBytes shuffled(ConstBytes block, size_t typesize);
 
     Codec codec_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/codec/codec.h"
+#include "core/codec/zstd/distances.h"
 
 #include <functional>
 
@@ -8,7 +9,10 @@ namespace dicer {
 
 // Compresses into `out`, and returns the size, or 0 if it does not fit. It keeps the library's
 // context between calls, so it is for one thread.
-using Compress = std::function<size_t(ConstBytes in, Bytes out)>;
+using Compress = std::function<size_t(ConstBytes in, const zstd::Distances& distances, Bytes out)>;
+
+// Whether dicer's own encoder serves this codec, and libzstd only the frames that it hands over.
+bool has_own_encoder(const Codec& codec);
 
 // For a Blosc codec, this is the compressor of its splits.
 Compress make_compressor(const Codec& codec);

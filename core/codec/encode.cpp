@@ -1,8 +1,10 @@
 #include "core/codec/encode.h"
 
 #include "core/array/error.h"
+#include "core/array/layout.h"
 #include "core/array/scalars.h"
 #include "core/codec/checksum.h"
+#include "core/codec/zstd/headers.h"
 #include "core/kernels/shuffle.h"
 
 #include <algorithm>
@@ -66,6 +68,25 @@ int64_t encoder_bytes(const Codec& codec, int64_t chunk_bytes) {
     return compressor_bytes(codec, block) + (codec.shuffle == Shuffle::bit ? 2 : 1) * block;
 }
 
+zstd::Distances neighbour_distances(const Codec& codec, const Shape& chunk, const AxisOrder& order,
+                                    int64_t element_bytes, int64_t number_bytes) {
+    const int64_t byte_planes = codec.shuffle == Shuffle::none ? 1
+                                : codec.is_blosc()             ? blosc_typesize(number_bytes)
+                                                               : number_bytes;
+    const int64_t planes =
+        byte_planes * (codec.shuffle == Shuffle::bit || codec.packs_bits ? 8 : 1);
+    const Shape strides = packed_strides(chunk, element_bytes, order);
+    zstd::Distances distances{};
+    size_t count = 0;
+    for (auto axis = order.rbegin(); axis != order.rend() && count < distances.size(); ++axis) {
+        const int64_t distance = ceil_div(strides[*axis], planes);
+        if (chunk[*axis] > 1 && distance <= zstd::window_bytes) {
+            distances.at(count++) = static_cast<uint32_t>(distance);
+        }
+    }
+    return distances;
+}
+
 Encoder::Encoder(const Codec& codec, int64_t element_bytes)
     : codec_(codec), element_bytes_(static_cast<size_t>(element_bytes)) {
     if (codec.is_blosc()) {
@@ -88,20 +109,38 @@ ConstBytes Encoder::prefiltered(ConstBytes chunk) {
     return out;
 }
 
-size_t Encoder::encode(ConstBytes chunk, Bytes out) {
-    chunk = codec_.has_prefilter() ? prefiltered(chunk) : chunk;
-    size_t size = chunk.size();
-    if (blosc_) {
-        size = blosc_->write(chunk, out);
-    } else if (compress_) {
-        size = compress_(chunk, out.first(out.size() - 4));
-        if (size == 0) {
-            fail("a chunk grew past the bound that its codec promises");
+size_t Encoder::compress_whole(ConstBytes chunk, const zstd::Distances& distances, Bytes out) {
+    if (!compress_) {
+        if (chunk.data() != out.data()) {
+            std::ranges::copy(chunk, out.begin());
         }
-    } else if (chunk.data() != out.data()) {
-        std::ranges::copy(chunk, out.begin());
+        return chunk.size();
     }
-    return add_checksum(size, out);
+    const size_t size = compress_(chunk, distances, out.first(out.size() - 4));
+    if (size == 0) {
+        fail("a chunk grew past the bound that its codec promises");
+    }
+    return size;
+}
+
+size_t Encoder::encode(ConstBytes chunk, const zstd::Distances& distances, Bytes out) {
+    chunk = codec_.has_prefilter() ? prefiltered(chunk) : chunk;
+    return add_checksum(
+        blosc_ ? blosc_->write(chunk, distances, out) : compress_whole(chunk, distances, out), out);
+}
+
+bool Encoder::starts_with_shuffle(int64_t chunk_bytes) const {
+    if (codec_.shuffle != Shuffle::byte || codec_.delta_row > 0 || codec_.packs_bits) {
+        return false;
+    }
+    return blosc_ ? codec_.level > 0 && chunk_bytes <= max_blosc_block
+                  : static_cast<bool>(compress_);
+}
+
+size_t Encoder::encode_planes(ConstBytes planes, const zstd::Distances& distances, Bytes out) {
+    return add_checksum(blosc_ ? blosc_->write_planes(planes, distances, out)
+                               : compress_whole(planes, distances, out),
+                        out);
 }
 
 size_t Encoder::add_checksum(size_t size, Bytes out) const {

@@ -1,6 +1,7 @@
 #include "core/kernels/box_copier.h"
 
 #include "core/kernels/scatter_kernel.h"
+#include "core/kernels/shuffle.h"
 #include "core/layout/tiling.h"
 
 #include <algorithm>
@@ -48,6 +49,24 @@ void BoxCopier::copy(const Shape& shape, const ConstView& source, const View& ta
                     source.data + offset_of(part.origin, source.strides),
                     target.data + offset_of(part.origin, target.strides));
     }
+}
+
+bool BoxCopier::copy_shuffled(const Shape& shape, const ConstView& source, const Shape& strides,
+                              Bytes planes) {
+    if (!has_vector_shuffle(element_bytes_)) {
+        return false;
+    }
+    for (const Box& part : Tiling(whole(shape), table_extents(shape, source.strides, strides))) {
+        const Scatter& scatter = scatter_for(part.shape, source.strides, strides);
+        if (scatter.strategy != Scatter::Strategy::joined) {
+            return false;
+        }
+        shuffle_spans(scatter.spans, element_bytes_,
+                      source.data + offset_of(part.origin, source.strides),
+                      &planes[offset_of(part.origin, strides) / element_bytes_],
+                      planes.size() / element_bytes_);
+    }
+    return true;
 }
 
 void fill_elements(Bytes out, ConstBytes value) {

@@ -15,6 +15,11 @@ public:
 
     void copy(const Shape& shape, const ConstView& source, const View& target);
 
+    // Copies to a chunk with these strides, and shuffles its bytes on the way. Returns false, with
+    // the work left undone, unless the box has long rows on both sides.
+    bool copy_shuffled(const Shape& shape, const ConstView& source, const Shape& strides,
+                       Bytes planes);
+
 private:
     struct Compiled {
         Shape shape;

@@ -2,12 +2,14 @@
 
 #include "core/array/portable.h"
 
+#include <algorithm>
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/shuffle.cpp"
 #include <hwy/foreach_target.h> // must come before highway.h
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -16,45 +18,76 @@ namespace dicer::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using ByteTag = hn::CappedTag<uint8_t, 64>;
 
-// Splits even bytes from odd ones once per halving of the element. Returns the elements done.
-template <class T> size_t split_planes(const uint8_t* in, size_t count, uint8_t* out) {
+// Splits even bytes from odd ones once per halving of the element, for one vector of each plane.
+template <class T, class Tag>
+HWY_INLINE void split_vector(Tag tag, const uint8_t* in, uint8_t* out, size_t plane_bytes) {
     constexpr size_t width = sizeof(T);
-    const ByteTag tag;
-    const size_t lanes = hn::Lanes(tag);
-    size_t i = 0;
-    for (; i + lanes <= count; i += lanes) {
-        std::array<hn::Vec<ByteTag>, width> vectors;
+    std::array<hn::Vec<Tag>, width> vectors;
 #pragma GCC unroll 8
-        for (size_t v = 0; v < width; ++v) {
-            vectors[v] = hn::LoadU(tag, in + i * width + v * lanes);
-        }
+    for (size_t v = 0; v < width; ++v) {
+        vectors[v] = hn::LoadU(tag, in + v * hn::Lanes(tag));
+    }
 #pragma GCC unroll 3
-        for (size_t round = 1; round < width; round *= 2) {
-            const auto before = vectors;
+    for (size_t round = 1; round < width; round *= 2) {
+        const auto before = vectors;
 #pragma GCC unroll 4
-            for (size_t v = 0; v < width / 2; ++v) {
-                vectors[v] = hn::ConcatEven(tag, before[2 * v + 1], before[2 * v]);
-                vectors[v + width / 2] = hn::ConcatOdd(tag, before[2 * v + 1], before[2 * v]);
-            }
-        }
-#pragma GCC unroll 8
-        for (size_t v = 0; v < width; ++v) {
-            hn::StoreU(vectors[v], tag, out + v * count + i);
+        for (size_t v = 0; v < width / 2; ++v) {
+            vectors[v] = hn::ConcatEven(tag, before[2 * v + 1], before[2 * v]);
+            vectors[v + width / 2] = hn::ConcatOdd(tag, before[2 * v + 1], before[2 * v]);
         }
     }
-    return i;
+#pragma GCC unroll 8
+    for (size_t v = 0; v < width; ++v) {
+        hn::StoreU(vectors[v], tag, out + v * plane_bytes);
+    }
 }
 
-void byte_planes(const uint8_t* in, size_t count, size_t width, uint8_t* out) {
-    const size_t done = width == 2   ? split_planes<uint16_t>(in, count, out)
-                        : width == 4 ? split_planes<uint32_t>(in, count, out)
-                        : width == 8 ? split_planes<uint64_t>(in, count, out)
-                                     : 0;
-    for (size_t plane = 0; plane < width; ++plane) {
-        for (size_t i = done; i < count; ++i) {
-            out[plane * count + i] = in[i * width + plane];
+// A ragged last vector overlaps the one before it.
+template <class T, class Tag>
+HWY_INLINE void split_by_vectors(Tag tag, const uint8_t* in, size_t count, uint8_t* out,
+                                 size_t plane_bytes) {
+    const size_t last = count - hn::Lanes(tag);
+    for (size_t i = 0; i < last; i += hn::Lanes(tag)) {
+        split_vector<T>(tag, in + i * sizeof(T), out + i, plane_bytes);
+    }
+    split_vector<T>(tag, in + last * sizeof(T), out + last, plane_bytes);
+}
+
+template <class T>
+HWY_INLINE void split_row(const uint8_t* in, size_t count, uint8_t* out, size_t plane_bytes) {
+    if (count >= hn::Lanes(ByteTag())) {
+        split_by_vectors<T>(ByteTag(), in, count, out, plane_bytes);
+    } else if (count >= 16) {
+        split_by_vectors<T>(hn::Full128<uint8_t>(), in, count, out, plane_bytes);
+    } else {
+        for (size_t i = 0; i < count * sizeof(T); ++i) {
+            out[i % sizeof(T) * plane_bytes + i / sizeof(T)] = in[i];
         }
     }
+}
+
+template <class T>
+void split_spans(std::span<const Span> spans, const uint8_t* in, uint8_t* out, size_t plane_bytes) {
+    // The hardware cannot foresee the jump to the next row.
+    constexpr size_t lookahead = 16;
+    constexpr int64_t most_prefetched = 64 * sizeof(T);
+    for (size_t i = 0; i < spans.size(); ++i) {
+        const Span& ahead = spans[std::min(i + lookahead, spans.size() - 1)];
+        for (int64_t at = 0; at <= most_prefetched; at += 64) {
+            hwy::Prefetch(in + ahead.source + std::min(at, ahead.bytes - 1));
+        }
+        const Span& span = spans[i];
+        split_row<T>(in + span.source, span.bytes / sizeof(T), out + span.target / sizeof(T),
+                     plane_bytes);
+    }
+}
+
+void spans_to_planes(std::span<const Span> spans, size_t width, const uint8_t* in, uint8_t* out,
+                     size_t plane_bytes) {
+    const auto split = width == 2   ? split_spans<uint16_t>
+                       : width == 4 ? split_spans<uint32_t>
+                                    : split_spans<uint64_t>;
+    split(spans, in, out, plane_bytes);
 }
 
 void bit_planes(const uint8_t* in, size_t count, uint8_t* out) {
@@ -106,15 +139,29 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dicer {
 
-HWY_EXPORT(byte_planes);
+HWY_EXPORT(spans_to_planes);
 HWY_EXPORT(bit_planes);
 HWY_EXPORT(reverse_words);
 HWY_EXPORT(target_name);
 
+void shuffle_spans(std::span<const Span> spans, size_t element_bytes, const std::byte* source,
+                   std::byte* planes, size_t plane_bytes) {
+    HWY_DYNAMIC_DISPATCH(spans_to_planes)
+    (spans, element_bytes, reinterpret_cast<const uint8_t*>(source),
+     reinterpret_cast<uint8_t*>(planes), plane_bytes);
+}
+
 void shuffle_bytes(ConstBytes elements, size_t element_bytes, Bytes planes) {
-    const auto* in = reinterpret_cast<const uint8_t*>(elements.data());
-    auto* out = reinterpret_cast<uint8_t*>(planes.data());
-    HWY_DYNAMIC_DISPATCH(byte_planes)(in, elements.size() / element_bytes, element_bytes, out);
+    const size_t count = elements.size() / element_bytes;
+    if (has_vector_shuffle(element_bytes)) {
+        const Span all{0, 0, std::ssize(elements)};
+        return shuffle_spans({&all, 1}, element_bytes, elements.data(), planes.data(), count);
+    }
+    for (size_t plane = 0; plane < element_bytes; ++plane) {
+        for (size_t i = 0; i < count; ++i) {
+            planes[plane * count + i] = elements[i * element_bytes + plane];
+        }
+    }
 }
 
 void shuffle_bits(ConstBytes bytes, Bytes planes) {

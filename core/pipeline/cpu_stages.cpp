@@ -7,6 +7,19 @@
 namespace dicer {
 namespace {
 
+Bytes plane_of(Bytes planes, size_t n, size_t count) {
+    return planes.subspan(n * (planes.size() / count), planes.size() / count);
+}
+
+bool are_planes_of(Bytes planes, const Value& value) {
+    for (size_t n = 0; n < value.size(); ++n) {
+        if (!is_all(plane_of(planes, n, value.size()), {&value[n], 1})) {
+            return false;
+        }
+    }
+    return true;
+}
+
 class CpuLane : public Lane {
 public:
     explicit CpuLane(const Work& work)
@@ -28,8 +41,8 @@ public:
     void encode(Batch& batch) override {
         const Slot& slot = *batch.slot;
         const Target& target = work_.target;
-        const int64_t elements = element_count(target.levels[slot.level].chunk);
-        const bool is_raw = target.codec.compression == Compression::none;
+        const Grid& grid = target.levels[slot.level];
+        const int64_t elements = element_count(grid.chunk);
         Bytes free = batch.buffer.reserve(
             batch_bytes_per_chunk(work_.sweep.goal, target, slot.level) * work_.sweep.batch_chunks);
         for (const Box& box : batch.boxes) {
@@ -37,24 +50,50 @@ public:
                 arrays_[0].field ? fill_chunk(slot, box, records_.reserve(elements * type_.bytes))
                                  : Bytes{};
             for (size_t n = 0; n < arrays_.size(); ++n) {
-                const int64_t bytes = elements * arrays_[n].element_bytes;
-                const Bytes out = free.first(encoded_bound(bytes));
+                const Bytes out = free.first(encoded_bound(elements * arrays_[n].element_bytes));
                 free = free.subspan(out.size());
-                // What needs no compression is put together where it is sent from.
-                const Bytes chunk = is_raw ? out.first(bytes) : chunk_.reserve(bytes);
-                if (const auto& field = arrays_[n].field) {
-                    unpack_union(*field, records, type_.bytes, chunk);
-                } else {
-                    fill_chunk(slot, box, chunk);
-                }
-                const bool skipped = target.skips_fill && is_all(chunk, arrays_[n].fill);
-                batch.chunks.push_back({{slot.level, n, box},
-                                        out.first(skipped ? 0 : encoders_[n].encode(chunk, out))});
+                batch.chunks.push_back(
+                    {{slot.level, n, box}, out.first(encode_chunk(slot, box, n, records, out))});
             }
         }
     }
 
 private:
+    // Encodes one of a chunk's arrays. Returns its size, which is 0 if it is left out.
+    size_t encode_chunk(const Slot& slot, const Box& box, size_t n, ConstBytes records, Bytes out) {
+        const Target& target = work_.target;
+        const Grid& grid = target.levels[slot.level];
+        const ChunkArray& array = arrays_[n];
+        const int64_t bytes = element_count(grid.chunk) * array.element_bytes;
+        const zstd::Distances distances = neighbour_distances(
+            target.codec, grid.chunk, grid.order, array.element_bytes, array.shuffle_bytes);
+        // What needs no compression is put together where it is sent from.
+        const Bytes chunk = target.codec.compression == Compression::none ? out.first(bytes)
+                                                                          : chunk_.reserve(bytes);
+        if (array.field) {
+            unpack_union(*array.field, records, type_.bytes, chunk);
+        } else if (encoders_[n].starts_with_shuffle(bytes) && fill_planes(slot, box, chunk)) {
+            const bool is_skipped = target.skips_fill && are_planes_of(chunk, array.fill);
+            return is_skipped ? 0 : encoders_[n].encode_planes(chunk, distances, out);
+        } else {
+            fill_chunk(slot, box, chunk);
+        }
+        const bool is_skipped = target.skips_fill && is_all(chunk, array.fill);
+        return is_skipped ? 0 : encoders_[n].encode(chunk, distances, out);
+    }
+
+    // Returns false if the scatter cannot shuffle this box.
+    bool fill_planes(const Slot& slot, const Box& box, Bytes planes) {
+        const Grid& grid = work_.target.levels[slot.level];
+        const Value& fill = work_.target.fill;
+        for (size_t n = 0; n < fill.size() && box.shape != grid.chunk; ++n) {
+            fill_elements(plane_of(planes, n, fill.size()), {&fill[n], 1});
+        }
+        return copier_.copy_shuffled(box.shape,
+                                     slot.view.from(box.origin, slot.box.origin).read_only(),
+                                     packed_strides(grid.chunk, type_.bytes, grid.order), planes);
+    }
+
     Bytes fill_chunk(const Slot& slot, const Box& box, Bytes chunk) {
         const Grid& grid = work_.target.levels[slot.level];
         if (box.shape != grid.chunk) {

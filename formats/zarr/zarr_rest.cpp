@@ -64,7 +64,7 @@ private:
 
     void store_chunk() {
         const Bytes encoded = encoded_.reserve(encoded_bound(std::ssize(chunk_)));
-        const ConstBytes stored = encoded.first(encoder_.encode(chunk_, encoded));
+        const ConstBytes stored = encoded.first(encoder_.encode(chunk_, {1}, encoded));
         store_.put(key_of(stored_chunks_++), stored);
         stored_bytes_ += std::ssize(stored);
         used_ = 0;

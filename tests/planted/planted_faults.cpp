@@ -232,7 +232,7 @@ void planted_shuffle_bits(ConstBytes bytes, Bytes planes) {
     spoil("shuffle bits", planes.data());
 }
 
-// These two are member functions, which get their object as a first argument.
+// These are member functions, which get their object as a first argument.
 void box_copy(BoxCopier* copier, const Shape& shape, const ConstView& source, const View& target);
 WRAP(box_copy, "_ZN5dicer9BoxCopier4copyERKSt6vectorIlSaIlEERKNS_9BasicViewIKSt4byteEERKNS6_IS7_"
                "EE");
@@ -242,14 +242,38 @@ void planted_box_copy(BoxCopier* copier, const Shape& shape, const ConstView& so
     spoil("scatter", target.data);
 }
 
-size_t encode_chunk(Encoder* encoder, ConstBytes chunk, Bytes out);
-WRAP(encode_chunk,
-     "_ZN5dicer7Encoder6encodeESt4spanIKSt4byteLm18446744073709551615EES1_IS2_Lm184467"
-     "44073709551615EE");
-size_t planted_encode_chunk(Encoder* encoder, ConstBytes chunk, Bytes out) {
+bool copy_shuffled(BoxCopier* copier, const Shape& shape, const ConstView& source,
+                   const Shape& strides, Bytes planes);
+WRAP(copy_shuffled, "_ZN5dicer9BoxCopier13copy_shuffledERKSt6vectorIlSaIlEERKNS_"
+                    "9BasicViewIKSt4byteEES5_St4spanIS7_Lm18446744073709551615EE");
+bool planted_copy_shuffled(BoxCopier* copier, const Shape& shape, const ConstView& source,
+                           const Shape& strides, Bytes planes) {
+    const bool is_done = real_copy_shuffled(copier, shape, source, strides, planes);
+    spoil("scatter", planes.data());
+    return is_done;
+}
+
+size_t encode_chunk(Encoder* encoder, ConstBytes chunk, const zstd::Distances& distances,
+                    Bytes out);
+WRAP(encode_chunk, "_ZN5dicer7Encoder6encodeESt4spanIKSt4byteLm18446744073709551615EERKSt5arrayIjLm"
+                   "4EES1_IS2_Lm18446744073709551615EE");
+size_t planted_encode_chunk(Encoder* encoder, ConstBytes chunk, const zstd::Distances& distances,
+                            Bytes out) {
     Value encoded(chunk.begin(), chunk.end());
     spoil("encode", encoded.data()); // before the checksum, which therefore matches
-    return real_encode_chunk(encoder, encoded, out);
+    return real_encode_chunk(encoder, encoded, distances, out);
+}
+
+size_t encode_planes(Encoder* encoder, ConstBytes planes, const zstd::Distances& distances,
+                     Bytes out);
+WRAP(encode_planes,
+     "_ZN5dicer7Encoder13encode_planesESt4spanIKSt4byteLm18446744073709551615EERKSt5arrayIjLm4EES1_"
+     "IS2_Lm18446744073709551615EE");
+size_t planted_encode_planes(Encoder* encoder, ConstBytes planes, const zstd::Distances& distances,
+                             Bytes out) {
+    Value encoded(planes.begin(), planes.end());
+    spoil("encode", encoded.data());
+    return real_encode_planes(encoder, encoded, distances, out);
 }
 
 // Placing and writing

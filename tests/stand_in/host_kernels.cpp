@@ -55,7 +55,7 @@ void compress_on_host(const gpu::CompressionBatch& batch) {
         batch.statuses[n] =
             addresses % gpu::compression_alignment != 0 || batch.input_bytes[n] > batch.longest ? 17
                                                                                                 : 0;
-        batch.output_bytes[n] = compress({batch.inputs[n], batch.input_bytes[n]},
+        batch.output_bytes[n] = compress({batch.inputs[n], batch.input_bytes[n]}, {},
                                          {batch.outputs[n], compressed_bound(batch.longest)});
     }
 }

@@ -23,7 +23,7 @@ Data textured(Random& random, int64_t count, int64_t width, bool all_noise) {
 
 Data encoded(const Codec& codec, int64_t width, const Data& data) {
     Data out(encoded_bound(std::ssize(data)));
-    out.resize(Encoder(codec, width).encode(data, out));
+    out.resize(Encoder(codec, width).encode(data, {1}, out));
     return out;
 }
 
