@@ -161,10 +161,10 @@ Bytes ChunkMover::encoded(ConstBytes elements, Bytes room) {
     size_t turn = 0;
     for (const CodecStep& step : kept_steps_) {
         const Bytes out = encoded_.at(turn++ % 2).reserve(stored_bound(std::ssize(elements)));
-        elements =
-            out.first(step.filter.kind == Filter::bzip2
-                          ? bzip2_into(elements, out)
-                          : Encoder(codec_for_step(step), step.filter.width).encode(elements, out));
+        elements = out.first(
+            step.filter.kind == Filter::bzip2
+                ? bzip2_into(elements, out)
+                : Encoder(codec_for_step(step), step.filter.width).encode(elements, {1}, out));
     }
     const Bytes body = room_for(elements.size(), room);
     if (elements.data() != body.data()) {
