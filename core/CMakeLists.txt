@@ -28,8 +28,8 @@ set_source_files_properties(codec/pictures/jpeg_xr.cpp PROPERTIES SKIP_UNITY_BUI
 dicer_library(dicer_verify FOLDER verify
   SOURCES axis_match.cpp level_check.cpp packed.cpp plain_array.cpp plain_cast.cpp
           plain_decoder.cpp plain_index.cpp plain_recipe.cpp plain_reduce.cpp plain_stack.cpp
-          plain_unfilter.cpp plain_union.cpp stream_witness.cpp tile_choice.cpp verify.cpp
-          window.cpp
+          plain_unfilter.cpp plain_union.cpp stream_witness.cpp strided_copy.cpp tile_choice.cpp
+          verify.cpp window.cpp
   LINKS dicer_decode)
 
 dicer_library(dicer_layout FOLDER layout
@@ -37,11 +37,11 @@ dicer_library(dicer_layout FOLDER layout
   LINKS dicer_array)
 
 dicer_library(dicer_kernels FOLDER kernels
-  SOURCES box_copier.cpp cast.cpp indexed.cpp pair_mean.cpp record_split.cpp reduce.cpp
-          scatter_kernel.cpp shuffle.cpp unions.cpp
+  SOURCES box_copier.cpp cast.cpp cast_block.cpp indexed.cpp pair_mean.cpp record_split.cpp
+          reduce.cpp scatter_kernel.cpp shuffle.cpp unions.cpp
   LINKS dicer_layout PkgConfig::libhwy)
 # These include themselves once for each instruction set.
-set_source_files_properties(kernels/pair_mean.cpp kernels/record_split.cpp
+set_source_files_properties(kernels/cast_block.cpp kernels/pair_mean.cpp kernels/record_split.cpp
   kernels/scatter_kernel.cpp kernels/shuffle.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Highway 1.0.3 falls back to a scalar target under GCC 12, which lacks ConcatEven.
 target_compile_definitions(dicer_kernels PUBLIC HWY_BROKEN_EMU128=0)
@@ -89,7 +89,7 @@ dicer_library(dicer_dataset FOLDER dataset
           format.cpp indices/index_file.cpp opening.cpp output.cpp series/series.cpp
           source_arrays.cpp source_options.cpp stacked.cpp storage.cpp written_record.cpp
           pieces/decoded_pieces.cpp pieces/piece_search.cpp pieces/piece_source.cpp
-          pieces/pieced_container.cpp pieces/pieces_dataset.cpp
+          pieces/pieced_container.cpp pieces/pieces_dataset.cpp pairing.cpp
   LINKS dicer_description dicer_pipeline)
 
 dicer_library(dicer_keep FOLDER keep
@@ -103,7 +103,7 @@ dicer_library(dicer_picture FOLDER picture
 
 dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp coverage.cpp job_loop.cpp keep_option.cpp out_dir.cpp
-          output_check.cpp output_mark.cpp own_copy.cpp pairing.cpp policy.cpp progress_record.cpp
+          output_check.cpp output_mark.cpp own_copy.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
           work_share.cpp copy_option.cpp
   LINKS dicer_keep)

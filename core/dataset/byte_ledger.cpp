@@ -27,11 +27,22 @@ bool ByteLedger::is_subtracted(ByteRange range) const {
            (next != taken_.begin() && std::prev(next)->second - range.offset >= range.size);
 }
 
+ByteRange ByteLedger::trimmed_gap(ByteRange gap) const {
+    if (gap.size < 4 * KiB) { // there may be millions
+        return without_zeros(file_, gap);
+    }
+    const std::pair key(gap.offset, gap.size);
+    if (const auto known = trimmed_.find(key); known != trimmed_.end()) {
+        return known->second;
+    }
+    return trimmed_[key] = without_zeros(file_, gap);
+}
+
 std::vector<ByteRange> ByteLedger::remainder() const {
     std::vector<ByteRange> left;
     int64_t start = 0;
     const auto add_up_to = [&](int64_t end) {
-        if (const ByteRange gap = without_zeros(file_, {start, end - start}); gap.size > 0) {
+        if (const ByteRange gap = trimmed_gap({start, end - start}); gap.size > 0) {
             left.push_back(gap);
         }
     };

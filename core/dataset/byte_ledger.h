@@ -29,9 +29,13 @@ public:
     void report(Inventory& inventory) const;
 
 private:
+    ByteRange trimmed_gap(ByteRange gap) const;
+
     const File& file_;
     int64_t size_;
     std::map<int64_t, int64_t> taken_; // the ends by the starts; no two touch
+    // By offset and size, so that a long gap which has not changed is not read again.
+    mutable std::map<std::pair<int64_t, int64_t>, ByteRange> trimmed_;
 };
 
 // From the first byte of the range that is not zero to the last; empty if there is none.

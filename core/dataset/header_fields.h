@@ -22,6 +22,12 @@ struct HeaderFields {
         return load<T>(word.data());
     }
 
+    // A 64-bit size or offset. One that no file could have is cut down, so that sums cannot
+    // overflow.
+    int64_t long_size(size_t offset) const {
+        return static_cast<int64_t>(std::min<uint64_t>(number<uint64_t>(offset), max_array_bytes));
+    }
+
     std::string text(size_t offset, size_t size) const {
         const std::string_view field = bytes.substr(offset, size);
         return std::string(trimmed(field.substr(0, field.find('\0'))));

@@ -2,6 +2,7 @@
 
 #include "core/codec/hash.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/pairing.h"
 
 #include <algorithm>
 #include <map>
@@ -94,21 +95,24 @@ void SourceArrays::open_other_inputs() {
     }
 }
 
-// By the names that a gather of all the fields would have given the buffers.
+// As `verify` pairs a gather of all the fields with its buffers.
 void SourceArrays::pair_with_fields() {
     fields_ = open_container(request_.indexing.into, {}, context_);
-    const std::vector<std::string> ids = ids_of(arrays_in(fields_));
-    std::map<std::string, std::string> by_path;
-    for (const std::string& path : leaf_paths(ids)) {
-        by_path.emplace(path, ids[by_path.size()]);
+    const std::vector<Entry> fields = arrays_in(fields_);
+    const std::vector<std::string> buffer_ids = pair_arrays(fields, entries_, [&](size_t n) {
+        return open_entry(fields_, fields[n].id, 0).description.info.name;
+    });
+    std::map<std::string, std::string> by_buffer;
+    for (size_t n = 0; n < buffer_ids.size(); ++n) {
+        by_buffer.emplace(buffer_ids[n], fields[n].id);
     }
-    for (const std::string& path : leaf_paths(ids_of(entries_))) {
-        if (!by_path.contains(path) || ids.size() != entries_.size()) {
-            fail("--array all: {} and {} must hold arrays of the same names; scatter each with "
-                 "--array NAME and --into FILE:NAME",
-                 request_.name, request_.indexing.into);
-        }
-        field_ids_.push_back(by_path.at(path));
+    if (by_buffer.size() != entries_.size() || fields.size() != entries_.size()) {
+        fail("--array all: {} and {} must hold arrays of the same names; scatter each with "
+             "--array NAME and --into FILE:NAME",
+             request_.name, request_.indexing.into);
+    }
+    for (const Entry& buffer : entries_) {
+        field_ids_.push_back(by_buffer.at(buffer.id));
     }
 }
 

@@ -15,17 +15,12 @@ constexpr int64_t locator_bytes = 20;
 constexpr int64_t zip64_end_bytes = 56;
 constexpr size_t central_header_bytes = 46;
 constexpr int64_t local_header_bytes = 30;
-constexpr uint32_t in_extra_field = 0xffffffff;
 
 // Empty unless the file has that many bytes there, which start with the mark.
 std::string record_at(const File& file, ByteRange range, std::string_view mark) {
     const std::string bytes =
         range.offset >= 0 && range.end() <= file.size() ? bytes_in(file, range) : "";
     return bytes.starts_with(mark) ? bytes : "";
-}
-
-int64_t wide_number(const HeaderFields& fields, size_t at) {
-    return static_cast<int64_t>(std::min<uint64_t>(fields.number<uint64_t>(at), max_array_bytes));
 }
 
 std::string_view zip64_field(std::string_view extra) {
@@ -47,7 +42,7 @@ ByteRange entry_range(const File& file, const HeaderFields& central, std::string
         if (central.number<uint32_t>(at) != in_extra_field || wide.size() < 8) {
             return central.number<uint32_t>(at);
         }
-        return wide_number({std::exchange(wide, wide.substr(8))}, 0);
+        return HeaderFields{std::exchange(wide, wide.substr(8))}.long_size(0);
     };
     const int64_t size = next_number(24);
     const int64_t stored = next_number(20);
@@ -86,14 +81,16 @@ ByteRange subtract_end(const File& file, std::string_view usual_comment, ByteLed
         inventory.add_note("the comment of " + file.name());
     }
     const std::string locator = record_at(file, {offset - locator_bytes, locator_bytes}, "PK\6\7");
-    const ByteRange place{locator.empty() ? -1 : wide_number({locator}, 8), zip64_end_bytes};
+    const ByteRange place{locator.empty() ? -1 : HeaderFields{locator}.long_size(8),
+                          zip64_end_bytes};
     const std::string wide_end = record_at(file, place, "PK\6\6");
     if (wide_end.empty()) {
         return {end.number<uint32_t>(16), end.number<uint32_t>(12)};
     }
     ledger.subtract({offset - locator_bytes, locator_bytes});
     ledger.subtract(place);
-    return {wide_number({wide_end}, 48), wide_number({wide_end}, 40)};
+    const HeaderFields wide{wide_end};
+    return {wide.long_size(48), wide.long_size(40)};
 }
 
 } // namespace

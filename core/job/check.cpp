@@ -2,11 +2,11 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/dataset/pairing.h"
 #include "core/dataset/source_arrays.h"
 #include "core/job/coverage.h"
 #include "core/job/keep_option.h"
 #include "core/job/own_copy.h"
-#include "core/job/pairing.h"
 #include "core/job/units.h"
 
 #include <algorithm>

@@ -49,16 +49,9 @@ bool holds_meaning(const Description& source, const Description& output, size_t 
 } // namespace
 
 void Coverage::add_source(const Description& source) {
-    for (const std::string& part : source.not_covered) {
-        if (noted_.insert(part).second) {
-            not_covered_.push_back(part);
-        }
-    }
-    for (const std::string& part : source.uncertain) {
-        if (noted_.insert(part).second) {
-            uncertain_.push_back(part);
-        }
-    }
+    const auto is_new = [&](const std::string& part) { return noted_.insert(part).second; };
+    std::ranges::copy_if(source.not_covered, std::back_inserter(not_covered_), is_new);
+    std::ranges::copy_if(source.uncertain, std::back_inserter(uncertain_), is_new);
     if (takes_inventory_) {
         std::ranges::copy(source.inventories, std::back_inserter(inventories_));
     }

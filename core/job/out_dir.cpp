@@ -59,6 +59,7 @@ void convert_each(const OutDirRequest& request, const Context& context, const Ou
         ConvertRequest one = request.common;
         one.source.name = request.sources[n];
         one.destination = destinations[n];
+        one.policy.is_in_out_dir = true;
         return plan_conversion(std::move(one), own);
     };
     const auto attempt = [&](size_t n, const std::function<void()>& convert) {

@@ -91,6 +91,9 @@ void FileNames::add(const Description& array) {
 
 std::string shared_with_source(const FileNames& source, const FileNames& output,
                                const Context& context) {
+    const auto shared = [](const Path& path) {
+        return path.string() + " belongs to both the source and the output, which is no copy";
+    };
     std::set<Path> deleted;
     std::set<std::string> identities;
     for (const Path& path : source.paths()) {
@@ -103,15 +106,13 @@ std::string shared_with_source(const FileNames& source, const FileNames& output,
         if (identities.contains(identity_of(path)) ||
             std::ranges::any_of(names,
                                 [&](const Path& name) { return lies_in_any(name, deleted); })) {
-            return path.string() + " belongs to both the source and the output, which is no copy";
+            return shared(path);
         }
         needed.insert(names.back());
     }
     const auto within =
         std::ranges::find_if(deleted, [&](const Path& path) { return lies_in_any(path, needed); });
-    return within == deleted.end()
-               ? ""
-               : within->string() + " belongs to both the source and the output, which is no copy";
+    return within == deleted.end() ? "" : shared(*within);
 }
 
 } // namespace dicer

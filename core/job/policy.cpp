@@ -39,9 +39,10 @@ void refuse_overlap(const Path& path, const Path& source) {
 
 Path partial_name(const Path& destination) { return destination.string() + ".partial"; }
 
-std::string way_past(const Path& destination, const OutputFormat& format) {
-    constexpr std::string_view other_name =
-        "choose another name, or use --out-dir to convert several files";
+std::string way_past(const Path& destination, const OutputFormat& format, const Policy& policy) {
+    const std::string_view other_name =
+        policy.is_in_out_dir ? "choose another folder"
+                             : "choose another name, or use --out-dir to convert several files";
     if (format.authorship == nullptr && !can_hold_mark(destination)) {
         return fmt::format("if it is an earlier output, --overwrite replaces it; if not, {}",
                            other_name);
@@ -112,7 +113,7 @@ void check_destination(const Path& destination, const OutputFormat& format, cons
                  path.string(), format.name);
         }
         if (!may_exist && finished) {
-            fail("{} already exists; {}", path.string(), way_past(path, format));
+            fail("{} already exists; {}", path.string(), way_past(path, format, policy));
         }
         // A live run may have left an older output waiting under the working name.
         if (policy.overwrite && (finished || format.is_folder)) {

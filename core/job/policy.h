@@ -14,6 +14,7 @@ struct Policy {
     bool no_sync = false;
     std::optional<Share> share; // --part
     bool finishes = false;      // --finish
+    bool is_in_out_dir = false; // so the user did not choose its name
 
     bool is_shared() const { return share || finishes; }
 };
@@ -22,7 +23,7 @@ Path partial_name(const Path& destination);
 
 // What to tell a user who finds this finished output in the way. Only one that dicer wrote, and
 // that nobody has added to, gets the advice to replace it.
-std::string way_past(const Path& destination, const OutputFormat& format);
+std::string way_past(const Path& destination, const OutputFormat& format, const Policy& policy);
 
 // Fails if replacing the output would remove something that another program has put into it.
 void refuse_additions(const Path& destination, const OutputFormat& format);

@@ -272,7 +272,8 @@ private:
             policy_.overwrite = policy_.overwrite || member(recorded, "overwrite") == true;
         }
         if (!policy_.overwrite && !policy_.live && is_present(with_companion(destination_))) {
-            fail("{} already exists; {}", destination_.string(), way_past(destination_, format_));
+            fail("{} already exists; {}", destination_.string(),
+                 way_past(destination_, format_, policy_));
         }
         place_.resumes = !recorded.is_null();
         kept_ = place_.resumes;

@@ -188,7 +188,7 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
     if (policy.overwrite) {
         refuse_additions(url, format);
     } else if (!policy.resume && finished) {
-        fail("{} already exists; {}", url, way_past(url, format));
+        fail("{} already exists; {}", url, way_past(url, format, policy));
     } else if (!policy.resume && !policy.is_shared()) {
         fail("{} already exists, from a run that has not finished; add --resume to go on, or "
              "--overwrite to replace it",

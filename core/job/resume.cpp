@@ -245,7 +245,7 @@ bool is_done(const Conversion& job, const Destination& destination, const Planne
     if (!is_same && !job.request.policy.overwrite) {
         fail("{} exists, but is not what this source and these options give: one of them has "
              "changed; {}",
-             name, way_past(name, job.format()));
+             name, way_past(name, job.format(), job.request.policy));
     }
     return is_same;
 }

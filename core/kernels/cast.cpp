@@ -1,87 +1,84 @@
 #include "core/kernels/cast.h"
 
-#include <limits>
-#include <utility>
+#include "core/kernels/cast_block.h"
+
+#include <algorithm>
+#include <array>
 
 namespace dicer {
 namespace {
 
-// One past the largest value of an integer type: a power of two, so exact in any float.
-template <class Integer>
-constexpr double past_end = 2 * static_cast<double>(std::numeric_limits<Integer>::max() / 2 + 1);
+using CastScratch = std::array<std::byte, cast_block_elements * sizeof(double)>;
 
-template <class To, class From> To nearest_integer(From value) {
-    constexpr To lowest = std::numeric_limits<To>::min();
-    constexpr To highest = std::numeric_limits<To>::max();
-    if constexpr (std::is_integral_v<From>) {
-        return std::cmp_less(value, lowest)       ? lowest
-               : std::cmp_greater(value, highest) ? highest
-                                                  : static_cast<To>(value);
-    } else {
-        const double whole = std::rint(static_cast<double>(value));
-        return std::isnan(whole)                     ? To{0}
-               : whole < static_cast<double>(lowest) ? lowest
-               : whole >= past_end<To>               ? highest
-                                                     : static_cast<To>(whole);
+ElementType real_type(const ElementType& type) {
+    if (!is_numeric(type)) {
+        fail("{} elements are not numbers", type_name(type));
     }
+    return type.kind == Kind::complex ? ElementType{Kind::real, type.bytes / 2} : type;
 }
 
-template <class A, class B> bool same_number(A a, B b) {
-    if constexpr (std::is_integral_v<A> && std::is_integral_v<B>) {
-        return std::cmp_equal(a, b);
-    } else if constexpr (std::is_integral_v<A>) {
-        const auto wide = static_cast<double>(b);
-        // A 64-bit integer may round on its way to double, so it must also come back.
-        return static_cast<double>(a) == wide &&
-               (sizeof(A) < 8 || (wide < past_end<A> && static_cast<A>(wide) == a));
-    } else if constexpr (std::is_integral_v<B>) {
-        return same_number(b, a);
-    } else {
-        return static_cast<double>(a) == static_cast<double>(b) || (std::isnan(a) && std::isnan(b));
-    }
-}
-
-// Returns whether the value stayed the same.
-template <class From, class To> bool cast(From from, To& to) {
-    if constexpr (is_complex<From> && is_complex<To>) {
-        const bool real_kept = cast(from.real, to.real);
-        return cast(from.imag, to.imag) && real_kept;
-    } else if constexpr (is_complex<From>) {
-        return cast(from.real, to) && from.imag == 0;
-    } else if constexpr (is_complex<To>) {
-        to.imag = 0;
-        return cast(from, to.real);
-    } else {
-        const auto value = number(from);
-        if constexpr (is_float<To>) {
-            to = rounded_float<To>(value);
-        } else if constexpr (std::is_same_v<To, Bool>) {
-            to = static_cast<Bool>(value != 0);
-        } else {
-            to = nearest_integer<To>(value);
-        }
-        return same_number(value, number(to));
-    }
-}
-
-template <class From, class To> std::optional<int64_t> cast_all(ConstBytes source, Bytes target) {
-    const size_t count = source.size() / sizeof(From);
-    size_t first_changed = count;
+// Returns the position of the first number that has an imaginary part, or else `count`.
+template <class Part> size_t take_real_parts(const std::byte* from, size_t count, std::byte* to) {
+    size_t first = count;
     for (size_t i = count; i-- > 0;) {
-        To result{};
-        first_changed = cast(load<From>(&source[i * sizeof(From)]), result) ? first_changed : i;
-        store(&target[i * sizeof(To)], result);
+        const auto value = load<Complex<Part>>(from + i * sizeof(Complex<Part>));
+        store(to + i * sizeof(Part), value.real);
+        first = value.imag == 0 ? first : i;
     }
-    return first_changed == count ? std::nullopt : std::optional<int64_t>(first_changed);
+    return first;
+}
+
+template <class Part> void make_complex(const std::byte* from, size_t count, std::byte* to) {
+    for (size_t i = 0; i < count; ++i) {
+        store(to + i * sizeof(Complex<Part>),
+              Complex<Part>{load<Part>(from + i * sizeof(Part)), 0});
+    }
 }
 
 } // namespace
 
 std::optional<int64_t> cast_elements(const ElementType& from, ConstBytes source,
                                      const ElementType& to, Bytes target) {
-    return visit_numeric(from, [&]<class From>(From) {
-        return visit_numeric(to, [&]<class To>(To) { return cast_all<From, To>(source, target); });
-    });
+    const ElementType from_part = real_type(from);
+    const ElementType to_part = real_type(to);
+    const bool from_complex = from.kind == Kind::complex;
+    const bool to_complex = to.kind == Kind::complex;
+    const int64_t parts = from_complex && to_complex ? 2 : 1; // each is then cast by itself
+    const auto from_step = static_cast<size_t>(from.bytes / parts);
+    const auto to_step = static_cast<size_t>(to.bytes / parts);
+    const auto take_real = from_part.bytes == 4 ? take_real_parts<float> : take_real_parts<double>;
+    const auto add_zeros = to_part.bytes == 4 ? make_complex<float> : make_complex<double>;
+
+    alignas(64) CastScratch before{};
+    alignas(64) CastScratch after{};
+    std::optional<int64_t> changed;
+    const size_t total = source.size() / from_step;
+    for (size_t first = 0; first < total; first += cast_block_elements) {
+        const size_t count = std::min(cast_block_elements, total - first);
+        const bool is_short = count < cast_block_elements;
+        const std::byte* in = &source[first * from_step];
+        std::byte* out = &target[first * to_step];
+        size_t kept = count;
+        if (from_complex && !to_complex) {
+            kept = take_real(in, count, before.data());
+            in = before.data();
+        } else if (is_short) {
+            std::copy_n(in, count * from_step, before.data());
+            in = before.data();
+        }
+        const bool adds_zeros = to_complex && !from_complex;
+        kept = std::min(kept, cast_block(from_part, in, to_part,
+                                         adds_zeros || is_short ? after.data() : out, !changed));
+        if (adds_zeros) {
+            add_zeros(after.data(), count, out);
+        } else if (is_short) {
+            std::copy_n(after.data(), count * to_step, out);
+        }
+        if (!changed && kept < count) {
+            changed = static_cast<int64_t>(first + kept) / parts;
+        }
+    }
+    return changed;
 }
 
 } // namespace dicer

@@ -1,17 +1,35 @@
 #include "core/verify/packed.h"
 
+#include "core/array/layout.h"
+#include "core/array/portable.h"
+#include "core/verify/strided_copy.h"
+#include "core/verify/window.h"
+
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 namespace dicer {
 namespace {
 
-// With a constant `bytes` this inlines to one move per element.
-inline void pick(const std::byte* from, int64_t stride, int64_t count, std::byte* to,
-                 size_t bytes) {
-    for (int64_t i = 0; i < count; ++i, from += stride, to += bytes) {
-        std::memcpy(to, from, bytes);
+template <class Word> int64_t count_unlike_words(ConstBytes elements, ConstBytes value) {
+    constexpr size_t run = 64; // a fixed length, for which the compiler makes vector code
+    const auto usual = load<Word>(value.data());
+    const size_t total = elements.size() / sizeof(Word);
+    int64_t count = 0;
+    size_t first = 0;
+    for (; first + run <= total; first += run) {
+        Word in_run = 0;
+        for (size_t i = 0; i < run; ++i) {
+            const bool differs = load<Word>(elements.data() + (first + i) * sizeof(Word)) != usual;
+            in_run = static_cast<Word>(in_run + (differs ? 1 : 0));
+        }
+        count += static_cast<int64_t>(in_run);
     }
+    for (; first < total; ++first) {
+        count += load<Word>(&elements[first * sizeof(Word)]) != usual ? 1 : 0;
+    }
+    return count;
 }
 
 } // namespace
@@ -58,92 +76,101 @@ Box nth_tile(const Box& box, const Shape& tile, int64_t number) {
 void for_each_common_run(const Box& a, const Box& b, const VisitRun& visit) {
     const Box both = overlap(a, b);
     const int64_t total = element_count(both.shape);
+    if (total == 0) {
+        return;
+    }
     size_t outer = both.shape.size() - 1;
     int64_t run = both.shape[outer];
     while (outer > 0 && both.shape[outer] == a.shape[outer] && a.shape[outer] == b.shape[outer]) {
         run *= both.shape[--outer];
     }
-    Shape point = both.origin;
+    const Shape a_steps = packed_strides(a.shape, 1);
+    const Shape b_steps = packed_strides(b.shape, 1);
+    int64_t in_a = ravel(both.origin, a);
+    int64_t in_b = ravel(both.origin, b);
+    Shape index(outer, 0);
     for (int64_t done = 0; done < total; done += run) {
-        visit(ravel(point, a), ravel(point, b), run);
-        for (size_t d = outer; d-- > 0 && ++point[d] == both.end(d);) {
-            point[d] = both.origin[d];
+        visit(in_a, in_b, run);
+        for (size_t d = outer; d-- > 0;) {
+            const bool wraps = ++index[d] == both.shape[d];
+            const int64_t steps = wraps ? 1 - both.shape[d] : 1;
+            in_a += steps * a_steps[d];
+            in_b += steps * b_steps[d];
+            if (!wraps) {
+                break;
+            }
+            index[d] = 0;
         }
     }
 }
 
 void copy_overlap(const Box& from_box, ConstBytes from, const Box& to_box, Bytes to,
                   int64_t element_bytes) {
-    const Box both = overlap(from_box, to_box);
-    const size_t rank = both.shape.size();
-    const int64_t from_step = from_box.shape.back() * element_bytes;
-    const int64_t to_step = to_box.shape.back() * element_bytes;
-    if (rank > 1 && both.shape.back() == 1 && from_step != to_step) { // a column at a time
-        Shape column(rank, 1);
-        column[rank - 2] = std::max<int64_t>(1, both.shape[rank - 2]);
-        for (int64_t n = 0, count = tile_count(both, column); n < count; ++n) {
-            const Shape top = nth_tile(both, column, n).origin;
-            const std::byte* source = &from[ravel(top, from_box) * element_bytes];
-            std::byte* target = &to[ravel(top, to_box) * element_bytes];
-            for (int64_t i = 0; i < column[rank - 2]; ++i) {
-                std::memcpy(target + i * to_step, source + i * from_step,
-                            static_cast<size_t>(element_bytes));
-            }
-        }
-        return;
+    if (const Box both = overlap(from_box, to_box); element_count(both.shape) > 0) {
+        copy_into(&from[ravel(both.origin, from_box) * element_bytes],
+                  packed_strides(from_box.shape, element_bytes), both, to_box, to, element_bytes);
     }
-    for_each_common_run(from_box, to_box, [&](int64_t source, int64_t target, int64_t count) {
-        std::memcpy(&to[target * element_bytes], &from[source * element_bytes],
-                    static_cast<size_t>(count * element_bytes));
-    });
+}
+
+void copy_into(const std::byte* from, const Shape& strides, const Box& part, const Box& to_box,
+               Bytes to, int64_t element_bytes) {
+    copy_elements(from, strides, &to[ravel(part.origin, to_box) * element_bytes],
+                  packed_strides(to_box.shape, element_bytes), part.shape, element_bytes);
 }
 
 void copy_strided(const std::byte* from, const Shape& strides, const Shape& shape, Bytes to,
                   int64_t element_bytes) {
-    const int64_t width = shape.back();
-    Shape point(shape.size(), 0);
-    for (int64_t at = 0; at < std::ssize(to); at += width * element_bytes) {
-        const std::byte* row = from;
-        for (size_t d = 0; d + 1 < shape.size(); ++d) {
-            row += point[d] * strides[d];
-        }
-        switch (element_bytes) {
-        case 1:
-            pick(row, strides.back(), width, &to[at], 1);
-            break;
-        case 2:
-            pick(row, strides.back(), width, &to[at], 2);
-            break;
-        case 4:
-            pick(row, strides.back(), width, &to[at], 4);
-            break;
-        default:
-            pick(row, strides.back(), width, &to[at], static_cast<size_t>(element_bytes));
-        }
-        for (size_t d = shape.size() - 1; d-- > 0 && ++point[d] == shape[d];) {
-            point[d] = 0;
-        }
-    }
+    copy_elements(from, strides, to.data(), packed_strides(shape, element_bytes), shape,
+                  element_bytes);
 }
 
 bool padding_holds(const Box& box, ConstBytes chunk, const Box& array, ConstBytes fill) {
-    if (overlap(box, array).shape == box.shape) {
-        return true;
+    constexpr int64_t piece_bytes = 32 * KiB;
+    const int64_t bytes = std::ssize(fill);
+    const Box inside = overlap(box, array);
+    std::vector<std::byte> held;
+    Box left = box;
+    // The padding is a slab for each axis, each within the array along the axes before it.
+    for (size_t d = 0; d < box.shape.size() && element_count(left.shape) > 0; ++d) {
+        if (inside.shape[d] == box.shape[d]) {
+            continue;
+        }
+        Box slab = left;
+        slab.origin[d] += inside.shape[d];
+        slab.shape[d] -= inside.shape[d];
+        left.shape[d] = inside.shape[d];
+        const Shape tile = lengthened(Shape(box.shape.size(), 1), slab.shape, piece_bytes / bytes);
+        for (int64_t n = 0, count = tile_count(slab, tile); n < count; ++n) {
+            const Box piece = nth_tile(slab, tile, n);
+            held.resize(static_cast<size_t>(element_count(piece.shape) * bytes));
+            copy_overlap(box, chunk, piece, held, bytes);
+            if (std::memcmp(held.data(), fill.data(), fill.size()) != 0 ||
+                std::memcmp(held.data(), held.data() + bytes, held.size() - fill.size()) != 0) {
+                return false;
+            }
+        }
     }
-    bool clean = true;
-    size_t checked = 0;
-    const auto check_to = [&](size_t end) {
-        const ConstBytes gap = chunk.subspan(checked, end - checked);
-        clean = clean && (gap.empty() || (std::ranges::equal(gap.first(fill.size()), fill) &&
-                                          std::memcmp(gap.data(), gap.data() + fill.size(),
-                                                      gap.size() - fill.size()) == 0));
-    };
-    for_each_common_run(box, array, [&](int64_t at, int64_t, int64_t count) {
-        check_to(at * fill.size());
-        checked = (at + count) * fill.size();
-    });
-    check_to(chunk.size());
-    return clean;
+    return true;
+}
+
+int64_t count_unlike(ConstBytes elements, ConstBytes value) {
+    switch (value.size()) {
+    case 1:
+        return count_unlike_words<uint8_t>(elements, value);
+    case 2:
+        return count_unlike_words<uint16_t>(elements, value);
+    case 4:
+        return count_unlike_words<uint32_t>(elements, value);
+    case 8:
+        return count_unlike_words<uint64_t>(elements, value);
+    default:
+        break;
+    }
+    int64_t count = 0;
+    for (size_t at = 0; at < elements.size(); at += value.size()) {
+        count += std::memcmp(&elements[at], value.data(), value.size()) != 0 ? 1 : 0;
+    }
+    return count;
 }
 
 void repeat_value(ConstBytes value, Bytes out) {

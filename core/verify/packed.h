@@ -1,5 +1,5 @@
 // Addressing for `verify`, which shares none with the converter: boxes packed in C order, found by
-// division and remainder and moved row by row.
+// division and remainder.
 #pragma once
 
 #include "core/array/shape.h"
@@ -25,12 +25,20 @@ void for_each_common_run(const Box& a, const Box& b, const VisitRun& visit);
 void copy_overlap(const Box& from_box, ConstBytes from, const Box& to_box, Bytes to,
                   int64_t element_bytes);
 
+// Fills `part`, which is not empty and lies in `to_box`, from elements that are `strides` bytes
+// apart.
+void copy_into(const std::byte* from, const Shape& strides, const Box& part, const Box& to_box,
+               Bytes to, int64_t element_bytes);
+
 // Fills `to`, of `shape`, from elements that lie `strides` bytes apart.
 void copy_strided(const std::byte* from, const Shape& strides, const Shape& shape, Bytes to,
                   int64_t element_bytes);
 
-// Whether all of `chunk`, which holds `box`, is `fill` where it lies outside `array`.
+// Whether all of `chunk`, which holds `box`, is `fill` where it lies past the end of `array`.
 bool padding_holds(const Box& box, ConstBytes chunk, const Box& array, ConstBytes fill);
+
+// How many of the elements have other bits than `value`.
+int64_t count_unlike(ConstBytes elements, ConstBytes value);
 
 void repeat_value(ConstBytes value, Bytes out);
 void reverse_words(Bytes words, int64_t word_bytes);

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t long_read_bytes = 16 * KiB;
 constexpr int64_t stretch_bytes = 256 * KiB;
+constexpr int64_t bundle_bytes = 2 * stretch_bytes;
 
 // Visits the grid's blocks that `box` touches.
 void for_each_block(const Box& box, const Shape& block,
@@ -46,6 +47,21 @@ Shape stretch_within(const Shape& shape, const Shape& strides, int64_t element_b
     return stretch;
 }
 
+// From one row of the value, since a run is quicker to copy than its elements.
+void fill_part(const Value& fill, const Box& part, const Box& box, Bytes out) {
+    const int64_t bytes = std::ssize(fill);
+    Value row(
+        static_cast<size_t>(std::min(part.shape.back(), ceil_div(long_read_bytes, bytes)) * bytes));
+    repeat_value(fill, row);
+    Shape strides(part.shape.size(), 0);
+    strides.back() = bytes;
+    Shape piece = part.shape;
+    piece.back() = std::ssize(row) / bytes;
+    for (int64_t n = 0, count = tile_count(part, piece); n < count; ++n) {
+        copy_into(row.data(), strides, nth_tile(part, piece, n), box, out, bytes);
+    }
+}
+
 class FlatRows {
 public:
     FlatRows(std::shared_ptr<const File> file, Layout layout, int64_t element_bytes)
@@ -54,40 +70,71 @@ public:
     void read(const Box& box, Bytes out) {
         for_each_block(box, layout_.tile, [&](const Shape&, const Box& tile) {
             const Box part = overlap(tile, box);
-            const Shape stretch =
-                stretch_within(part.shape, layout_.strides, bytes_, stretch_bytes);
-            for (int64_t n = 0, count = tile_count(part, stretch); n < count; ++n) {
-                read_stretch(nth_tile(part, stretch, n), box, out);
+            const auto [stretch, bundle] = cut_for(part.shape);
+            for (int64_t n = 0, count = tile_count(part, bundle); n < count; ++n) {
+                read_bundle(nth_tile(part, bundle, n), stretch, box, out);
             }
         });
     }
 
 private:
-    void read_stretch(const Box& stretch, const Box& box, Bytes out) {
-        int64_t start = layout_.offset;
-        int64_t length = bytes_;
-        bool in_c_order = true;
-        for (size_t d = box.shape.size(); d-- > 0;) {
-            start += stretch.origin[d] / layout_.tile[d] * layout_.tile_strides[d] +
-                     stretch.origin[d] % layout_.tile[d] * layout_.strides[d];
-            in_c_order = in_c_order && (stretch.shape[d] == 1 || layout_.strides[d] == length);
-            length += (stretch.shape[d] - 1) * layout_.strides[d];
+    struct Cut {
+        Shape stretch; // read by one call
+        Shape bundle;  // the stretches that are moved together
+    };
+
+    // One stretch would give a few bytes of each of the box's rows, if the file's fast axes are
+    // others. So shorter ones are bundled along the last axes, in which each is one element thick.
+    Cut cut_for(const Shape& shape) const {
+        const Shape stretch = stretch_within(shape, layout_.strides, bytes_, long_read_bytes);
+        Shape bundle = stretch;
+        int64_t room = bundle_bytes / span_of(stretch);
+        for (size_t d = shape.size(); d-- > 0 && room > 1 && stretch[d] == 1;) {
+            bundle[d] = std::min(shape[d], room);
+            room /= bundle[d];
         }
-        Bytes elements = stored_.reserve(length);
-        file_->read_at(start, elements);
-        if (!in_c_order) {
-            const Bytes packed = packed_.reserve(element_count(stretch.shape) * bytes_);
-            copy_strided(elements.data(), layout_.strides, stretch.shape, packed, bytes_);
-            elements = packed;
+        if (bundle != stretch) {
+            return {stretch, bundle};
         }
-        copy_overlap(stretch, elements, box, out, bytes_);
+        const Shape alone = stretch_within(shape, layout_.strides, bytes_, stretch_bytes);
+        return {alone, alone};
+    }
+
+    int64_t span_of(const Shape& shape) const {
+        int64_t span = bytes_;
+        for (size_t d = 0; d < shape.size(); ++d) {
+            span += (shape[d] - 1) * layout_.strides[d];
+        }
+        return span;
+    }
+
+    void read_bundle(const Box& bundle, const Shape& usual_stretch, const Box& box, Bytes out) {
+        const Shape stretch = clamp_to(usual_stretch, bundle.shape);
+        const Shape grid = grid_shape(bundle.shape, stretch);
+        const int64_t span = span_of(stretch);
+        const int64_t count = element_count(grid);
+        const Bytes stored = stored_.reserve(count * span);
+        for (int64_t n = 0; n < count; ++n) {
+            const Shape index = unravel(n, grid);
+            int64_t start = layout_.offset;
+            for (size_t d = 0; d < grid.size(); ++d) {
+                const int64_t at = bundle.origin[d] + index[d];
+                start += at / layout_.tile[d] * layout_.tile_strides[d] +
+                         at % layout_.tile[d] * layout_.strides[d];
+            }
+            file_->read_at(start, stored.subspan(n * span, span));
+        }
+        Shape strides = packed_strides(grid, span);
+        for (size_t d = 0; d < grid.size(); ++d) {
+            strides[d] = grid[d] > 1 ? strides[d] : layout_.strides[d];
+        }
+        copy_into(stored.data(), strides, bundle, box, out, bytes_);
     }
 
     std::shared_ptr<const File> file_;
     Layout layout_;
     int64_t bytes_;
     Buffer stored_;
-    Buffer packed_;
 };
 
 } // namespace
@@ -97,7 +144,7 @@ PlainArray plain_flat(ArrayInfo info, const std::shared_ptr<const File>& file, c
     const ElementType type = info.type;
     return {.info = std::move(info),
             .block = stretch_within(layout.tile, layout.strides, type.bytes, long_read_bytes),
-            .reader_bytes = 2 * stretch_bytes,
+            .reader_bytes = bundle_bytes,
             .open =
                 [=] {
                     return [=, rows = std::make_shared<FlatRows>(file, layout, type.bytes)](
@@ -117,9 +164,7 @@ PlainRead plain_blocks(const Shape& block, const Value& fill, DecodeBlock decode
                 copy_overlap(extent, stored, box, out, bytes);
                 return;
             }
-            for_each_common_run(extent, box, [&](int64_t, int64_t at, int64_t count) {
-                repeat_value(fill, out.subspan(at * bytes, count * bytes));
-            });
+            fill_part(fill, overlap(extent, box), box, out);
         });
     };
 }

@@ -4,7 +4,8 @@
 
 namespace dicer {
 
-// --astype, by way of long double. Unless `force`, a value that would change is an error.
+// --astype, by way of a float that holds both types. Unless `force`, a value that would change is
+// an error.
 void plain_cast(const ElementType& from, ConstBytes in, const ElementType& to, Bytes out,
                 bool force);
 

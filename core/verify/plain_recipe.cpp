@@ -47,29 +47,34 @@ class RememberedCast {
 public:
     static constexpr int64_t values = 1 << 16;
 
-    RememberedCast(PlainMap cast, int64_t from_bytes, int64_t to_bytes)
-        : cast_(std::move(cast)), from_bytes_(from_bytes), to_bytes_(to_bytes) {}
+    RememberedCast(PlainMap cast, int64_t from_bytes, ElementType to)
+        : cast_(std::move(cast)), from_bytes_(from_bytes), to_(std::move(to)) {}
 
     void operator()(ConstBytes in, Bytes out) {
         is_known_.resize(values);
-        results_.resize(values * to_bytes_);
-        for (size_t n = 0; n < in.size() / from_bytes_; ++n) {
-            const ConstBytes element = in.subspan(n * from_bytes_, from_bytes_);
-            const size_t key = 256 * std::to_integer<size_t>(element.back()) +
-                               std::to_integer<size_t>(element.front());
-            const Bytes result = Bytes(results_).subspan(key * to_bytes_, to_bytes_);
-            if (is_known_[key] == 0) {
-                cast_(element, result);
-                is_known_[key] = 1;
-            }
-            std::ranges::copy(result, &out[n * to_bytes_]);
-        }
+        results_.resize(values * to_.bytes);
+        visit_numeric(to_, [&]<class To>(To) { look_up<sizeof(To)>(in, out.data()); });
     }
 
 private:
+    template <size_t to_bytes> void look_up(ConstBytes in, std::byte* out) {
+        const size_t step = from_bytes_;
+        uint8_t* const is_known = is_known_.data();
+        std::byte* const results = results_.data();
+        for (size_t at = 0; at < in.size(); at += step, out += to_bytes) {
+            const size_t key =
+                256 * std::to_integer<size_t>(in[at + step - 1]) + std::to_integer<size_t>(in[at]);
+            if (is_known[key] == 0) {
+                cast_(in.subspan(at, step), {results + key * to_bytes, to_bytes});
+                is_known[key] = 1;
+            }
+            memcpy(out, results + key * to_bytes, to_bytes);
+        }
+    }
+
     PlainMap cast_;
     size_t from_bytes_;
-    size_t to_bytes_;
+    ElementType to_;
     std::vector<uint8_t> is_known_;
     std::vector<std::byte> results_;
 };
@@ -78,7 +83,7 @@ PlainArray plain_as_type(PlainArray inner, const ElementType& to, bool force) {
     const ElementType from = inner.info.type;
     PlainMap cast = [=](ConstBytes in, Bytes out) { plain_cast(from, in, to, out, force); };
     if (from.bytes <= 2) {
-        cast = RememberedCast(cast, from.bytes, to.bytes);
+        cast = RememberedCast(cast, from.bytes, to);
         inner.reader_bytes += RememberedCast::values * (to.bytes + 1);
     }
     return plain_mapped(std::move(inner), to, std::move(cast));
@@ -105,12 +110,11 @@ PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
     }
     const int64_t bytes = inner.info.type.bytes;
     const Shape tile = stepped_tile(array, ranges);
-    array.reader_bytes += element_count(source_box(whole(tile), ranges).shape) *
-                          (2 * bytes + inner.bytes_per_element);
+    array.reader_bytes +=
+        element_count(source_box(whole(tile), ranges).shape) * (bytes + inner.bytes_per_element);
     array.bytes_per_element = 0;
     array.open = [=, open = std::move(inner.open)] {
-        return [=, read = open(), covered = std::make_shared<Buffer>(),
-                picked = std::make_shared<Buffer>()](const Box& box, Bytes out) {
+        return [=, read = open(), covered = std::make_shared<Buffer>()](const Box& box, Bytes out) {
             for (int64_t n = 0, count = tile_count(box, tile); n < count; ++n) {
                 const Box part = nth_tile(box, tile, n);
                 const Box cover = source_box(part, ranges);
@@ -120,9 +124,7 @@ PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
                 for (size_t d = 0; d < strides.size(); ++d) {
                     strides[d] *= part.shape[d] > 1 ? ranges[d].step : 0;
                 }
-                const Bytes some = picked->reserve(element_count(part.shape) * bytes);
-                copy_strided(all.data(), strides, part.shape, some, bytes);
-                copy_overlap(part, some, box, out, bytes);
+                copy_into(all.data(), strides, part, box, out, bytes);
             }
         };
     };

@@ -2,184 +2,249 @@
 
 #include "core/array/layout.h"
 #include "core/verify/packed.h"
+#include "core/verify/window.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 namespace dicer {
 namespace {
 
 __extension__ using Huge = __int128;
 
-// The rows that make one row of the result, in C order, and how to read along them.
-struct Rows {
-    std::vector<const std::byte*> starts;
-    int64_t length = 0;
-    int64_t factor = 1;
+constexpr int64_t piece_bytes = 8 * KiB; // of the result
 
-    int64_t block_width(int64_t x) const { return std::min(factor, length - x * factor); }
+// Blocks are reduced in runs of a fixed length, which the compiler turns into vector code.
+constexpr size_t run_length = 32;
+template <class T> using Run = std::array<T, run_length>;
+
+// The elements of a run of blocks: all their first ones, all their second ones, and so on.
+template <class Number> using Blocks = std::span<Run<Number>>;
+
+// Rows that hold one element of each block, or a pair. They can be read up to a whole run.
+struct Rows {
+    std::vector<const std::byte*> starts; // in C order
+    size_t width = 1;
 };
 
-template <class T> T divided(double sum, int64_t count) {
-    const double mean = sum / static_cast<double>(count);
+template <class T, class Number> T as_element(Number value) {
     if constexpr (is_float<T>) {
-        return rounded_float<T>(mean);
+        return rounded_float<T>(value);
     } else {
-        return static_cast<T>(static_cast<int64_t>(std::rint(mean)));
+        return static_cast<T>(value);
     }
 }
 
-template <class T> T divided(Huge sum, int64_t count) {
-    const Huge rest = (sum % count + count) % count;
-    const Huge floor = (sum - rest) / count;
-    const bool up = 2 * rest > count || (2 * rest == count && floor % 2 != 0);
-    return static_cast<T>(up ? floor + 1 : floor);
-}
-
-template <class T> T halved(int32_t sum, int times) {
-    const int32_t floor = sum >> times;
-    const int32_t twice_rest = 2 * (sum - floor * (1 << times));
-    return static_cast<T>(floor + (twice_rest + (floor & 1) > 1 << times ? 1 : 0));
-}
-
-// The usual case, in runs of a fixed length, which the compiler turns into vector code. Returns the
-// outputs done.
-template <class T> int64_t mean_of_runs(const Rows& rows, std::byte* __restrict out) {
-    using Sum = std::conditional_t<std::is_integral_v<T>, int32_t, double>;
-    constexpr int64_t run = 16;
-    constexpr int64_t bytes = sizeof(T);
-    const auto times = static_cast<int>(std::bit_width(rows.starts.size()));
-    int64_t first = 0;
-    for (; rows.factor == 2 && 2 * (first + run) <= rows.length; first += run) {
-        std::array<Sum, run> sums{};
-        for (const std::byte* start : rows.starts) {
-            std::array<T, 2 * run> pairs;
-            std::memcpy(pairs.data(), start + 2 * first * bytes, sizeof pairs);
-            for (size_t x = 0; x < run; ++x) {
-                sums[x] = sums[x] + pairs[2 * x] + pairs[2 * x + 1];
-            }
-        }
-        std::array<T, run> means;
-        for (size_t x = 0; x < run; ++x) {
-            if constexpr (std::is_integral_v<T>) {
-                means[x] = halved<T>(sums[x], times);
-            } else {
-                means[x] = static_cast<T>(sums[x] / (1 << times));
-            }
-        }
-        std::memcpy(out + first * bytes, means.data(), sizeof means);
-    }
-    return first;
-}
-
-// Elements of T lie `step` bytes apart, in the rows and in `out`, after `skip` bytes.
-template <class T>
-void mean_row(const Rows& rows, int64_t count, int64_t step, int64_t skip, std::byte* out) {
-    using Sum = std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, Huge, double>;
-    constexpr int64_t batch = 32;
-    int64_t first = 0;
-    if constexpr (std::is_floating_point_v<T> || (std::is_integral_v<T> && sizeof(T) <= 2)) {
-        first = step == sizeof(T) ? mean_of_runs<T>(rows, out) : 0;
-    }
-    for (; first < count; first += batch) {
-        const int64_t size = std::min(batch, count - first);
-        const int64_t pairs = rows.factor == 2 ? std::min(size, rows.length / 2 - first) : 0;
-        std::array<Sum, batch> sums{};
-        for (const std::byte* start : rows.starts) {
-            const std::byte* row = start + skip + first * rows.factor * step;
-            const auto at = [&](int64_t x) {
-                return static_cast<Sum>(number(load<T>(row + x * step)));
-            };
-            for (int64_t x = 0; x < pairs; ++x) {
-                sums[x] = sums[x] + at(2 * x) + at(2 * x + 1);
-            }
-            for (int64_t x = pairs; x < size; ++x) {
-                sums[x] += at(x * rows.factor);
-            }
-        }
-        for (int64_t x = 0; x < size; ++x) {
-            store(out + skip + (first + x) * step,
-                  divided<T>(sums[x], std::ssize(rows.starts) * (x < pairs ? 2 : 1)));
+template <class T, class Number> Run<T> means_of(Blocks<Number> blocks) {
+    using WholeSum = std::conditional_t<sizeof(T) <= 2, int32_t,
+                                        std::conditional_t<sizeof(T) == 4, int64_t, Huge>>;
+    using Sum = std::conditional_t<is_float<T>, double, WholeSum>;
+    Run<Sum> sums{};
+    for (const Run<Number>& values : blocks) {
+        for (size_t x = 0; x < run_length; ++x) {
+            sums[x] += values[x];
         }
     }
+    const int halvings = std::countr_zero(blocks.size());
+    const Sum count = 1 << halvings;
+    Run<T> means;
+    for (size_t x = 0; x < run_length; ++x) {
+        if constexpr (is_float<T>) {
+            means[x] = as_element<T>(sums[x] / count);
+        } else {
+            const Sum floor = sums[x] >> halvings;
+            const Sum twice_rest = 2 * (sums[x] & (count - 1));
+            means[x] = as_element<T>(floor + (twice_rest + (floor & 1) > count ? 1 : 0));
+        }
+    }
+    return means;
 }
 
-template <class T> T ranked(Method method, std::vector<T>& values) {
-    const auto size = [](T value) { return number(value); };
-    if (const auto nan = std::ranges::find_if(values, [&](T v) { return std::isnan(size(v)); });
-        nan != values.end()) {
-        return *nan;
+template <class Number>
+void put_in_order(Run<Number>& __restrict low, Run<Number>& __restrict high) {
+    for (size_t x = 0; x < run_length; ++x) {
+        const Number a = low[x];
+        const Number b = high[x];
+        low[x] = b < a ? b : a;
+        high[x] = b < a ? a : b;
     }
-    if (std::ranges::count(values, size(values[0]), size) == std::ssize(values)) {
-        return values[0];
+}
+
+// The earliest value that lasts longest.
+template <class Number> Run<Number> modes_of(Blocks<Number> sorted) {
+    Run<Number> modes = sorted[0];
+    Run<Number> longest{};
+    Run<Number> repeats{};
+    for (size_t n = 1; n < sorted.size(); ++n) {
+        const Run<Number> before = sorted[n - 1];
+        const Run<Number> values = sorted[n];
+        for (size_t x = 0; x < run_length; ++x) {
+            const auto one_more = static_cast<Number>(repeats[x] + 1);
+            repeats[x] = values[x] == before[x] ? one_more : Number{0};
+        }
+        for (size_t x = 0; x < run_length; ++x) {
+            const Number mode = modes[x];
+            const Number value = values[x];
+            const Number record = longest[x];
+            const Number length = repeats[x];
+            modes[x] = record < length ? value : mode;
+            longest[x] = record < length ? length : record;
+        }
     }
-    std::ranges::sort(values, {}, size);
-    const size_t count = values.size();
+    return modes;
+}
+
+size_t place_of(Method method, size_t count) {
     switch (method) {
-    case Method::min:
-        return values.front();
     case Method::max:
-        return values.back();
+        return count - 1;
     case Method::median:
-        return values[(count - 1) / 2];
+        return (count - 1) / 2;
     case Method::min_suppressed:
-        return values[std::min<size_t>(1, count - 1)];
+        return std::min<size_t>(1, count - 1);
     case Method::max_suppressed:
-        return values[std::max<size_t>(2, count) - 2];
+        return std::max<size_t>(2, count) - 2;
     default:
-        return std::ranges::max(values, {},
-                                [&](T v) { return std::ranges::count(values, size(v), size); });
+        return 0;
     }
 }
 
-template <class T> void reduce_row(Method method, const Rows& rows, int64_t count, std::byte* out) {
-    constexpr int64_t bytes = sizeof(T);
-    if constexpr (is_complex<T>) {
-        mean_row<typename T::Part>(rows, count, bytes, 0, out);
-        mean_row<typename T::Part>(rows, count, bytes, bytes / 2, out);
-    } else if (method == Method::mean) {
-        mean_row<T>(rows, count, bytes, 0, out);
-    } else {
-        std::vector<T> values;
-        for (int64_t x = 0; x < count; ++x) {
-            values.clear();
-            for (const std::byte* row : rows.starts) {
-                for (int64_t i = 0; i < rows.block_width(x); ++i) {
-                    values.push_back(load<T>(row + (x * rows.factor + i) * bytes));
+template <class T, class Number> Run<T> ranked(Method method, Blocks<Number> blocks) {
+    for (size_t end = 1; end < blocks.size(); ++end) {
+        for (size_t n = end; n > 0; --n) {
+            put_in_order(blocks[n - 1], blocks[n]);
+        }
+    }
+    Run<Number> chosen =
+        method == Method::mode ? modes_of(blocks) : blocks[place_of(method, blocks.size())];
+    if constexpr (is_float<T>) {
+        for (const Run<Number>& values : blocks) {
+            for (size_t x = 0; x < run_length; ++x) {
+                const Number so_far = chosen[x];
+                const Number value = values[x];
+                chosen[x] = std::isnan(value) ? value : so_far;
+            }
+        }
+    }
+    Run<T> elements;
+    std::ranges::transform(chosen, elements.begin(), as_element<T, Number>);
+    return elements;
+}
+
+template <class T> void reduce_rows(Method method, const Rows& rows, size_t count, std::byte* out) {
+    using Number = decltype(number(T{}));
+    std::vector<Run<Number>> blocks(rows.starts.size() * rows.width);
+    for (size_t first = 0; first < count; first += run_length) {
+        Run<Number>* next = blocks.data();
+        for (const std::byte* start : rows.starts) {
+            if (rows.width == 2) {
+                const auto pairs =
+                    load<std::array<T, 2 * run_length>>(start + 2 * first * sizeof(T));
+                for (size_t x = 0; x < run_length; ++x) {
+                    next[0][x] = number(pairs[2 * x]);
+                    next[1][x] = number(pairs[2 * x + 1]);
+                }
+            } else {
+                const auto values = load<Run<T>>(start + first * sizeof(T));
+                for (size_t x = 0; x < run_length; ++x) {
+                    next[0][x] = number(values[x]);
                 }
             }
-            store(out + x * bytes, ranked(method, values));
+            next += rows.width;
         }
+        store(out + first * sizeof(T), method == Method::mean ? means_of<T, Number>(blocks)
+                                                              : ranked<T, Number>(method, blocks));
     }
+}
+
+// Reduces pieces of the result in which all blocks have one shape. Each is first gathered into
+// rows, so short axes cost no more than long ones.
+class PieceReducer {
+public:
+    PieceReducer(Method method, const Shape& factors, const ElementType& type,
+                 const Shape& in_shape, ConstBytes in)
+        : method_(method), factors_(factors), type_(type), in_shape_(in_shape), in_(in),
+          strides_(packed_strides(in_shape, type.bytes)), steps_(scaled(strides_, factors)) {}
+
+    ConstBytes reduce(const Box& piece) {
+        Shape block = factors_;
+        int64_t corner = 0;
+        for (size_t d = 0; d < block.size(); ++d) {
+            block[d] = std::min(block[d], in_shape_[d] - piece.origin[d] * factors_[d]);
+            corner += piece.origin[d] * steps_[d];
+        }
+        const int64_t width = std::exchange(block.back(), 1);
+        const int64_t count = element_count(piece.shape);
+        const int64_t result_bytes = round_up(count, run_length) * type_.bytes;
+        const int64_t row_count = element_count(block);
+        held_.resize(std::max<size_t>(held_.size(), (1 + row_count * width) * result_bytes));
+        Rows rows{.width = static_cast<size_t>(width)};
+        for (int64_t n = 0; n < row_count; ++n) {
+            const Shape within = unravel(n, block);
+            const int64_t start =
+                std::inner_product(within.begin(), within.end(), strides_.begin(), corner);
+            const Bytes row = Bytes(held_).subspan((1 + n * width) * result_bytes);
+            copy_strided(&in_[start], steps_, piece.shape, row, width * type_.bytes);
+            rows.starts.push_back(row.data());
+        }
+        visit_numeric(type_, [&]<class T>(T) {
+            if constexpr (!is_complex<T>) {
+                reduce_rows<T>(method_, rows, static_cast<size_t>(count), held_.data());
+            }
+        });
+        return ConstBytes(held_).first(count * type_.bytes);
+    }
+
+private:
+    Method method_;
+    const Shape& factors_;
+    const ElementType& type_;
+    const Shape& in_shape_;
+    ConstBytes in_;
+    Shape strides_;
+    Shape steps_;                 // from block to block
+    std::vector<std::byte> held_; // the result, and then the rows
+};
+
+Shape with_last(Shape shape, int64_t length) {
+    shape.push_back(length);
+    return shape;
 }
 
 } // namespace
 
 void plain_reduce(Method method, const Shape& factors, const ElementType& type,
                   const Shape& in_shape, ConstBytes in, const Shape& out_shape, Bytes out) {
-    const Shape strides = packed_strides(in_shape, type.bytes);
-    const int64_t width = out_shape.back();
-    Rows rows{.length = in_shape.back(), .factor = factors.back()};
-    for (int64_t first = 0, total = element_count(out_shape); first < total; first += width) {
-        rows.starts.assign(1, in.data());
-        int64_t rest = first / width;
-        for (size_t d = in_shape.size() - 1; d-- > 0; rest /= out_shape[d]) {
-            const int64_t start = rest % out_shape[d] * factors[d];
-            const size_t count = rows.starts.size();
-            for (size_t n = 0; n < count; ++n) {
-                rows.starts[n] += start * strides[d];
-                if (factors[d] == 2 && start + 1 < in_shape[d]) {
-                    rows.starts.push_back(rows.starts[n] + strides[d]);
-                }
-            }
-        }
-        const Bytes row = out.subspan(first * type.bytes, width * type.bytes);
-        if (method == Method::nearest) {
-            copy_strided(rows.starts[0], {rows.factor * type.bytes}, {width}, row, type.bytes);
-        } else {
-            visit_numeric(type,
-                          [&]<class T>(T) { reduce_row<T>(method, rows, width, row.data()); });
+    if (element_count(out_shape) == 0) {
+        return;
+    }
+    if (method == Method::nearest) {
+        copy_strided(in.data(), scaled(packed_strides(in_shape, type.bytes), factors), out_shape,
+                     out, type.bytes);
+        return;
+    }
+    if (type.kind == Kind::complex) {
+        plain_reduce(Method::mean, with_last(factors, 1), {Kind::real, type.bytes / 2},
+                     with_last(in_shape, 2), in, with_last(out_shape, 2), out);
+        return;
+    }
+    // Tiles of this shape part each axis into its whole blocks and its odd last element.
+    Shape whole_blocks(in_shape.size());
+    std::ranges::transform(in_shape, factors, whole_blocks.begin(), std::divides{});
+    whole_blocks = clamp_to(whole_blocks, out_shape);
+    const Box all = whole(out_shape);
+    PieceReducer reducer(method, factors, type, in_shape, in);
+    for (int64_t p = 0, parts = tile_count(all, whole_blocks); p < parts; ++p) {
+        const Box part = nth_tile(all, whole_blocks, p);
+        const Shape tile =
+            lengthened(Shape(in_shape.size(), 1), part.shape, piece_bytes / type.bytes);
+        for (int64_t n = 0, count = tile_count(part, tile); n < count; ++n) {
+            const Box piece = nth_tile(part, tile, n);
+            copy_overlap(piece, reducer.reduce(piece), all, out, type.bytes);
         }
     }
 }

@@ -83,7 +83,7 @@ PlainArray plain_part(const Blob& blob, size_t number, bool selectors,
                       blob.big_endian);
 }
 
-int64_t count_unlike(const PlainArray& array, const Value& fill) {
+int64_t count_not_fill(const PlainArray& array, const Value& fill) {
     const Box all = whole(array.info.shape);
     const int64_t bytes = array.info.type.bytes;
     const Shape tile = lengthened(array.block, all.shape, 2 * MiB / bytes);
@@ -94,11 +94,7 @@ int64_t count_unlike(const PlainArray& array, const Value& fill) {
         const Box box = nth_tile(all, tile, n);
         const Bytes elements = buffer.reserve(element_count(box.shape) * bytes);
         read(box, elements);
-        for (size_t at = 0; at < elements.size(); at += fill.size()) {
-            count += elements[at] != fill[0] || memcmp(&elements[at], fill.data(), fill.size()) != 0
-                         ? 1
-                         : 0;
-        }
+        count += count_unlike(elements, fill);
     }
     return count;
 }
@@ -116,8 +112,8 @@ int64_t count_dirty_padding(const Blob& blob, size_t number, bool selectors,
     const Value fill = is_union(blob.info.type) ? zero_value(type) : blob.fill;
     const Layout packed =
         strided_layout(slots, {type.bytes}, selectors ? level.selector_offset : level.offset);
-    return count_unlike(plain_flat(make_array_info(slots, type), file, packed, false), fill) -
-           count_unlike(elements, fill);
+    return count_not_fill(plain_flat(make_array_info(slots, type), file, packed, false), fill) -
+           count_not_fill(elements, fill);
 }
 
 std::vector<std::string> audit_padding(const Blob& blob, const std::shared_ptr<const File>& file) {

@@ -44,8 +44,7 @@ Json tag_value(uint16_t type, const HeaderFields& values) {
 
 int64_t number_at(const HeaderFields& fields, size_t at, int64_t width) {
     if (width == 8) {
-        return static_cast<int64_t>(
-            std::min<uint64_t>(fields.number<uint64_t>(at), max_array_bytes));
+        return fields.long_size(at);
     }
     return width == 4 ? fields.number<uint32_t>(at) : fields.number<uint16_t>(at);
 }

@@ -2,6 +2,7 @@
 
 #include "core/codec/checksum.h"
 #include "core/dataset/header_fields.h"
+#include "core/dataset/zip_inventory.h"
 #include "core/system/buffer.h"
 
 #include <algorithm>
@@ -11,7 +12,6 @@ namespace dicer::zarr {
 namespace {
 
 constexpr uint16_t zip64_version = 45;
-constexpr uint32_t in_extra_field = 0xffffffff;
 
 struct ZipEntry {
     std::string name;

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import zarr
@@ -104,6 +105,25 @@ def test_a_large_field_is_read_only_where_the_indices_fall():
         run("gather", "huge.npy", "-", "--indices", saved(indices << 29)).stdout
         == field[:5].tobytes()
     )
+
+
+def test_the_numbered_images_of_a_gather_go_back_into_their_named_fields():
+    fields = {"b": noise((9, 4, 5)), "a/deep": noise((9, 3, 2), seed=1)}
+    for name, flip in (("in.h5", 0), ("other.h5", 1)):
+        with h5py.File(name, "w") as file:
+            file.update({key: field ^ flip for key, field in fields.items()})
+    options = ["--array", "all", "--indices", saved(np.array([7, 2]))]
+    run("gather", "in.h5", "picks.ome.zarr", "--axes", "zyx", *options)
+    run("scatter", "picks.ome.zarr", "out.zarr", "--into", "other.h5", "--verify", *options)
+    found = {array.shape: array[...] for _, array in zarr.open_group("out.zarr").arrays()}
+    for field in fields.values():
+        expected = field ^ 1
+        expected[[7, 2]] = field[[7, 2]]
+        assert_same(found[field.shape], expected)
+    with h5py.File("unrelated.h5", "w") as file:
+        file.update({"x": fields["a/deep"], "y": fields["b"]})
+    arguments = ["picks.ome.zarr", "no.zarr", "--into", "unrelated.h5", *options]
+    assert "same names" in refusal("scatter", *arguments)
 
 
 def test_repeats_are_fine_in_a_gather_and_refused_in_a_scatter():

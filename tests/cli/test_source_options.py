@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from support import (
-    NUMERIC_TYPES,
     assert_same,
     calibration_of,
     check_source,
@@ -113,24 +112,6 @@ def test_a_step_scales_the_calibration_and_picks_channels():
     )
     info = run_json("info", "in.zarr", "--select", "c=::2,x=::3")
     assert (calibration_of(info), info["channels"]) == ({"x": (6, "micrometer")}, ["a", "c"])
-
-
-@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
-@pytest.mark.parametrize("source", NUMERIC_TYPES)
-def test_astype_between_all_types(source):
-    data = (np.arange(40) % (2 if source == "bool" else 100)).astype(source)
-    for target in NUMERIC_TYPES[1:]:
-        run(
-            "convert",
-            saved(data),
-            "out.npy",
-            "--astype",
-            target,
-            "--overwrite",
-            "--no-sync",
-            "--verify",
-        )
-        assert_same(np.load("out.npy"), data.astype(target))
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,13 @@ def test_overwrite_is_obeyed_but_not_advised_for_anothers_file(name, write, was_
     run("verify", "in.npy", name)
 
 
+def test_out_dir_is_not_advised_to_one_who_gave_it():
+    Path("out").mkdir()
+    np.save("out/in.npy", DATA)
+    done = run("convert", saved(DATA[1:]), "--out-dir", "out", "--to", "npy", status=2)
+    assert "choose another folder" in done.stderr and "use --out-dir" not in done.stderr
+
+
 LIVE = ["convert", "-", "out.zarr", "--dtype", "u2", "--live", "--overwrite", "--shape", "4,40,40"]
 LIVE += ["--chunk", "1,40,40", "--shard", "1,40,40"]
 

@@ -1,4 +1,4 @@
-#include "core/job/pairing.h"
+#include "core/dataset/pairing.h"
 
 #include "core/array/text.h"
 #include "core/dataset/output.h"
