@@ -62,6 +62,7 @@ class Inputs:
     def __init__(self, small: bool) -> None:
         self.ragged = (70, 475, 531) if small else (121, 1999, 2217)
         self.aligned = (64, 512, 512) if small else (128, 2048, 2048)
+        self.short_axes = (4,) * 12 if small else (2, *(4,) * 14)  # as many elements
         self.ragged32 = (70, 333, 377) if small else (121, 1409, 1571)  # for 4-byte elements
         self.image_bands = (16, 255, 4099) if small else (91, 255, 23171)
         self.file_count = 40 if small else 1000
@@ -91,6 +92,10 @@ class Inputs:
             ),
             "rgb.tif": lambda: write_rgb(path, self.stack[: len(self.stack) * 2 // 3]),
             "aligned.tif": lambda: write_tiff(path, textures.camera(self.aligned)),
+            "long-axes.npy": lambda: np.save(path, textures.camera(self.aligned)),
+            "short-axes.npy": lambda: np.save(
+                path, textures.camera(self.aligned).reshape(self.short_axes)
+            ),
             "labels.tif": lambda: write_tiff(path, textures.labels(self.ragged32)),
             "tomogram.tif": lambda: write_tiff(path, textures.tomogram(self.ragged32)),
             "image.tif": lambda: write_tiff(

@@ -15,6 +15,9 @@ USUAL = f"{CUBES} {ZSTD}"
 ARRAY_PEERS = ("tensorstore", "zarr-python", "zarrs")
 ALL_PEERS = (*ARRAY_PEERS, "acquire-zarr", "ngff-zarr")
 TWICE = Target(speedup=2, memory=0.25)
+NOISE = Target(speedup=3.5, size=1.01, memory=0.25, gain=1.45)
+LABELS = Target(speedup=2.5, size=1.01, memory=0.25, gain=1, no_larger=True)
+RESHAPED = Target(speedup=2.75, memory=0.25)
 
 
 def zarr_job(
@@ -31,8 +34,8 @@ def zarr_job(
     return Job(name, title, source.split()[:1], ours, peers, references, target)
 
 
-def stack_job(texture: str, title: str) -> Job:
-    source, target = f"{texture}.tif", Target(speedup=2.5, size=1.01, memory=0.25)
+def stack_job(texture: str, title: str, target: Target) -> Job:
+    source = f"{texture}.tif"
     limits = [copy(source), codec_alone(source, USUAL)]
     return zarr_job(f"stack-{texture}", f"TIFF stack to Zarr, {title}", source, target, limits)
 
@@ -59,7 +62,7 @@ def pyramid_job(inputs: Inputs) -> Job:
         conversion("camera.tif", "ours.ome.zarr", f"{options} --halve zyx"),
         peers,
         [conversion("camera.tif", "other.zarr", USUAL, "one level")],
-        Target(speedup=2.5, time=1.25, memory=0.25),
+        replace(NOISE, time=1.25),
     )
 
 
@@ -83,16 +86,23 @@ def stream_job(inputs: Inputs) -> Job:
     ours = piped("dicer", dicer(f"convert - ours.zarr {raw} {USUAL}"), "ours.zarr")
     command = script("zarr_peer", f"stream acquire-zarr - theirs {raw} {USUAL}")
     peer = piped("acquire-zarr", command, "theirs")
-    return Job("stream", "stdin stream to Zarr", ["camera.raw"], ours, [peer], target=TWICE)
+    target = Target(speedup=RESHAPED.speedup)  # it must hold as many planes as a chunk is deep
+    return Job("stream", "stdin stream to Zarr", ["camera.raw"], ours, [peer], target=target)
 
 
 def permuted_job(
-    name: str, title: str, source: str, grid: str, unpermuted_grid: str, libraries: tuple[str, ...]
+    name: str,
+    title: str,
+    source: str,
+    grid: str,
+    unpermuted_grid: str,
+    libraries: tuple[str, ...],
+    target: Target,
 ) -> Job:
     unpermuted = conversion(
         source.split()[0], "other.zarr", f"{unpermuted_grid} {ZSTD}", "unpermuted"
     )
-    target = replace(TWICE, time=1.5)
+    target = replace(target, time=1.5)
     return zarr_job(name, title, source, target, [unpermuted], f"{grid} {ZSTD}", libraries)
 
 
@@ -147,6 +157,44 @@ def verify_job() -> Job:
     )
 
 
+def cast_job() -> Job:
+    """Of the types that take as many bytes, float16 takes the most work to make and to check.
+
+    Its bytes are also others to compress, which the second reference shows.
+    """
+    cast = "camera.tif --astype float16 --force"
+    return Job(
+        "cast",
+        "TIFF stack to Zarr, uint16 as float16",
+        ["camera.tif"],
+        conversion(cast, "ours.zarr", USUAL),
+        references=[
+            conversion("camera.tif", "other.zarr", USUAL, "uint16"),
+            conversion("halves.npy", "other.zarr", USUAL, "float16 already"),
+        ],
+        target=Target(time=2),
+        setup=[dicer(f"convert {cast} halves.npy")],
+    )
+
+
+def high_rank_job(inputs: Inputs) -> Job:
+    """The same elements as in three axes, and in chunks of the same size."""
+    rank = len(inputs.short_axes)
+    backwards = ",".join(f"d{axis}" for axis in reversed(range(rank)))
+    many = f"short-axes.npy short-axes.zarr --order {backwards}"
+    three = "long-axes.npy long-axes.zarr --order xyz"
+    chunk = ",".join(map(str, [*[1] * (rank - 12), *[2] * 6, *[4] * 6]))
+    return Job(
+        "verify-high-rank",
+        f"Verify {rank} short axes in reversed order",
+        ["short-axes.npy", "long-axes.npy"],
+        Contender("dicer", dicer(f"verify {many}")),
+        references=[Contender("three axes", dicer(f"verify {three}"))],
+        target=Target(time=2),
+        setup=[dicer(f"convert {many} --chunk {chunk} {ZSTD}"), dicer(f"convert {three} {USUAL}")],
+    )
+
+
 def in_shell(line: str) -> Command:
     return ["bash", "-o", "pipefail", "-c", line]
 
@@ -196,7 +244,7 @@ def batch_job(inputs: Inputs) -> Job:
             batch(library, script("zarr_peer", f"loop {library} files theirs {options}"), "theirs")
             for library in ARRAY_PEERS
         ],
-        target=replace(TWICE, speedup=3),
+        target=Target(speedup=3),
     )
 
 
@@ -243,16 +291,18 @@ def vips_job() -> Job:
 
 
 def mpi_job() -> Job:
+    """Starting the ranks takes 0.2 s or more, so this job has a codec that takes far longer."""
+    options = f"{CUBES} --codec blosc-zstd:5"
     launch = f"mpirun -n {THREADS} --oversubscribe --bind-to none --allow-run-as-root"
     launch += " --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
-    arguments = f"convert camera.tif ours.zarr {USUAL} --threads 1 -q"
+    arguments = f"convert camera.tif ours.zarr {options} --threads 1 -q"
     command = [*launch.split(), str(DICER.with_name("dicer-mpi")), *arguments.split()]
     return Job(
         "mpi",
-        "TIFF stack to Zarr, two MPI ranks of one thread",
+        "TIFF stack to Zarr at level 5, two MPI ranks of one thread",
         ["camera.tif"],
         verified("dicer", command, "camera.tif", "ours.zarr"),
-        references=[conversion("camera.tif", "other.zarr", USUAL, "one process")],
+        references=[conversion("camera.tif", "other.zarr", options, "one process")],
         target=Target(time=1.15),
     )
 
@@ -291,15 +341,15 @@ def gather_job(order: str, axis: int, reading: str) -> Job:
 
 def all_jobs(inputs: Inputs) -> list[Job]:
     return [
-        stack_job("camera", "camera uint16"),
-        stack_job("labels", "sparse uint32 labels"),
-        stack_job("tomogram", "float32 tomogram"),
+        stack_job("camera", "camera uint16", NOISE),
+        stack_job("labels", "sparse uint32 labels", LABELS),
+        stack_job("tomogram", "float32 tomogram", NOISE),
         pyramid_job(inputs),
         light_codec_job("uncompressed", "uncompressed", "none"),
         light_codec_job("lz4", "blosc-lz4", "blosc-lz4:1"),
         ragged_job(),
         stream_job(inputs),
-        zarr_job("rechunk", "Zarr to Zarr, planes to cubes", "planes.zarr", TWICE, []),
+        zarr_job("rechunk", "Zarr to Zarr, planes to cubes", "planes.zarr", RESHAPED, []),
         # acquire-zarr cannot move the first axis, and ngff-zarr writes only OME's order.
         permuted_job(
             "xyz",
@@ -308,6 +358,7 @@ def all_jobs(inputs: Inputs) -> list[Job]:
             "--chunk 64,64,64 --shard 512,512,64",
             CUBES,
             ARRAY_PEERS,
+            TWICE,
         ),
         permuted_job(
             "rgb",
@@ -316,12 +367,15 @@ def all_jobs(inputs: Inputs) -> list[Job]:
             "--chunk 1,64,64,64 --shard 3,64,512,512",
             "--chunk 64,64,64,3 --shard 64,512,512,3",
             (*ARRAY_PEERS, "ngff-zarr"),
+            RESHAPED,
         ),
         zarr_job("deflate-tiff", "Deflate TIFF to Zarr", "deflate.tif", TWICE, []),
         zarr_job("deflate-hdf5", "Deflate HDF5 to Zarr", "deflate.h5", TWICE, []),
         codec_copy_job(),
         *map(instrument_job, ("czi", "nd2", "lif")),
+        cast_job(),
         verify_job(),
+        high_rank_job(inputs),
         keep_job(),
         restore_job(),
         batch_job(inputs),

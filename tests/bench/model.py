@@ -35,6 +35,8 @@ class Target:
     peak_mib: int = 0  # below this, whatever the peers take
     time: float = 0  # at most, as a ratio to the job's first reference
     growth: float = 0  # the size, likewise
+    gain: float = 0  # at least: the time of DICER_BASELINE over dicer's
+    no_larger: bool = False  # the output is no larger than that of DICER_BASELINE
     either: bool = False  # one of `speedup` and `time` is enough
     per_stored_byte: bool = False  # for the ratios to references
 
@@ -77,6 +79,10 @@ class Result:
     @property
     def failures(self) -> list[str]:
         return [runs.name for runs in (self.dicer, *self.peers, *self.references) if runs.failed]
+
+    @property
+    def baseline(self) -> Runs | None:
+        return next((runs for runs in self.references if runs.name == "baseline"), None)
 
     @property
     def ranked_peers(self) -> list[Runs]:

@@ -31,6 +31,10 @@ def describe(target: Target, references: list[Runs]) -> str:
     bounds = {"size": target.size, "memory": target.memory, "growth": target.growth}
     others = [f"{name} ≤ {bound:g}" for name, bound in bounds.items() if bound]
     others += [f"under {target.peak_mib} MiB"] * bool(target.peak_mib)
+    if target.gain:
+        others.append(f"{target.gain:g}\N{MULTIPLICATION SIGN} the baseline's speed")
+    if target.no_larger:
+        others.append("no larger than the baseline's")
     return ", ".join(filter(None, [(" or " if target.either else ", ").join(speed), *others]))
 
 
@@ -52,7 +56,13 @@ def verdict(result: Result) -> str:
         met["memory"] = ours.peak_bytes <= target.memory * result.ranked_peers[0].peak_bytes
     if target.peak_mib:
         met["peak"] = ours.peak_bytes < target.peak_mib << 20
+    if target.gain and result.baseline:
+        met["gain"] = result.baseline.median >= target.gain * ours.median
+    if target.no_larger and result.baseline:
+        met["size against the baseline"] = ours.output_bytes <= result.baseline.output_bytes
     missed = [name for name in met if not met[name]]
+    if not missed and (target.gain or target.no_larger) and not result.baseline:
+        return "yes, but no baseline ran"
     return f"no: {', '.join(missed)}" if missed else "yes" if met else ""
 
 
@@ -63,6 +73,8 @@ def row(result: Result) -> str:
         time, peaks = seconds(ours), " / ".join(map(mebibytes, [ours, *peers[:1]]))
         references = [runs for runs in result.references if not runs.failed]
         ratios = ", ".join(f"{runs.name} {time_ratio(result, runs):.2f}" for runs in references)
+        if result.target.no_larger and result.baseline and not result.baseline.failed:
+            ratios += f" (size {ours.output_bytes / result.baseline.output_bytes:.3f})"
         if peers:
             speedup = f"{peers[0].median / ours.median:.2f}"
             size = f"{ours.output_bytes / peers[0].output_bytes:.3f}" if ours.output_bytes else ""
