@@ -43,7 +43,7 @@ def write_planes(path: Path, stack: NDArray[Any]) -> None:
 
 
 def write_version2_cubes(path: Path, stack: NDArray[Any]) -> None:
-    blosc = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1}
+    blosc: dict[str, Any] = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1}
     zarr.create_array(path, data=stack, chunks=(64, 64, 64), compressors=blosc, zarr_format=2)
 
 
