@@ -150,3 +150,15 @@ def test_what_a_tiff_cannot_hold_is_refused():
     assert "big-endian" in refused_copy("big.tif", "out.ome.tif")
     tifffile.imwrite("bits.tif", GREY[0] > 50, **TILE)
     assert "1 bits" in refused_copy("bits.tif", "out.tif")
+
+
+def test_a_slide_keeps_its_levels_and_their_scale():
+    with tifffile.TiffWriter("in.svs") as tiff:
+        options = {"compression": "jpeg", "description": "Aperio|MPP = 0.25", **TILE}
+        tiff.write(RGB, **options)
+        tiff.write(RGB[::10, ::10], description="Aperio\nthumbnail", metadata=None)
+        tiff.write(RGB[::4, ::4], **options)
+    assert "made" not in copy("in.svs", "out.ome.tif")
+    for level in range(2):
+        check_copy("in.svs", "out.ome.tif", level)
+    assert run_json("info", "out.ome.tif", "--level", "1")["axes"][1]["scale"] == 1

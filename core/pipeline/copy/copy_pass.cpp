@@ -7,6 +7,8 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -37,7 +39,8 @@ public:
         planned.chunk = sweep.block;
         planned.order = source_.form.order;
         if (!decode_alike(planned, source_.form)) {
-            damaged("the source's chunks have changed in shape or codec since the conversion began");
+            damaged(
+                "the source's chunks have changed in shape or codec since the conversion began");
         }
     }
 
@@ -67,8 +70,8 @@ private:
             auto start = std::chrono::steady_clock::now();
             Bytes unused = room;
             for (MovedChunk& chunk : batch) {
-                chunk.bytes = unused.first(
-                    mover.move(block_index(chunk.id.box.origin, sweep_.block), unused.first(bound)));
+                chunk.bytes = unused.first(mover.move(
+                    block_index(chunk.id.box.origin, sweep_.block), unused.first(bound)));
                 unused = unused.subspan(chunk.bytes.size());
             }
             reading += seconds_since(start);
