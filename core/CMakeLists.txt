@@ -75,7 +75,8 @@ dicer_library(dicer_store FOLDER store
 
 # What headers say, which the converter and `verify` share.
 dicer_library(dicer_description FOLDER dataset
-  SOURCES byte_ledger.cpp description.cpp flat/flat_header.cpp flat/flat_inventory.cpp
+  SOURCES axis_conventions.cpp
+          byte_ledger.cpp description.cpp flat/flat_header.cpp flat/flat_inventory.cpp
           indices/index_text.cpp inventory.cpp json.cpp meaning.cpp numpy_type.cpp open_options.cpp
           record.cpp series/listing.cpp series/member_match.cpp series/numbering.cpp
           unread_formats.cpp zip_inventory.cpp

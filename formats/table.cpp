@@ -9,6 +9,7 @@ const FormatTable& format_table() {
     // clang-format off
     static const FormatTable table{
         zarr::table_row(),
+        n5::table_row(),
         hdf5::table_row(),
         tiff::table_row(),
         mrc::table_row(),

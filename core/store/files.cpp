@@ -63,6 +63,9 @@ Presence remote_presence(const std::string& url) {
     for (const char* name : {"zarr.json", ".zarray", ".zgroup"}) {
         is_folder = is_folder || (base == url && is_file(Path(url) / name));
     }
+    if (!is_folder && !is_s3(url) && base == url) {
+        is_folder = is_file(Path(url) / "attributes.json");
+    }
     if (!is_folder && is_s3(url)) {
         list_below(url, true, [&](const ListedObject&) { return !(is_folder = true); });
     }

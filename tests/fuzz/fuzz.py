@@ -3,7 +3,10 @@
 The corpora, the logs and any input that fails stay in folders beside the fuzzer.
 """
 
+import gzip
 import importlib
+import json
+import lzma
 import os
 import struct
 import subprocess
@@ -50,6 +53,24 @@ def zarr_seeds() -> Seeds:
         joined(
             b"", b"", *contents(*(f"b.ome.zarr/{n}" for n in (".zattrs", "0/.zarray", "0/0/0/0")))
         ),
+    ]
+
+
+def n5_seeds() -> Seeds:
+    group = b'{"axes": ["x", "y", "z"], "resolution": [1, 2, 3], "scales": [[1, 1, 1]]}'
+    level = {"dimensions": [5, 4, 6], "blockSize": [5, 4, 6], "dataType": "uint16"}
+    transform = {"transform": {"axes": list("zyx"), "scale": [3, 2, 1], "units": ["nm"] * 3}}
+    plain = DATA.tobytes()
+    piece = b"LZ4Block\x10" + struct.pack("<3I", len(plain), len(plain), 0) + plain
+    blocks = {"raw": plain, "gzip": gzip.compress(plain), "xz": lzma.compress(plain), "lz4": piece}
+    return [
+        joined(
+            group,
+            json.dumps(level | more | {"compression": {"type": name}}).encode(),
+            struct.pack(">2H3I", 0, 3, 5, 4, 6) + block,
+        )
+        for name, block in blocks.items()
+        for more in ({}, transform)
     ]
 
 
@@ -211,6 +232,7 @@ def all_seeds() -> dict[str, Seeds]:
         "descriptor": descriptor_seeds(),
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),
+        "n5": n5_seeds(),
         "nifti": [kind(DATA, None).to_bytes() for kind in kinds],
         "czi": czi_seeds(),
         "nd2": nd2_seeds(),

@@ -17,6 +17,8 @@
 #include "formats/lif/lif_file.h"
 #include "formats/mrc/mrc_header.h"
 #include "formats/nd2/nd2_file.h"
+#include "formats/n5/n5_plain.h"
+#include "formats/n5/n5_tree.h"
 #include "formats/nifti/nifti_header.h"
 #include "formats/npy/npy_header.h"
 #include "formats/raw/raw_header.h"
@@ -117,6 +119,18 @@ void zarr_metadata(std::string_view input) {
                parts[4]);
 }
 
+// A group's attributes, those of its only level, and a block.
+void n5_store(std::string_view input) {
+    const auto parts = parts_of(input, 3);
+    const auto store = std::make_shared<OneChunkStore>(
+        std::map<std::string, std::string>{{"attributes.json", parts[0]},
+                                           {"s0/attributes.json", parts[1]}},
+        parts[2]);
+    for (const Entry& entry : n5::list_entries(*store)) {
+        read_corners(n5::n5_plain(n5::read_image(store, entry.id, 0).value().array));
+    }
+}
+
 // Without checksums, which would stop the fuzzer at the door.
 void shard_index(std::string_view input) {
     read_store({{"zarr.json",
@@ -191,7 +205,7 @@ void npy_file(std::string_view input) { read_flat(read_npy_header(file_with(inpu
 
 void mrc_file(std::string_view input) {
     if (is_mrc_header(input.substr(0, KiB), std::ssize(input))) {
-        read_flat(parse_mrc_header(input.substr(0, KiB)), input);
+        read_flat(parse_mrc_header(input), input);
     }
 }
 
@@ -380,6 +394,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"descriptor", descriptor},
         {"npy", npy_file},
         {"mrc", mrc_file},
+        {"n5", n5_store},
         {"nifti", nifti_file},
         {"czi", czi_file},
         {"nd2", nd2_file},

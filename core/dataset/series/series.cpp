@@ -76,7 +76,15 @@ bool is_image_file(const std::string& path, const FormatTable& formats) {
     const Presence kind = presence(path);
     if (kind == Presence::folder) {
         const OutputFormat* format = output_named_like(formats, path);
-        return format != nullptr && format->is_folder;
+        if (format != nullptr && format->is_folder) {
+            return true;
+        }
+        // A format that is never written has no ending to go by.
+        return std::ranges::any_of(formats, [&](const Format& each) {
+            return each.outputs.empty() &&
+                   each.probe({.path = path, .is_folder = true, .may_search = true}) >=
+                       Confidence::marked;
+        });
     }
     return kind == Presence::file && is_known_format(formats, path);
 }
