@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "core/array/units.h"
 
 #include <algorithm>
 
@@ -115,7 +116,12 @@ void set_scales(ArrayInfo& info, const Spacings& spacings) {
     const auto positions = resolve_keys(spacings.keys, info.axes);
     for (size_t d = 0; d < info.rank(); ++d) {
         if (const auto n = positions[d]) {
-            calibrate(info.axes[d], spacings.items[*n].size, spacings.items[*n].unit);
+            Axis& axis = info.axes[d];
+            const auto old_unit = unit_in_meters(axis.unit);
+            calibrate(axis, spacings.items[*n].size, spacings.items[*n].unit);
+            if (const auto new_unit = unit_in_meters(axis.unit); old_unit && new_unit) {
+                axis.translation *= *old_unit / *new_unit;
+            }
         }
     }
 }

@@ -18,6 +18,11 @@ std::string listing(std::vector<std::string> ids) {
     return join(ids);
 }
 
+// Coordinates go with their image where the format stores them as ordinary arrays.
+bool is_taken_with_all(const Entry& entry) {
+    return entry.is_array() || (entry.role == Role::coordinates && entry.parent);
+}
+
 std::string left_out_text(const Entry& entry) {
     if (entry.id.empty()) {
         return "the image at the root";
@@ -50,7 +55,7 @@ Container single_array(const std::string& name, Dataset dataset) {
 
 std::vector<Entry> arrays_in(const Container& container) {
     std::vector<Entry> arrays;
-    std::ranges::copy_if(container.entries, std::back_inserter(arrays), &Entry::is_array);
+    std::ranges::copy_if(container.entries, std::back_inserter(arrays), is_taken_with_all);
     return arrays;
 }
 
@@ -60,7 +65,7 @@ std::vector<std::string> array_ids(const Container& container) {
         // Scripts count on the numbers that releases have listed.
         const bool is_numbered_photo =
             entry.role == Role::slide_photo && to_number<size_t>(entry.id);
-        if ((entry.is_array() && !entry.id.empty()) || is_numbered_photo) {
+        if ((is_taken_with_all(entry) && !entry.id.empty()) || is_numbered_photo) {
             ids.push_back(entry.id);
         }
     }

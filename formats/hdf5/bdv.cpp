@@ -10,6 +10,10 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+#include <sstream>
 
 namespace dicer::hdf5 {
 namespace {
@@ -116,6 +120,48 @@ Json registrations(const pugi::xml_document& xml, const std::vector<std::string>
     return found;
 }
 
+// How far a view's registration shifts it, in voxels along x, y and z; nothing if it also turns it.
+std::array<double, 3> shift_in_voxels(const pugi::xml_document& xml, const std::string& time,
+                                      const std::string& setup) {
+    constexpr size_t row = 4;
+    std::array<double, 3> shift{};
+    for (const pugi::xml_node view :
+         xml.first_element_by_path("SpimData/ViewRegistrations").children("ViewRegistration")) {
+        if (to_number<size_t>(view.attribute("setup").value()) != to_number<size_t>(setup.substr(1)) ||
+            to_number<size_t>(view.attribute("timepoint").value()) !=
+                to_number<size_t>(time.substr(1))) {
+            continue;
+        }
+        // The first step is applied last, so each takes the shift so far into its own input's units.
+        for (const pugi::xml_node step : view.children("ViewTransform")) {
+            std::istringstream text(step.child_value("affine"));
+            const std::vector<double> terms{std::istream_iterator<double>(text), {}};
+            if (terms.size() != 3 * row) {
+                return {};
+            }
+            for (size_t n = 0; n < 3; ++n) {
+                const auto own = std::span(terms).subspan(n * row, row);
+                if (!(own[n] > 0) || own[(n + 1) % 3] != 0 || own[(n + 2) % 3] != 0) {
+                    return {};
+                }
+                shift.at(n) = (shift.at(n) + own[3]) / own[n];
+            }
+        }
+    }
+    return shift;
+}
+
+// A coarser voxel lies in the middle of those that it stands for.
+void place_view(const std::array<double, 3>& shift, std::span<const double> factors,
+                ArrayInfo& info) {
+    for (size_t n = 0; n < 3; ++n) {
+        Axis& axis = info.axes[info.rank() - 1 - n];
+        const double start =
+            (shift.at(n) + (factors[n] - 1) / 2) * axis.scale.value_or(0) / factors[n];
+        axis.translation = std::isnormal(start) ? start : 0;
+    }
+}
+
 struct BdvFile {
     H5Id file;
     pugi::xml_document xml;
@@ -145,6 +191,8 @@ Dataset bdv_image(const BdvFile& bdv, const std::vector<std::string>& setups, si
     }
     Stack stack = make_stack(outer, axes, cells(0).description.info);
     read_voxel_size(setup_node(xml, setups[0]), std::span(factors).subspan(3 * level), stack.info);
+    place_view(shift_in_voxels(xml, times[0], setups[0]), std::span(factors).subspan(3 * level),
+               stack.info);
     std::vector<std::string> names;
     names.reserve(setups.size());
     for (const std::string& setup : setups) {

@@ -34,6 +34,27 @@ Attribute open_attribute(hid_t object, const char* name) {
             count > 0 && count <= most_attribute_values ? static_cast<size_t>(count) : 0};
 }
 
+template <class Read>
+std::vector<std::string> read_strings(const H5Id& type, size_t count, const Read& read_into) {
+    std::vector<std::string> strings;
+    if (H5Tis_variable_str(type) > 0) {
+        std::vector<char*> pointers(count);
+        read_into(pointers.data());
+        for (char* pointer : pointers) {
+            strings.emplace_back(pointer == nullptr ? "" : pointer);
+            H5free_memory(pointer);
+        }
+        return strings;
+    }
+    const size_t size = H5Tget_size(type);
+    std::string all(size * count, '\0');
+    read_into(all.data());
+    for (size_t at = 0; at < all.size(); at += size) {
+        strings.push_back(all.substr(at, std::min(size, all.find('\0', at) - at)));
+    }
+    return strings;
+}
+
 } // namespace
 
 std::unique_lock<std::recursive_mutex> lock_hdf5() {
@@ -84,23 +105,21 @@ std::vector<std::string> h5_strings(hid_t object, const char* name) {
     if (attribute.count == 0 || H5Tget_class(attribute.type) != H5T_STRING) {
         return {};
     }
-    std::vector<std::string> strings;
-    if (H5Tis_variable_str(attribute.type) > 0) {
-        std::vector<char*> pointers(attribute.count);
-        h5_checked(H5Aread(attribute.id, attribute.type, pointers.data()), name);
-        for (char* pointer : pointers) {
-            strings.emplace_back(pointer == nullptr ? "" : pointer);
-            H5free_memory(pointer);
-        }
-        return strings;
+    return read_strings(attribute.type, attribute.count, [&](void* into) {
+        h5_checked(H5Aread(attribute.id, attribute.type, into), name);
+    });
+}
+
+std::vector<std::string> h5_texts(hid_t dataset) {
+    const H5Id type(H5Dget_type(dataset), "a type");
+    const hssize_t count = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(dataset), "a shape"));
+    if (H5Tget_class(type) != H5T_STRING || count <= 0 || count > most_attribute_values ||
+        H5Tget_size(type) > static_cast<size_t>(max_metadata_bytes / count)) {
+        return {};
     }
-    const size_t size = H5Tget_size(attribute.type);
-    std::string all(size * attribute.count, '\0');
-    h5_checked(H5Aread(attribute.id, attribute.type, all.data()), name);
-    for (size_t at = 0; at < all.size(); at += size) {
-        strings.push_back(all.substr(at, std::min(size, all.find('\0', at) - at)));
-    }
-    return strings;
+    return read_strings(type, count, [&](void* into) {
+        h5_checked(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into), "its text");
+    });
 }
 
 std::vector<double> h5_numbers(hid_t object, const char* name) {

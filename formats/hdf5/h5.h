@@ -67,6 +67,8 @@ H5Id h5_open(hid_t group, const std::string& path);
 std::vector<std::string> h5_children(hid_t group);
 // The numbers of a small dataset; empty for any other object.
 std::vector<double> h5_values(hid_t object);
+// The strings of a small dataset; empty if it holds none.
+std::vector<std::string> h5_texts(hid_t dataset);
 
 // Calls a function of the library that reports a string's length and then fills a buffer.
 template <class Call> std::string h5_text(const Call& call) {

@@ -8,6 +8,7 @@
 #include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_links.h"
+#include "core/dataset/axis_conventions.h"
 
 #include <algorithm>
 #include <set>
@@ -118,6 +119,9 @@ void read_calibration(ArrayInfo& info, const H5Id& dataset) {
         return;
     }
     name_axes(info.axes, h5_strings(dataset, "DIMENSION_LABELS"));
+    read_axistags({{"axistags", h5_string(dataset, "axistags")},
+                   {"axis_units", h5_string(dataset, "axis_units")}},
+                  info);
     // z, y, x, whatever other axes there are.
     const std::vector<double> sizes = h5_numbers(dataset, "element_size_um");
     for (size_t n = 0; n < sizes.size() && sizes.size() <= 3; ++n) {

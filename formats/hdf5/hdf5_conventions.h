@@ -24,6 +24,23 @@ Container open_bdv(const H5Id& file, const std::string& array, Path xml_path);
 // The HDF5 file that a BigDataViewer XML file describes.
 Path bdv_data_file(const Path& path);
 
+// The links of an Eiger's master file to its data files.
+struct EigerRun {
+    std::string id;                 // their group
+    std::vector<std::string> parts; // up to the first that is absent
+    std::string first_absent;
+    bool has_later_parts = false;
+};
+std::optional<EigerRun> find_eiger_run(const H5Id& file);
+// The single values among the `entries` become its metadata.
+Dataset open_eiger(const H5Id& file, const EigerRun& run, const std::vector<Entry>& entries,
+                   bool lenient);
+
+// Takes names, steps and starts from the scales that are attached to the dataset.
+void read_dimension_scales(const H5Id& dataset, Description& description);
+// The one array that netCDF's attributes do not make another's coordinates; empty if there is none.
+std::string only_variable(const H5Id& file, const std::vector<Entry>& entries);
+
 // The dataset that NeXus marks for plotting; empty if there is not just one.
 std::string nexus_signal(const H5Id& file);
 // Takes names and steps from the axes that the signal's group lists.

@@ -43,6 +43,9 @@ Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal, 
             read_nexus_axes(file, path, array.description.info);
         }
         try {
+            if (!is_signal) {
+                read_dimension_scales(array.dataset, array.description);
+            }
             keep_hdf5_attributes(array.description, file, path);
         } catch (const Damage& damage) {
             array.description.not_covered.emplace_back("attributes that cannot be read");
@@ -52,7 +55,7 @@ Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal, 
     return hdf5_dataset(std::move(array));
 }
 
-// A file that follows no convention of dicer's knowledge, or only NeXus's.
+// A file that follows no convention of dicer's knowledge, or one that only picks among its datasets.
 struct PlainFile {
     std::string name;
     H5Id file;
@@ -61,6 +64,8 @@ struct PlainFile {
     std::string signal; // that NeXus marks
     std::string usual;  // that, or the only array
     bool lenient = false;
+    std::optional<EigerRun> run;
+    std::vector<Entry> entries; // for a run
 };
 
 // NeXus shows one dataset in several places.
@@ -78,6 +83,13 @@ std::optional<Dataset> open_path(const PlainFile& plain, const std::string& id, 
     std::string path = id.empty() ? plain.usual : id;
     if (!path.empty() && !path.starts_with('/')) {
         path.insert(0, "/");
+    }
+    if (plain.run && path == plain.run->id) {
+        require_level(level, 1);
+        Dataset dataset = open_eiger(plain.file, *plain.run, plain.entries, plain.lenient);
+        keep_hdf5_attributes(dataset.description, plain.file, plain.run->parts[0]);
+        dataset.description.entry = path;
+        return dataset;
     }
     if (!names_an_array(plain.file, path)) {
         const std::vector<std::string>& broken = plain.broken_links;
@@ -99,6 +111,34 @@ std::optional<Dataset> open_path(const PlainFile& plain, const std::string& id, 
     return dataset;
 }
 
+// One entry stands for the parts of a run, unless a virtual dataset joins them already.
+void join_eiger_run(PlainFile& plain, Container& container, const std::string& array) {
+    std::optional<EigerRun> run = find_eiger_run(plain.file);
+    if (!run) {
+        return;
+    }
+    const std::set parts(run->parts.begin(), run->parts.end());
+    const bool has_other_signal =
+        !parts.contains(plain.signal) && names_an_array(plain.file, plain.signal);
+    if (array.empty() ? has_other_signal : Path("/") / array != run->id) {
+        return;
+    }
+    std::erase_if(container.entries, [&](const Entry& entry) { return parts.contains(entry.id); });
+    container.entries.insert(container.entries.begin(), {.id = run->id, .name = "data"});
+    plain.entries = container.entries;
+    plain.signal = run->id;
+    plain.run = std::move(run);
+}
+
+// Each part counts as compared. The first stands in the run's place, as its attributes were kept.
+std::vector<std::string> with_parts(std::vector<std::string> ids, const EigerRun& run) {
+    if (const auto whole_run = std::ranges::find(ids, run.id); whole_run != ids.end()) {
+        *whole_run = run.parts.at(0);
+        ids.insert(ids.end(), run.parts.begin() + 1, run.parts.end());
+    }
+    return ids;
+}
+
 Container open_plain_file(const std::string& name, const H5Id& file, const OpenOptions& options) {
     Hdf5Contents contents = concerning(name, [&] { return list_contents(file); });
     Container container{.name = name, .format = "hdf5", .entries = std::move(contents.entries)};
@@ -109,12 +149,18 @@ Container open_plain_file(const std::string& name, const H5Id& file, const OpenO
     for (const Entry& entry : container.entries) {
         plain->listed.insert(entry.id);
     }
-    if (options.array.empty()) {
-        const std::vector<std::string> ids = array_ids(container);
-        plain->signal = concerning(name, [&] { return nexus_signal(file); });
-        plain->usual = plain->signal.empty() && ids.size() == 1 ? ids[0] : plain->signal;
-        container.needs_choice = plain->usual.empty() && !ids.empty();
-    }
+    concerning(name, [&] {
+        plain->signal = options.array.empty() ? nexus_signal(file) : "";
+        join_eiger_run(*plain, container, options.array);
+        if (options.array.empty()) {
+            const std::vector<std::string> ids = array_ids(container);
+            plain->usual = plain->signal.empty() && ids.size() == 1 ? ids[0] : plain->signal;
+            if (plain->usual.empty()) {
+                plain->usual = only_variable(file, container.entries);
+            }
+            container.needs_choice = plain->usual.empty() && !ids.empty();
+        }
+    });
     for (const std::string& link : contents.broken_links) {
         container.not_covered.push_back("the broken link " + link);
         container.notices.push_back(fmt::format("{}: ignoring the broken link {}", name, link));
@@ -124,7 +170,9 @@ Container open_plain_file(const std::string& name, const H5Id& file, const OpenO
     };
     container.take_inventory = [plain](const std::vector<std::string>& ids, Inventory& inventory) {
         Hdf5Proof proof{.compared = ids, .reported = plain->listed};
-        if (ids.size() == 1 && !plain->usual.empty() &&
+        if (plain->run) {
+            proof.compared = with_parts(ids, *plain->run);
+        } else if (ids.size() == 1 && !plain->usual.empty() &&
             listed_path(*plain, plain->usual) == ids[0]) {
             proof.compared = {plain->usual}; // the name that its attributes were kept under
         }

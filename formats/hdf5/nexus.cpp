@@ -1,6 +1,7 @@
 #include "core/array/text.h"
 #include "core/array/units.h"
 #include "formats/hdf5/hdf5_conventions.h"
+#include "core/dataset/axis_conventions.h"
 
 #include <algorithm>
 #include <map>
@@ -49,31 +50,20 @@ std::vector<std::string> listed_axes(const H5Id& owner) {
     return names;
 }
 
-// NeXus's symbols have their SI meaning, where dicer takes any case for a length or a time.
-std::string nexus_unit(const std::string& symbol) {
-    static const std::map<std::string, std::string> others{
-        {"A", "ampere"},      {"H", "henry"},       {"S", "siemens"},    {"M", "molar"},
-        {"mM", "millimolar"}, {"uM", "micromolar"}, {"nM", "nanomolar"}, {"pM", "picomolar"}};
-    return others.contains(symbol) ? others.at(symbol) : standard_unit(symbol);
-}
-
 // Coordinates, or the edges of bins, count only if they are evenly spaced.
 void read_step(const H5Id& coordinates, int64_t extent, Axis& axis, bool is_named) {
     const std::vector<double> values = h5_values(coordinates);
-    const std::string unit = nexus_unit(h5_string(coordinates, "units"));
+    const std::string unit = si_unit(h5_string(coordinates, "units"));
     const int64_t count = std::ssize(values);
     if (count < 2 || (count != extent && count != extent + 1) ||
         !(is_named || unit_in_meters(unit))) {
         return;
     }
-    const double step = (values.back() - values[0]) / static_cast<double>(count - 1);
-    for (int64_t n = 0; n < count; ++n) {
-        if (!(std::abs(values[n] - values[0] - static_cast<double>(n) * step) <= 1e-3 * step)) {
-            return;
-        }
-    }
+    const double step = even_step(values).value_or(0);
     calibrate_from_float(axis, step, unit);
-    axis.translation = axis.scale ? values[0] + (count > extent ? step / 2 : 0) : 0;
+    if (step > 0) {
+        axis.translation = values[0] + (count > extent ? step / 2 : 0);
+    }
 }
 
 } // namespace

@@ -1,18 +1,22 @@
-// DeltaVision has MRC's layout, with other types and units, and channels and times among its
-// sections.
+// DeltaVision has MRC's layout, with other types and units, and channels, times and stage positions
+// among its sections.
 #pragma once
 
-#include "core/array/array_info.h"
+#include "core/dataset/flat/flat_header.h"
 #include "core/dataset/header_fields.h"
+
+#include <optional>
+#include <string>
 
 namespace dicer::mrc {
 
 bool is_deltavision(const HeaderFields& fields);
-
-// `sections` is how MRC would read it: sections, rows and columns, in angstrom.
-ArrayInfo deltavision_array(const HeaderFields& fields, const ArrayInfo& sections);
-
+// `sections` is how MRC would read it: sections, rows and columns, in angstrom. Steps in time and
+// the stage's position come from as much of the extended header as `fields` has.
+Description describe_deltavision(const HeaderFields& fields, const ArrayInfo& sections);
 // Empty where MRC has the same type under that number.
 std::optional<ElementType> deltavision_type(int32_t mode);
+// A run that was stopped has the header of the whole run.
+void fit_to_planes_found(FlatHeader& header, const File& file, bool lenient);
 
 } // namespace dicer::mrc

@@ -135,11 +135,13 @@ bool is_mrc_header(std::string_view head, int64_t file_size) {
         const FlatHeader header = parse_mrc_header(head);
         const int64_t bytes = header.description.info.bytes();
         const int64_t rest = file_size - header.layout.offset - bytes;
-        return bytes > 0 && (rest == 0 || (rest > 0 && is_deltavision(mrc_fields(head))));
+        return bytes > 0 && (rest == 0 || is_deltavision_header(head));
     } catch (const Error&) {
         return false;
     }
 }
+
+bool is_deltavision_header(std::string_view head) { return is_deltavision(mrc_fields(head)); }
 
 FlatHeader parse_mrc_header(std::string_view head) {
     const HeaderFields fields = mrc_fields(head);
@@ -157,9 +159,12 @@ FlatHeader parse_mrc_header(std::string_view head) {
     const auto group = fields.number<int32_t>(mrc_space_group);
     const int64_t depth = fields.number<int32_t>(mrc_grid + 8);
     ArrayInfo info = make_array_info(shape, mrc_type(fields));
+    std::vector<std::string> notices;
     if (is_deltavision(fields)) {
         info.axes = axes;
-        info = deltavision_array(fields, info);
+        const Description described = describe_deltavision(fields, info);
+        info = described.info;
+        notices = described.notices;
         shape = info.shape;
         axes = info.axes;
     } else if (group >= 401 && group <= 630 && depth > 0 &&
@@ -181,6 +186,7 @@ FlatHeader parse_mrc_header(std::string_view head) {
     }
     Description description{.format = "mrc", .info = make_array_info(shape, info.type)};
     description.info.axes = axes;
+    description.notices = notices;
     set_channels(description.info, info.channels);
     add_orientation(description, mrc_orientation(fields));
     Json labels = Json::array();

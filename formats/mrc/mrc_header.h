@@ -6,6 +6,8 @@ namespace dicer::mrc {
 
 // Each takes the first KiB of a file, or all of a shorter one.
 bool is_mrc_header(std::string_view head, int64_t file_size);
+bool is_deltavision_header(std::string_view head);
+// It also reads what `head` has of a DeltaVision file's extended header.
 FlatHeader parse_mrc_header(std::string_view head);
 
 } // namespace dicer::mrc

@@ -1,3 +1,3 @@
 dicer_format(nifti
-  PLAIN nifti_header.cpp
+  PLAIN nifti_header.cpp placement.cpp
   SOURCES format.cpp)

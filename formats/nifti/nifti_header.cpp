@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/dataset/header_fields.h"
 #include "core/dataset/meaning.h"
+#include "formats/nifti/placement.h"
 
 #include <cmath>
 #include <map>
@@ -24,9 +25,10 @@ struct NiftiVersion {
     size_t srow;
     size_t qform_code; // and then sform_code
     size_t quatern;    // b, c, d, and then qoffset
+    size_t toffset;
 };
-constexpr NiftiVersion nifti1{348, 344, 70, 40, 76, 108, 112, 123, 148, 280, 252, 256};
-constexpr NiftiVersion nifti2{540, 4, 12, 16, 104, 168, 176, 500, 240, 400, 344, 352};
+constexpr NiftiVersion nifti1{348, 344, 70, 40, 76, 108, 112, 123, 148, 280, 252, 256, 136};
+constexpr NiftiVersion nifti2{540, 4, 12, 16, 104, 168, 176, 500, 240, 400, 344, 352, 216};
 
 struct NiftiFields {
     HeaderFields fields;
@@ -142,6 +144,34 @@ Json nifti_orientation(const NiftiFields& header) {
     return json;
 }
 
+// The sform if it is set, as in other readers, or else the qform. Analyze has neither.
+std::optional<Placement> nifti_placement(const NiftiFields& header) {
+    const NiftiVersion& version = *header.version;
+    if (!header.magic().starts_with('n') || (header.form_code(0) <= 0 && header.form_code(1) <= 0)) {
+        return std::nullopt;
+    }
+    const auto triple = [&](size_t offset, size_t first, size_t stride) {
+        return Vector{header.real(offset, first), header.real(offset, first + stride),
+                      header.real(offset, first + 2 * stride)};
+    };
+    if (header.form_code(1) > 0) {
+        return Placement{.directions = {triple(version.srow, 0, 4), triple(version.srow, 1, 4),
+                                        triple(version.srow, 2, 4)},
+                         .origin = triple(version.srow, 3, 4)};
+    }
+    return Placement{.directions = quaternion_directions(triple(version.quatern, 0, 1),
+                                                         header.real(version.pixdim) < 0),
+                     .origin = triple(version.quatern, 3, 1)};
+}
+
+void read_start_time(const NiftiFields& header, ArrayInfo& info) {
+    const double start = header.real(header.version->toffset);
+    if (const auto t = axis_with_role(info.axes, 't');
+        t && header.magic().starts_with('n') && std::isnormal(start)) {
+        info.axes[*t].translation = start;
+    }
+}
+
 } // namespace
 
 bool is_nifti_header(std::string_view head) {
@@ -175,7 +205,17 @@ FlatHeader parse_nifti_header(std::string_view head) {
     description.info.axes = axes;
     keep_metadata(description, "nifti", nifti_metadata(header));
     add_intensity_scaling(description, samples > 1 ? Json() : nifti_scaling(header));
+    if (const Json& scaling = intensity_scaling(description); !scaling.is_null()) {
+        description.notices.push_back(fmt::format(
+            "reading the stored values; the NIfTI slope {:.7g} and intercept {:.7g} are recorded, "
+            "not applied",
+            scaling.at("scl_slope").get<double>(), scaling.at("scl_inter").get<double>()));
+    }
     add_orientation(description, nifti_orientation(header));
+    if (const auto placement = nifti_placement(header)) {
+        place_axes(*placement, description);
+    }
+    read_start_time(header, description.info);
     // Some writers leave the offset at 0, which the standard reads as right after the header.
     const int64_t least = is_nifti_pair(head) ? 0 : version.header_bytes + 4;
     return {description,

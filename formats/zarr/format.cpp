@@ -9,40 +9,34 @@
 namespace dicer::zarr {
 
 Format table_row() {
-    const std::vector<std::string> root_files{"zarr.json", ".zarray", ".zgroup"};
-    return {.title = "Zarr",
-            .probe = probe_zarr,
-            .open = open_zarr,
-            .outputs = {{.name = "ome-zarr",
-                         .suffixes = {".ome.zarr"},
-                         .is_folder = true,
-                         .holds_several = true,
-                         .holds_rest = true,
-                         .takes_copies = true,
-                         .root_files = root_files,
-                         .is_replaceable = is_zarr_output,
-                         .authorship = zarr_authorship,
-                         .axis_order = ome_axis_order,
-                         .write = write_ome_zarr},
-                        {.name = "zarr",
-                         .suffixes = {".zarr"},
-                         .is_folder = true,
-                         .holds_several = true,
-                         .holds_rest = true,
-                         .takes_copies = true,
-                         .root_files = root_files,
-                         .is_replaceable = is_zarr_output,
-                         .authorship = zarr_authorship,
-                         .write = write_zarr},
-                        {.name = "ozx",
-                         .suffixes = {".ozx"},
-                         .holds_several = true,
-                         .holds_rest = true,
-                         .takes_copies = true,
-                         .is_replaceable = is_ozx_output,
-                         .authorship = ozx_authorship,
-                         .axis_order = ome_axis_order,
-                         .write = write_ozx}}};
+    const OutputFormat array{.name = "zarr",
+                             .suffixes = {".zarr"},
+                             .is_folder = true,
+                             .holds_several = true,
+                             .holds_rest = true,
+                             .takes_copies = true,
+                             .root_files = {"zarr.json", ".zarray", ".zgroup"},
+                             .is_replaceable = is_zarr_output,
+                             .authorship = zarr_authorship,
+                             .write = write_zarr};
+
+    OutputFormat image = array;
+    image.name = "ome-zarr";
+    image.suffixes = {".ome.zarr"};
+    image.axis_order = ome_axis_order;
+    image.write = write_ome_zarr;
+
+    OutputFormat zipped = image;
+    zipped.name = "ozx";
+    zipped.suffixes = {".ozx"};
+    zipped.is_folder = false;
+    zipped.root_files = {};
+    zipped.is_replaceable = is_ozx_output;
+    zipped.authorship = ozx_authorship;
+    zipped.write = write_ozx;
+
+    return {
+        .title = "Zarr", .probe = probe_zarr, .open = open_zarr, .outputs = {image, array, zipped}};
 }
 
 } // namespace dicer::zarr

@@ -5,6 +5,8 @@
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/zarr_json.h"
 #include "formats/zarr/zarr_tree.h"
+#include "core/dataset/axis_conventions.h"
+#include "formats/zarr/xarray.h"
 
 #include <algorithm>
 
@@ -73,6 +75,14 @@ std::optional<ZarrImage> read_zarr_image(const ZarrTree& tree, const std::string
         keep_attributes(description,
                         image.union_members.empty() ? node : read_node(*store, array.path));
     });
+    if (is_array(node) && !array.is_dicers) {
+        read_axistags(member(node, "attributes"), description.info);
+        read_coordinates(array, node, description);
+    }
+    if (is_image(node) && tree.label_images.contains(path)) { // whether or not it says so itself
+        description.info.is_labels = true;
+    }
+    image.levels[level].info = description.info;
     if (array.is_unfinished) {
         description.uncertain.emplace_back("what a --live run has yet to write");
         description.notices.push_back(store->name("") +

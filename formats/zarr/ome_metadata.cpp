@@ -5,6 +5,7 @@
 #include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/coordinate_systems.h"
 
 #include <algorithm>
 
@@ -48,7 +49,7 @@ void apply_axis_types(std::vector<Axis>& axes, const Json& listed) {
     }
 }
 
-// Any but a scale or a translation whose numbers are given.
+// Any but a scale or a translation whose numbers are given, and all that lead to another system.
 Json unapplied_transformations(const Json& image) {
     Json steps;
     for (const Json* owner : {&image.at("datasets").at(0), &image}) {
@@ -60,17 +61,12 @@ Json unapplied_transformations(const Json& image) {
             }
         }
     }
-    return steps;
-}
-
-// From 0.6 on, the axes and transformations are elsewhere, and would be lost or mistaken.
-void refuse_later_version(const Json& ome) {
-    if (ome.at("multiscales").at(0).contains("coordinateSystems")) {
-        const Json& version = member(ome, "version");
-        fail("it is OME-Zarr {}, and dicer reads up to 0.5; --array with a level's path reads that "
-             "level, without calibration",
-             version.is_string() ? version.get<std::string>() : "0.6 or later");
+    for (const Json& step : member(image, "otherTransformations")) {
+        if (member(step, "type") != "identity") {
+            steps["coordinateTransformations"].push_back(step);
+        }
     }
+    return steps;
 }
 
 void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
@@ -106,6 +102,9 @@ void apply_calibration(ArrayInfo& info, const Json& ome, size_t level) {
     for (const Json& channel : member(member(ome, "omero"), "channels")) {
         const Json& label = member(channel, "label");
         channels.push_back(label.is_string() ? label.get<std::string>() : "");
+        if (label.is_number()) { // a wavelength
+            channels.back() = label.dump();
+        }
         const Json& colour = member(channel, "color");
         colours.push_back(colour.is_string() ? colour.get<std::string>() : "");
     }
@@ -209,19 +208,30 @@ std::string checked_key(const std::string& path) {
     return key;
 }
 
+std::string listed_key(const Json& path) {
+    return path.is_number_integer() ? path.dump() : checked_key(path);
+}
+
 std::vector<std::string> level_paths(const std::string& group, const Json& node) {
     std::vector<std::string> paths;
     for (const Json& dataset : ome_of(node).at("multiscales").at(0).at("datasets")) {
-        paths.push_back(join_keys(group, checked_key(dataset.at("path"))));
+        paths.push_back(join_keys(group, listed_key(dataset.at("path"))));
     }
     return paths;
 }
 
 ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::string& group,
-                          const Json& node, bool lenient) {
-    const std::string name = node_name(*store, group, node);
+                          const Json& stored, bool lenient) {
+    const std::string name = node_name(*store, group, stored);
     ZarrImage image{.description = {.format = "ome-zarr"}};
-    reading_json(name, [&] { refuse_later_version(ome_of(node)); });
+    Json node = stored;
+    reading_json(name, [&] {
+        Json& attributes = node.at("attributes");
+        Json& first = (attributes.contains("ome") ? attributes.at("ome") : attributes)
+                          .at("multiscales")
+                          .at(0);
+        first = in_own_system(first);
+    });
     read_levels(image, store, reading_json(name, [&] { return level_paths(group, node); }),
                 lenient);
     reading_json(name, [&] {
@@ -240,6 +250,11 @@ ZarrImage read_multiscale(const std::shared_ptr<const Store>& store, const std::
         }
         add_orientation(image.description,
                         unapplied_transformations(ome_of(node).at("multiscales").at(0)));
+        if (!orientation(image.description).is_null()) {
+            image.description.notices.push_back(
+                name + ": only the scale and translation of its levels are applied; its other "
+                       "transformations are recorded");
+        }
         read_rule(image, node, lenient);
         check_description(image, node);
     });

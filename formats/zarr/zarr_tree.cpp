@@ -4,9 +4,12 @@
 #include "core/dataset/record.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/zarr_json.h"
+#include "core/dataset/axis_conventions.h"
+#include "formats/zarr/xarray.h"
 
 #include <algorithm>
 #include <set>
+#include <map>
 
 namespace dicer::zarr {
 namespace {
@@ -30,7 +33,19 @@ struct Above {
     int depth = 0;
     bool is_declared = true; // every folder on the way is a group
     std::string well;
+    bool is_in_table = false;
 };
+
+// The paths in the list of a plate's wells or of a well's fields.
+std::vector<std::string> listed_paths(const std::string& group, const Json& list) {
+    std::vector<std::string> paths;
+    for (const Json& item : list) {
+        if (const Json& path = member(item, "path"); path.is_string() || path.is_number_integer()) {
+            paths.push_back(join_keys(group, listed_key(path)));
+        }
+    }
+    return paths;
+}
 
 class Lister {
 public:
@@ -39,26 +54,44 @@ public:
     // The ids that zarr-python would find too.
     const std::set<std::string>& declared() const { return declared_; }
 
+    // The wells and fields that are named and not there.
+    const std::vector<std::string>& absent() const { return absent_; }
+
     // Lists the images below `group`, and the arrays that are no level of one.
     void list_below(const std::string& group, const Json& node, Above above) {
-        const auto levels = is_image(node) ? level_paths(group, node) : std::vector<std::string>{};
+        if (is_image(node)) { // its levels may lie several folders down
+            const std::vector<std::string> levels = level_paths(group, node);
+            visited_.insert(levels.begin(), levels.end());
+        }
         above.depth += 1;
         above.is_declared = above.is_declared && !node.is_null();
-        if (ome_of(node).contains("well")) {
+        std::vector<std::string> named =
+            listed_paths(group, member(member(ome_of(node), "plate"), "wells"));
+        wells_.insert(named.begin(), named.end());
+        if (ome_of(node).contains("well") || wells_.contains(group)) {
             above.well = group;
         }
         for (const std::string& name : store_.folders(group)) {
             const std::string path = join_keys(group, name);
-            if (name.starts_with('.') || std::ranges::count(levels, path) > 0) {
-                continue;
+            if (!name.starts_with('.') && !visited_.contains(path)) {
+                Above own = above;
+                own.is_in_table = above.is_in_table || (is_image(node) && name == "tables");
+                visit(path, read_node(store_, path), own);
             }
-            const Json child = read_node(store_, path);
-            if (is_readable(child)) {
-                add(path, child, above);
-            }
-            if (!is_array(child) && union_members(child).is_null() &&
-                above.depth <= max_group_depth) {
-                list_below(path, child, above);
+        }
+        std::ranges::copy(listed_paths(group, member(member(ome_of(node), "well"), "images")),
+                          std::back_inserter(named));
+        list_named(named, above);
+    }
+
+    // Coordinates serve the arrays that name them, and need no choice.
+    void mark_coordinates() {
+        for (Entry& entry : tree_.entries) {
+            if (const auto user = coordinate_users_.find(entry.id);
+                user != coordinate_users_.end() && entry.role == Role::image &&
+                (user->second.is_auxiliary || own_dimensions_.contains(entry.id))) {
+                entry.role = texts_.contains(entry.id) ? Role::note : Role::coordinates;
+                entry.parent = user->second.id;
             }
         }
     }
@@ -95,7 +128,15 @@ public:
                 entry.name = rooted.substr(at + labels_folder.size());
             }
         }
-        if (!above.well.empty()) {
+        if (entry.parent) {
+            tree_.label_images.insert(path);
+        }
+        if (is_array(node) && above.is_in_table) {
+            entry.role = Role::note;
+        } else if (is_array(node) && !member(node, "attributes").contains("dicer")) {
+            note_dimensions(path, node);
+        }
+        if (!above.well.empty() && path != above.well) {
             entry.well = above.well;
             entry.field = *Path(path.substr(above.well.size() + 1)).begin();
         }
@@ -107,10 +148,65 @@ public:
     }
 
 private:
+    struct CoordinateUser {
+        std::string id;
+        bool is_auxiliary = false; // it names them in an attribute, and not as a dimension
+    };
+
+    void visit(const std::string& path, const Json& node, const Above& above) {
+        visited_.insert(path);
+        if (is_readable(node)) {
+            add(path, node, above);
+        }
+        if (!is_array(node) && union_members(node).is_null() && above.depth <= max_group_depth) {
+            list_below(path, node, above);
+        }
+    }
+
+    // A web server has no listing, and a part of a plate still names all the wells.
+    void list_named(const std::vector<std::string>& paths, const Above& above) {
+        for (const std::string& path : paths) {
+            if (path.empty() || visited_.contains(path)) {
+                continue;
+            }
+            if (const Json node = read_node(store_, path); !node.is_null()) {
+                visit(path, node, above);
+            } else {
+                absent_.push_back(path);
+            }
+        }
+    }
+
+    void note_dimensions(const std::string& path, const Json& node) {
+        if (holds_text(node)) {
+            texts_.insert(path);
+        }
+        const std::vector<std::string> names = dimension_names(node);
+        for (const std::string& name : auxiliary_names(member(node, "attributes"))) {
+            coordinate_users_[join_keys(Path(path).parent_path(), name)] = {path, true};
+        }
+        if (names == std::vector{Path(path).filename().string()}) {
+            own_dimensions_.insert(path);
+            return;
+        }
+        for (Path group = path; group.has_relative_path();) {
+            group = group.parent_path();
+            for (const std::string& name : names) {
+                coordinate_users_.try_emplace(join_keys(group, name), CoordinateUser{path});
+            }
+        }
+    }
+
     ZarrTree& tree_;
     const Store& store_;
     std::set<std::string> listed_;
     std::set<std::string> declared_;
+    std::set<std::string> visited_;
+    std::set<std::string> wells_;
+    std::set<std::string> texts_;
+    std::vector<std::string> absent_;
+    std::set<std::string> own_dimensions_; // arrays whose only axis has their own name
+    std::map<std::string, CoordinateUser> coordinate_users_; // by where the coordinates would be
 };
 
 // One image with its label images needs no choice. What lies below a folder with no metadata does
@@ -118,7 +214,7 @@ private:
 std::optional<std::string> usual_id(const ZarrTree& tree, const std::set<std::string>& declared) {
     std::optional<std::string> first;
     for (const Entry& entry : tree.entries) {
-        if (!declared.empty() && !declared.contains(entry.id)) {
+        if (!entry.is_array() || (!declared.empty() && !declared.contains(entry.id))) {
             continue;
         }
         if (!first) {
@@ -184,8 +280,14 @@ ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const OpenOpt
         if (!is_array(tree.root) && union_members(tree.root).is_null()) {
             lister.list_below("", tree.root, {});
             lister.list_recorded();
+            lister.mark_coordinates();
         }
     });
+    if (const auto& absent = lister.absent(); !absent.empty()) {
+        tree.whole.notices.push_back(
+            fmt::format("{} lacks {} of the wells or fields that it lists, such as {}",
+                        store->name(""), absent.size(), absent[0]));
+    }
     if (is_readable(tree.root)) {
         tree.usual = "";
     } else if (!tree.root.is_null()) {

@@ -4,6 +4,8 @@
 #include "core/dataset/open_options.h"
 #include "formats/zarr/zarr_array.h"
 
+#include <set>
+
 namespace dicer::zarr {
 
 // What a store holds, listed once.
@@ -11,6 +13,7 @@ struct ZarrTree {
     std::shared_ptr<const Store> store;
     Json root; // null if it has no metadata
     std::vector<Entry> entries;
+    std::set<std::string> label_images; // the ids of those below an image
     std::optional<std::string> usual; // the id that needs no --array
     Description whole;                // with the metadata that the entries share
     bool lenient = false;

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import h5py
 import pytest
+import tensorstore
 import tifffile
+import zarr
 from instruments.dm_writer import image, write_dm
 from instruments.lif_writer import Image, write_lif
 from instruments.nd2_writer import write_nd2, z_loop
@@ -70,4 +72,18 @@ def test_the_files_of_instruments():
     ]
     with serving(RangeRequestHandler) as server:
         for name in names:
+            assert run("cat", f"{server.url}/{name}").stdout == DATA.tobytes()
+
+
+def test_stores_whose_metadata_stands_in_for_a_listing():
+    Path("plate.zarr/A/1").mkdir(parents=True)
+    run("convert", saved(DATA), "plate.zarr/A/1/f0", "--to", "ome-zarr", "--ngff", "0.4")
+    plate = zarr.open_group("plate.zarr", mode="a", zarr_format=2)
+    plate.attrs["plate"] = {"wells": [{"path": "A/1"}]}
+    plate.require_group("A/1").attrs["well"] = {"images": [{"path": "f0"}]}
+    n5 = {"driver": "n5", "kvstore": Path("in.n5/s0").resolve().as_uri()}
+    tensorstore.open(n5, create=True, shape=DATA.T.shape, dtype=DATA.dtype).result()[...] = DATA.T
+    Path("in.n5/attributes.json").write_text('{"n5": "4.0.0"}')
+    with serving(RangeRequestHandler) as server:
+        for name in ("plate.zarr", "in.n5", "in.n5/s0"):
             assert run("cat", f"{server.url}/{name}").stdout == DATA.tobytes()

@@ -19,7 +19,6 @@ from support import (
     check_source,
     metadata,
     noise,
-    refusal,
     run,
     run_json,
     saved,
@@ -145,15 +144,6 @@ def test_a_negative_scale_keeps_its_sign(between):
     ]
     assert [steps[0]["scale"] for steps in levels] == [[-0.5, 0.25], [-1, 0.5]]
     assert levels[1][1]["translation"] == [-0.25, 0.125]
-
-
-def test_ome_zarr_06_is_refused_by_its_version():
-    data = noise((4, 4))
-    write_ngff(data, [], [1, 1], coordinateSystems=[{"name": "physical", "axes": []}])
-    group = zarr.open_group("in.zarr", mode="a")
-    group.attrs["ome"] = group.attrs["ome"] | {"version": "0.6"}
-    assert "OME-Zarr 0.6" in refusal("cat", "in.zarr")
-    assert run("cat", "in.zarr", "--array", "0").stdout == data.tobytes()
 
 
 def test_a_modulo_annotation_gets_a_notice_and_no_false_step():

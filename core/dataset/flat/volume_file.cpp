@@ -17,7 +17,7 @@ Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& 
         copy.set_name(path);
         FlatHeader checked = header;
         check_length(checked, copy);
-        if (!checked.description.notices.empty()) {
+        if (checked.description.notices.size() > header.description.notices.size()) {
             damaged("{} holds more than its header describes; gunzip it to read the array alone",
                     path.string());
         }
