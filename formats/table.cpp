@@ -18,8 +18,10 @@ const FormatTable& format_table() {
         nd2::table_row(),
         lif::table_row(),
         dm::table_row(),
+        nrrd::table_row(),
         npy::table_row(),
         blob::table_row(),
+        dicom::table_row(),
         raw::table_row(),
     };
     // clang-format on

@@ -13,10 +13,11 @@ namespace {
 
 // Passes on the contents `step` bytes or fewer at a time, for as long as `take` returns true.
 // Returns how much of the file it has used.
-int64_t gunzip(const File& file, int64_t step, const std::function<bool(ConstBytes)>& take) {
+int64_t gunzip(const File& file, int64_t step, const std::function<bool(ConstBytes)>& take,
+               Deflated framing = Deflated::gzip) {
     const auto state = std::make_unique<inflate_state>();
     isal_inflate_init(state.get());
-    state->crc_flag = ISAL_GZIP;
+    state->crc_flag = framing == Deflated::gzip ? ISAL_GZIP : ISAL_DEFLATE;
     Buffer input;
     Buffer output;
     const Bytes out = output.reserve(step);
@@ -31,7 +32,7 @@ int64_t gunzip(const File& file, int64_t step, const std::function<bool(ConstByt
         }
         if (state->block_state == ISAL_BLOCK_FINISH) {
             // Parallel compressors write several members, and tapes add zeros.
-            if (state->avail_in == 0 || *state->next_in == 0) {
+            if (framing == Deflated::bare || state->avail_in == 0 || *state->next_in == 0) {
                 return at - state->avail_in;
             }
             isal_inflate_reset(state.get());
@@ -44,7 +45,8 @@ int64_t gunzip(const File& file, int64_t step, const std::function<bool(ConstByt
         const ConstBytes made = out.first(out.size() - state->avail_out);
         if (result != ISAL_DECOMP_OK ||
             (made.empty() && !had_input && state->block_state != ISAL_BLOCK_FINISH)) {
-            damaged("{} is truncated or damaged: its gzip data is corrupt", file.name());
+            damaged("{} is truncated or damaged: its {} data is corrupt", file.name(),
+                    framing == Deflated::gzip ? "gzip" : "deflated");
         }
         if (!take(made)) {
             return at - state->avail_in;
@@ -68,6 +70,11 @@ std::pair<int64_t, int64_t> gzip_range_after(const File& file, int64_t count) {
     const int64_t start =
         gunzip(file, fine_step, [&](ConstBytes bytes) { return (count -= std::ssize(bytes)) > 0; });
     return {start, gunzip(file, 192 * KiB, [](ConstBytes) { return true; })};
+}
+
+int64_t inflate_file(const File& file, Deflated framing,
+                     const std::function<bool(ConstBytes)>& take) {
+    return gunzip(file, 192 * KiB, take, framing);
 }
 
 File gunzipped(const File& file, const Path& folder) {

@@ -50,6 +50,23 @@ void refuse_output_within(const std::string& destination, const std::vector<Sour
     }
 }
 
+// By the first file of each array.
+void add_keep_notices(Conversion& job) {
+    for (const Description& array : job.source_files) {
+        const bool is_series = array.series_files && !array.series_files->empty();
+        if (job.request.source.open.raw || (!is_series && array.files.empty())) {
+            continue;
+        }
+        const Path first = is_series ? Path(array.series_files->front()) : array.files.front();
+        const Format* format =
+            is_file(first) ? format_of(*job.context.formats, first, false) : nullptr;
+        if (format != nullptr && !format->keep_notice.empty() &&
+            std::ranges::count(job.notices, format->keep_notice) == 0) {
+            job.notices.emplace_back(format->keep_notice);
+        }
+    }
+}
+
 } // namespace
 
 bool could_keep(const SourceRequest& source) {
@@ -78,6 +95,7 @@ void plan_keep(Conversion& job) {
     job.kept_files = concerning(
         "--keep", [&] { return source_files(job.request.source, job.source_files, job.context); });
     refuse_output_within(job.request.destination, job.kept_files);
+    add_keep_notices(job);
     job.charges.push_back(
         job.context.budget.charge(keeping_bytes + std::ssize(job.kept_files) * source_file_bytes));
 }

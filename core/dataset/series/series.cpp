@@ -398,6 +398,13 @@ Container open_series(const std::string& name, const OpenOptions& options, const
                 is_folder ? "is a folder with no zarr.json and no image files"
                           : "matches no image files");
     }
+    if (const std::string& typical = paths[paths.size() / 2];
+        pattern.axes.empty() && !options.raw && is_file(typical)) {
+        const Format* format = format_of(*context.formats, typical, false, options.array);
+        if (format != nullptr && format->open_together != nullptr) {
+            return format->open_together(name, candidates, options, context.resources);
+        }
+    }
     // A pattern may leave out some of the files, or put another first. Its faults do not count if
     // the files turn out to be one dataset.
     std::vector<std::string> arranged = paths;
