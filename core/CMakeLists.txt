@@ -15,10 +15,10 @@ dicer_library(dicer_decode FOLDER codec
 
 dicer_library(dicer_picture_codecs FOLDER codec/pictures
   SOURCES jpeg.cpp jpeg_2000.cpp jpeg_deep.cpp jpeg_header.cpp jpeg_huffman.cpp jpeg_ls.cpp
-          jpeg_scans.cpp jpeg_xr.cpp samples.cpp
+          jpeg_scans.cpp jpeg_xr.cpp jxrlib_guards.cpp samples.cpp
   LINKS dicer_array)
 target_link_libraries(dicer_picture_codecs PRIVATE
-  PkgConfig::charls PkgConfig::libjpeg PkgConfig::libjxr PkgConfig::libopenjp2)
+  PkgConfig::charls PkgConfig::libjpeg PkgConfig::libjxr PkgConfig::libopenjp2 ${CMAKE_DL_LIBS})
 # Whatever sees the folder codec sees these headers too.
 target_link_libraries(dicer_decode INTERFACE $<LINK_ONLY:dicer_picture_codecs>)
 # jxrlib's headers define macros with everyday names.

@@ -165,7 +165,8 @@ std::optional<JpegScan> JpegHeader::read_to_scan(ConstBytes& stream) {
             restart_interval = segment->at(0, 2);
         } else if (segment->marker == jfif_application && segment->starts_with("JFIF")) {
             has_jfif = true;
-        } else if (segment->marker == adobe_application && segment->starts_with("Adobe")) {
+        } else if (segment->marker == adobe_application && segment->starts_with("Adobe") &&
+                   segment->body.size() > 11) {
             adobe_transform = segment->at(11);
         }
     }

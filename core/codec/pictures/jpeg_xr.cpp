@@ -2,11 +2,10 @@
 #include "core/codec/pictures/pictures.h"
 
 #include "core/array/error.h"
+#include "core/codec/pictures/jxrlib_guards.h"
 #include "core/codec/pictures/samples.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -18,15 +17,6 @@
 
 namespace dicer {
 namespace {
-
-thread_local bool is_in_jxrlib = false;
-
-struct InJxrlib {
-    InJxrlib() { is_in_jxrlib = true; }
-    InJxrlib(const InJxrlib&) = delete;
-    InJxrlib& operator=(const InJxrlib&) = delete;
-    ~InJxrlib() { is_in_jxrlib = false; }
-};
 
 template <class T> T little_endian_at(ConstBytes stream, size_t offset) {
     if (offset + sizeof(T) > stream.size()) {
@@ -74,20 +64,6 @@ void require_of_jxrlib(ERR result) {
 }
 
 } // namespace
-
-// jxrlib tests a stream's values with `assert`, which would end the process. This takes the place
-// of the C library's handler, and does what that does for any other caller.
-[[noreturn]] void on_failed_assertion(const char* condition, const char* file, unsigned line,
-                                      const char* function) __asm__("__assert_fail");
-
-void on_failed_assertion(const char* condition, const char* file, unsigned line,
-                         const char* /*function*/) {
-    if (is_in_jxrlib) {
-        damaged("a JPEG XR stream does not decode: it is corrupt");
-    }
-    fmt::print(stderr, "{}:{}: assertion `{}' failed\n", file, line, condition);
-    std::abort();
-}
 
 void decode_jpeg_xr(ConstBytes stream, const PictureShape& expected, Bytes out) {
     std::vector<std::byte> file = with_plain_directory(stream);
