@@ -142,9 +142,22 @@ void keep_value_bits(Bytes out, const PixelFormat& format, int bits) {
     }
     const uint64_t mask = (uint64_t{1} << bits) - 1;
     const uint64_t sign = format.kind == Kind::signed_integer ? uint64_t{1} << (bits - 1) : 0;
-    for (int64_t n = 0; n < std::ssize(out) / bytes; ++n) {
-        const uint64_t value = ((sample_at(out, n, bytes) >> format.low_bit & mask) ^ sign) - sign;
-        std::memcpy(&out[n * bytes], &value, bytes);
+    const auto keep = [&, low_bit = format.low_bit]<class T>(T) {
+        for (size_t at = 0; at < out.size(); at += sizeof(T)) {
+            uint64_t value = 0;
+            std::memcpy(&value, &out[at], sizeof(T));
+            value = ((value >> low_bit & mask) ^ sign) - sign;
+            std::memcpy(&out[at], &value, sizeof(T));
+        }
+    };
+    if (bytes == 1) {
+        keep(uint8_t{});
+    } else if (bytes == 2) {
+        keep(uint16_t{});
+    } else if (bytes == 4) {
+        keep(uint32_t{});
+    } else {
+        keep(uint64_t{});
     }
 }
 
@@ -152,7 +165,8 @@ void turn_into_rgb(Bytes out, const PixelFormat& format) {
     const int64_t bytes = format.type().bytes;
     for (int64_t n = 0; n < std::ssize(out) / bytes;) {
         const auto at = [&](int64_t i) { return static_cast<int32_t>(sample_at(out, i, bytes)); };
-        for (const int32_t value : rgb_from_ycbcr({at(n), at(n + 1), at(n + 2)}, format.bits_stored)) {
+        for (const int32_t value :
+             rgb_from_ycbcr({at(n), at(n + 1), at(n + 2)}, format.bits_stored)) {
             put_sample(out, n++, bytes, value);
         }
     }
@@ -216,8 +230,8 @@ PieceForm frame_form(const PixelFormat& format, int lead_bits, size_t rank) {
         form.decode = [format, lead_bits](ConstBytes stored, const Shape&, Bytes out) {
             decode_frame(stored, format, lead_bits, out);
         };
-        form.decoder_bytes =
-            format.picture().bytes() + (is_picture(format) ? picture_decoder_bytes(format.picture()) : 0);
+        form.decoder_bytes = format.picture().bytes() +
+                             (is_picture(format) ? picture_decoder_bytes(format.picture()) : 0);
         form.only_packs = format.compression == Compression::none;
         return form;
     }

@@ -29,7 +29,9 @@ std::optional<Path> header_beside(const Path& path) {
             data_files_of(read_nrrd_header(open_input_file(header)), header);
         const bool is_its_data = Path(files[0]).lexically_normal() == path.lexically_normal();
         return is_its_data ? std::optional(header) : std::nullopt;
-    } catch (const Damage&) {
+    } catch (const SystemError&) {
+        throw;
+    } catch (const Error&) {
         return std::nullopt;
     }
 }

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import botocore.session
 import h5py
+import nrrd
 import pytest
 import tifffile
 import zarr
 from bench.s3_server import s3_server
 from instruments.czi_writer import planes_of, write_czi
+from instruments.dicom_writer import enhanced, save
 from instruments.lif_writer import Image, write_lif
 from instruments.nd2_writer import write_nd2, z_loop
 from proxy import proxy
@@ -87,6 +89,18 @@ def test_a_source_is_kept_and_restored_by_url(s3):
     run("restore", url, "back")
     assert files_in("back/run") == files_in("run")
     assert rest_group(s3.download("out.ome.zarr"))["bytes"].shape[0] < DATA[0].nbytes
+
+
+def test_sources_of_several_files_are_read_by_url(s3):
+    for z in range(3):
+        save(f"scan/IM{9 - z}", enhanced(DATA[z : z + 1], [z]))
+    assert run("cat", s3.upload("scan")).stdout == DATA[:3].tobytes()
+    os.mkdir("pair")
+    nrrd.write("pair/a.nhdr", DATA, index_order="C")
+    nrrd.write("pair/b.nhdr", DATA, index_order="C", relative_data_path=False)
+    url = s3.upload("pair")
+    assert run("cat", f"{url}/a.nhdr").stdout == DATA.tobytes()
+    assert "absolute name" in refusal("cat", f"{url}/b.nhdr")
 
 
 def test_chunks_are_copied_between_urls(s3):

@@ -23,6 +23,7 @@ import nibabel
 import numpy as np
 import tifffile
 import zarr
+from medical_seeds import dicom_seeds, nrrd_seeds
 from numcodecs import Blosc
 
 DICER = Path(__file__).resolve().parents[2] / "build" / "dicer"
@@ -233,6 +234,8 @@ def all_seeds() -> dict[str, Seeds]:
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),
         "n5": n5_seeds(),
+        "dicom": dicom_seeds(),
+        "nrrd": nrrd_seeds(),
         "nifti": [kind(DATA, None).to_bytes() for kind in kinds],
         "czi": czi_seeds(),
         "nd2": nd2_seeds(),

@@ -13,6 +13,7 @@
 #include "core/verify/plain_decoder.h"
 #include "formats/blob/blob_plain.h"
 #include "formats/czi/czi_inventory.h"
+#include "formats/dicom/dicom_inventory.h"
 #include "formats/dm/dm_file.h"
 #include "formats/lif/lif_file.h"
 #include "formats/mrc/mrc_header.h"
@@ -21,6 +22,8 @@
 #include "formats/n5/n5_tree.h"
 #include "formats/nifti/nifti_header.h"
 #include "formats/npy/npy_header.h"
+#include "formats/nrrd/data_files.h"
+#include "formats/nrrd/nrrd_volume.h"
 #include "formats/raw/raw_header.h"
 #include "formats/tiff/tiff_inventory.h"
 #include "formats/tiff/tiff_plain.h"
@@ -209,6 +212,37 @@ void mrc_file(std::string_view input) {
     }
 }
 
+void dicom_file(std::string_view input) {
+    const Path folder = std::filesystem::temp_directory_path();
+    const dicom::Series series{
+        std::make_shared<const dicom::DataSet>(dicom::read_data_set(file_with(input), folder))};
+    if (!series[0]->pixels) {
+        return;
+    }
+    const dicom::DicomImage image = dicom::read_dicom_image(series, "input", true, folder);
+    const PlainArray array = plain_pieces(image.description.info, image.pieces);
+    read_corners(array);
+    if (array.reader_bytes <= 64 * MiB) {
+        const HeldMetadata nothing;
+        Inventory inventory(nothing);
+        dicom::take_dicom_inventory(series, image, folder, inventory);
+    }
+}
+
+// The files that a detached header names are not opened.
+void nrrd_file(std::string_view input) {
+    const File file = file_with(input);
+    if (const nrrd::NrrdHeader header = nrrd::read_nrrd_header(file); header.is_detached()) {
+        nrrd::data_files_of(header, "input.nhdr");
+        return;
+    }
+    const HeldMetadata nothing;
+    Inventory inventory(nothing);
+    nrrd::take_nrrd_inventory(
+        nrrd::read_nrrd_volume(path_of(file), true, std::filesystem::temp_directory_path()),
+        inventory);
+}
+
 void nifti_file(std::string_view input) {
     if (is_nifti_header(input.substr(0, KiB))) {
         read_flat(parse_nifti_header(input.substr(0, KiB)), input);
@@ -395,6 +429,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"npy", npy_file},
         {"mrc", mrc_file},
         {"n5", n5_store},
+        {"dicom", dicom_file},
+        {"nrrd", nrrd_file},
         {"nifti", nifti_file},
         {"czi", czi_file},
         {"nd2", nd2_file},

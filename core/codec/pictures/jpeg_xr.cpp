@@ -90,7 +90,9 @@ void decode_jpeg_xr(ConstBytes stream, const PictureShape& expected, Bytes out) 
     if (coded.oOrientation != O_NONE) {
         fail("dicer cannot read JPEG XR that is to be turned or flipped");
     }
-    if (coded.bdBitDepth != depth || coded.cfColorFormat != colours) {
+    const COLORFORMAT inner = decoder->WMP.wmiSCP.cfColorFormat;
+    if (coded.bdBitDepth != depth || coded.cfColorFormat != colours ||
+        (inner > YUV_444 && inner != NCOMPONENT)) {
         damaged("a JPEG XR stream has two pixel formats that disagree");
     }
     const PictureShape found{.width = decoder->uWidth,
