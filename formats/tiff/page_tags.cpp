@@ -9,19 +9,27 @@
 
 namespace dicer::tiff {
 
-PageTags::PageTags(const Path& path, uint64_t directory)
-    : file_(std::make_shared<const File>(open_input_file(path))), header_(read_tiff_header(*file_)),
-      size_(file_->size()) {
-    directory_ = at(directory == 0 ? header_.first_directory : directory).directory_;
+std::shared_ptr<const PageTags::Opened> PageTags::open(const Path& path) {
+    File file = open_input_file(path);
+    const int64_t size = file.size();
+    const TiffHeader header = read_tiff_header(file);
+    return std::make_shared<const Opened>(
+        Opened{.path = path, .file = std::move(file), .size = size, .header = header});
 }
 
-PageTags::PageTags(std::shared_ptr<const File> file, const TiffHeader& header, uint64_t directory)
-    : file_(std::move(file)), header_(header), size_(file_->size()),
-      directory_(read_raw_directory(*file_, header_, static_cast<int64_t>(directory))
+PageTags::PageTags(const Path& path, uint64_t directory) : source_(open(path)) {
+    directory_ = at(directory == 0 ? header().first_directory : directory).directory_;
+}
+
+PageTags::PageTags(std::shared_ptr<const Opened> source, uint64_t directory)
+    : source_(std::move(source)),
+      directory_(read_raw_directory(file(), header(), static_cast<int64_t>(directory))
                      .value_or(RawDirectory{})) {}
 
+PageTags PageTags::at(uint64_t directory) const { return {source_, directory}; }
+
 Shape PageTags::numbers(uint16_t code) const {
-    return tag_numbers(*file_, header_, directory_.find(code));
+    return tag_numbers(file(), header(), directory_.find(code));
 }
 
 int64_t PageTags::number(uint16_t code, int64_t otherwise) const {
@@ -35,7 +43,7 @@ std::optional<double> PageTags::real(uint16_t code) const {
     if (tag == nullptr || tag->value.size == 0 || tag->value.size > most_bytes) {
         return std::nullopt;
     }
-    const Json values = tag_json(*file_, header_, *tag);
+    const Json values = tag_json(file(), header(), *tag);
     if (!values.is_array() || !values[0].is_number()) {
         return std::nullopt;
     }
@@ -52,7 +60,7 @@ int64_t PageTags::offset_of(uint16_t code) const {
 std::string PageTags::bytes(uint16_t code, int64_t most) const {
     const RawTag* tag = directory_.find(code);
     return tag == nullptr ? ""
-                          : bytes_in(*file_, {tag->value.offset, std::min(tag->value.size, most)});
+                          : bytes_in(file(), {tag->value.offset, std::min(tag->value.size, most)});
 }
 
 std::string PageTags::text(uint16_t code, int64_t most) const {
@@ -63,8 +71,8 @@ std::string PageTags::text(uint16_t code, int64_t most) const {
 
 std::string PageTags::bytes_at(ByteRange range) const {
     const bool fits = range.offset >= 0 && range.size >= 0 && range.size <= max_metadata_bytes &&
-                      range.offset <= size_ - range.size;
-    return fits ? bytes_in(*file_, range) : "";
+                      range.offset <= source_->size - range.size;
+    return fits ? bytes_in(file(), range) : "";
 }
 
 std::string for_each_page(const PageTags& first,

@@ -18,10 +18,12 @@ public:
     // Of the page with this directory, or the first.
     explicit PageTags(const Path& path, uint64_t directory = 0);
     // Of another page of the same file.
-    PageTags at(uint64_t directory) const { return {file_, header_, directory}; }
+    PageTags at(uint64_t directory) const;
 
-    const File& file() const { return *file_; }
-    const TiffHeader& header() const { return header_; }
+    // To open it again by. The file's own name is for messages.
+    const Path& path() const { return source_->path; }
+    const File& file() const { return source_->file; }
+    const TiffHeader& header() const { return source_->header; }
     const RawDirectory& directory() const { return directory_; }
 
     bool has(uint16_t code) const { return directory_.find(code) != nullptr; }
@@ -40,15 +42,20 @@ public:
     // 0 outside the file.
     template <class T> T number_at(int64_t offset) const {
         const std::string word = bytes_at({offset, sizeof(T)});
-        return word.empty() ? T{} : HeaderFields{word, header_.big_endian}.number<T>(0);
+        return word.empty() ? T{} : HeaderFields{word, header().big_endian}.number<T>(0);
     }
 
 private:
-    PageTags(std::shared_ptr<const File> file, const TiffHeader& header, uint64_t directory);
+    struct Opened {
+        Path path;
+        File file;
+        int64_t size = 0;
+        TiffHeader header;
+    };
+    static std::shared_ptr<const Opened> open(const Path& path);
+    PageTags(std::shared_ptr<const Opened> source, uint64_t directory);
 
-    std::shared_ptr<const File> file_;
-    TiffHeader header_;
-    int64_t size_;
+    std::shared_ptr<const Opened> source_;
     RawDirectory directory_;
 };
 

@@ -24,7 +24,8 @@ Json blocks_json(const PageTags& first, const PrivateBlocks& found) {
     Json kept = Json::object();
     int64_t room = most_tag_bytes;
     for (const PrivateBlock& block : found.blocks) {
-        if (!block.key.empty() && block.range.size <= room) {
+        if (!block.key.empty() && block.range.size <= room &&
+            block.range.end() <= first.file().size()) {
             kept[block.key] = block_json(first.bytes_at(block.range));
             room -= block.range.size;
         }

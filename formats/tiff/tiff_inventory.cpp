@@ -143,9 +143,8 @@ private:
         const bool is_page = directory.find(TIFFTAG_IMAGEWIDTH) != nullptr;
         const auto declared = compared_.copies.find(link.offset);
         const bool is_declared = declared != compared_.copies.end();
-        const auto photo = file_.name() == document_.path.native()
-                               ? document_.photos.find(link.offset)
-                               : document_.photos.end();
+        const auto photo = first_.path() == document_.path ? document_.photos.find(link.offset)
+                                                           : document_.photos.end();
         const bool is_photo = photo != document_.photos.end();
         const bool is_copy =
             own == nullptr && is_page && !is_photo &&

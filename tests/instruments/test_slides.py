@@ -181,3 +181,10 @@ def test_slides_whose_layout_is_not_read_are_refused_by_name(name, options):
     assert name in message and "bfconvert" in message
     done = run("cat", "in.tif", "--array", 0)
     assert done.stdout == SLIDE.tobytes() and name in done.stderr
+
+
+def test_eer_is_refused_whatever_its_name():
+    tifffile.imwrite("in.tif", SLIDE[..., 0], bigtiff=True)
+    with tifffile.TiffFile("in.tif", mode="r+") as file:
+        file.pages[0].tags["Compression"].overwrite(65001)
+    assert "EER" in refusal("info", "in.tif")

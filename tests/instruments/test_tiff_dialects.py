@@ -67,6 +67,19 @@ def test_lsm_positions_past_4_gib(lzw):
     run("convert", source, "out.npy", "--verify", "--no-sync")
 
 
+def test_lsm_positions_split_into_ome_zarrs():
+    data = noise((2, 2, 2, 2, 6, 10))
+    run("convert", write_lsm("in.lsm", data), "p{p}.ome.zarr", "--split", "p", "--no-sync")
+    described("p1.ome.zarr", data[1].swapaxes(1, 2))
+
+
+def test_lsm_planes_larger_than_memory_allows():
+    data = np.resize(noise(1001), (1, 1, 1, 2, 2500, 2500))
+    options = ("--memory", "128M", "--verify", "--no-sync")
+    run("convert", write_lsm("in.lsm", data), "out.npy", *options)
+    assert np.array_equal(np.load("out.npy"), data[0, 0, 0])
+
+
 def test_lsm_whose_rows_are_depths():
     data = noise((1, 1, 1, 3, 6, 10), "u1")
     info = described(write_lsm("in.lsm", data, scan_type=1), data[0, 0, 0])
@@ -288,10 +301,10 @@ def test_pixel_sizes_of_electron_microscopes(maker):
 
 def test_olympus_sis_behind_its_preview():
     with tifffile.TiffWriter("in.tif") as file:
-        header = (0, "4s", b"SIS0"), (58, "HhhI", 1, 1, 1, 8 + 68)
-        file.filehandle.write(record_of(180, *header, (68, "H8xhdd", 110, -9, 2.5, 2.5)))
+        header = (112, "4s", b"SIS0"), (170, "HhhI", 1, 1, 1, 8)
+        file.filehandle.write(record_of(180, (10, "hdd", -9, 2.5, 2.5), *header))
         file.write(noise((6, 10, 3), "u1"), compression="jpeg", metadata=None)
-        file.write(STACK[0], extratags=[(33560, "I", 1, 8)], metadata=None)
+        file.write(STACK[0], extratags=[(33560, "I", 1, 120)], metadata=None)
     with tifffile.TiffFile("in.tif") as file:
         assert file.pages[1].tags[33560].value["pixelsizex"] == pytest.approx(2.5e-9)
     assert calibration_of(described("in.tif", STACK[0], "--array", 1))["x"] == (2.5, "nanometer")

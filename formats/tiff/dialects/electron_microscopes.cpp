@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <set>
 
 namespace dicer::tiff {
 namespace {
@@ -82,20 +83,28 @@ PixelMeters tvips_pixel(const PageTags& page) {
             .y = page.number_at<float>(record->offset + nanometers_at + 4) * 1e-9};
 }
 
-// A header that ends in a list of kinds, counts and offsets. Each block starts with its length.
+// A header that ends in a list of kinds, counts and offsets. Each block runs up to the next, and
+// the last up to that header.
 std::vector<PrivateBlock> sis_record(const PageTags& page) {
     constexpr int64_t header_bytes = 60;
+    constexpr int64_t most_block_bytes = 4 * KiB;
     const int64_t start = record_start(page, sis_tag);
     if (start == 0 || page.bytes_at({start, 4}) != "SIS0") {
         return {};
     }
     const int64_t count = page.number_at<uint8_t>(start + header_bytes - 2);
     std::vector<PrivateBlock> blocks{{"SIS header", {start, header_bytes + 8 * count}}};
+    const auto entry = [&](int64_t n) { return start + header_bytes + 8 * n; };
+    std::set<int64_t> starts{start};
     for (int64_t n = 0; n < count; ++n) {
-        const int64_t entry = start + header_bytes + 8 * n;
-        const int64_t at = page.number_at<uint32_t>(entry + 4);
-        blocks.push_back({.key = fmt::format("SIS block {}", page.number_at<uint16_t>(entry)),
-                          .range = {at, 2 + page.number_at<uint16_t>(at)}});
+        starts.insert(page.number_at<uint32_t>(entry(n) + 4));
+    }
+    for (int64_t n = 0; n < count; ++n) {
+        const int64_t at = page.number_at<uint32_t>(entry(n) + 4);
+        const auto next = starts.upper_bound(at);
+        const bool has_end = next != starts.end() && *next - at <= most_block_bytes;
+        blocks.push_back({.key = fmt::format("SIS block {}", page.number_at<uint16_t>(entry(n))),
+                          .range = {at, has_end ? *next - at : 0}});
     }
     return blocks;
 }

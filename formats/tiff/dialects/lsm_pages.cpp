@@ -87,7 +87,7 @@ TiffPage read_lsm_page(const PageTags& tags, std::vector<ByteRange> strips, cons
         find_strip_ends(strips, starts);
     }
     TiffPage page =
-        describe_mended_page(tags.file().name(), mend_directory(tags, numbers, std::move(strips)));
+        describe_mended_page(tags.path(), mend_directory(tags, numbers, std::move(strips)));
     page.has_scanlines = false; // that would take the directory as it is
     return page;
 }

@@ -93,7 +93,6 @@ void cut_into_intervals(TiffPage& page, const PageTags& tags) {
 
 TiffPage read_ndpi_page(const PageTags& tags) {
     constexpr int64_t first_deep_mode = 6;
-    const std::string& name = tags.file().name();
     const bool is_large = tags.file().size() > UINT32_MAX;
     TagNumbers numbers = storage_numbers(tags);
     // Fluorescence of 16 bits is grey, under the tags of a colour image.
@@ -106,9 +105,10 @@ TiffPage read_ndpi_page(const PageTags& tags) {
     }
     std::vector<ByteRange> striles = listed_striles(tags.file(), tags.header(), tags.directory());
     if (is_large && striles.size() > 1) {
-        refuse_with_bioformats(name, "an NDPI slide in tiles that is past 4 GiB");
+        refuse_with_bioformats(tags.file().name(), "an NDPI slide in tiles that is past 4 GiB");
     }
-    TiffPage page = describe_mended_page(name, mend_directory(tags, numbers, std::move(striles)));
+    TiffPage page =
+        describe_mended_page(tags.path(), mend_directory(tags, numbers, std::move(striles)));
     // Row by row, libtiff reads the directory as it is.
     page.has_scanlines = page.has_scanlines && !is_large;
     cut_into_intervals(page, tags);

@@ -44,7 +44,7 @@ bool is_svs(const PageTags& first) {
 // Aperio's 33003 is YCbCr and its 33005 is RGB, whatever the tags say.
 PageList list_svs_pages(const PageTags& first) {
     constexpr uint16_t ycbcr_jpeg_2000 = 33003;
-    PageList list = list_pages(first.file().name());
+    PageList list = list_pages(first.path());
     for (TiffPage& page : list.pages) {
         if (is_jpeg_2000(page.compression)) {
             page.is_ycbcr = page.compression == ycbcr_jpeg_2000;
