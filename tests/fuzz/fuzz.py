@@ -230,6 +230,7 @@ def all_seeds() -> dict[str, Seeds]:
         "shard-index": [bytes(16) + struct.pack("<8Q", 0, 4, 4, 4, 8, 4, 12, 4)],
         "chunk-framings": framing_seeds(),
         "blosc-parts": blosc_seeds(),
+        "zstd-encoder": [bytes([63, 0, 0, 0, kind, 5, 90, 7, 23, 1, 200, 9]) for kind in range(8)],
         "descriptor": descriptor_seeds(),
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),

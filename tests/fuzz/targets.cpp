@@ -29,6 +29,7 @@
 #include "formats/tiff/tiff_plain.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_tree.h"
+#include "zstd_encoder.h"
 
 #include <cstdlib>
 #include <map>
@@ -425,6 +426,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"shard-index", shard_index},
         {"chunk-framings", chunk_framings},
         {"blosc-parts", blosc_parts},
+        {"zstd-encoder", zstd_encoder},
         {"descriptor", descriptor},
         {"npy", npy_file},
         {"mrc", mrc_file},

@@ -1,3 +1,4 @@
+#include "core/array/layout.h"
 #include "core/kernels/box_copier.h"
 #include "core/kernels/scatter_kernel.h"
 #include "core/kernels/shuffle.h"
@@ -108,6 +109,32 @@ TEST_CASE("tables need not be strided") {
         expected.insert(expected.end(), &source[at], &source[at + 4]);
     }
     CHECK((target == expected));
+}
+
+TEST_CASE("the scatter shuffles on its way, for rows of every length") {
+    Random random(9);
+    on_each_vector_target([&] {
+        for (const int64_t width : {2, 4, 8}) {
+            for (int64_t length = 32; length < 140; ++length) {
+                const Shape box{3, 2, length};
+                const Shape chunk{4, 3, length + length % 3};
+                const Shape source_shape{3, 5, length + 7};
+                const Data source = random.bytes(element_count(source_shape) * width);
+                Data planes(element_count(chunk) * width);
+                Data expected = planes;
+                for_each_point(box, [&](const Shape& point) {
+                    for (int64_t byte = 0; byte < width; ++byte) {
+                        expected[byte * element_count(chunk) + position(point, chunk)] =
+                            source[position(point, source_shape) * width + byte];
+                    }
+                });
+                REQUIRE(BoxCopier(width).copy_shuffled(
+                    box, {source.data(), packed_strides(source_shape, width)},
+                    packed_strides(chunk, width), planes));
+                CHECK((planes == expected));
+            }
+        }
+    });
 }
 
 TEST_CASE("byte and bit planes, and byte order") {

@@ -107,8 +107,10 @@ FrameEncoder::FrameEncoder() : workspace_(std::make_unique_for_overwrite<Workspa
 
 FrameEncoder::~FrameEncoder() = default;
 
-std::optional<size_t> FrameEncoder::encode(ConstBytes in, const Distances& distances, Bytes out) {
-    if (in.size() < least_own_frame_bytes) {
+std::optional<size_t> FrameEncoder::encode(ConstBytes in, const Distances& distances, Bytes out,
+                                           Handover handover) {
+    const bool may_hand_over = handover == Handover::by_rule;
+    if (may_hand_over && in.size() < least_own_frame_bytes) {
         return std::nullopt;
     }
     const auto* data = reinterpret_cast<const uint8_t*>(in.data());
@@ -125,7 +127,7 @@ std::optional<size_t> FrameEncoder::encode(ConstBytes in, const Distances& dista
             continue;
         }
         tally.add(workspace_->prepare(block, distances));
-        if (tally.suits_libzstd()) {
+        if (may_hand_over && tally.suits_libzstd(size)) {
             return std::nullopt;
         }
         workspace_->write(block, is_last, frame);

@@ -13,6 +13,9 @@ namespace dicer::zstd {
 // What a `FrameEncoder` holds.
 inline constexpr int64_t frame_encoder_bytes = 512 * KiB;
 
+// Tests switch the rule off, to reach the encoder with every kind of data.
+enum class Handover { by_rule, never };
+
 // For one thread.
 class FrameEncoder {
 public:
@@ -21,9 +24,10 @@ public:
     FrameEncoder& operator=(const FrameEncoder&) = delete;
     ~FrameEncoder();
 
-    // Returns the frame's size, 0 if it does not fit in `out`, or nothing if libzstd should make
-    // it.
-    std::optional<size_t> encode(ConstBytes in, const Distances& distances, Bytes out);
+    // `in` is not empty. Returns the frame's size, 0 if it does not fit in `out`, or nothing if
+    // libzstd should make it.
+    std::optional<size_t> encode(ConstBytes in, const Distances& distances, Bytes out,
+                                 Handover handover = Handover::by_rule);
 
 private:
     struct Workspace;

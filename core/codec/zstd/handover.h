@@ -20,20 +20,24 @@ struct Tally {
         avoidable += other.avoidable;
     }
 
-    DICER_HOST_DEVICE bool suits_libzstd() const { return 20 * avoidable > written; }
+    // Short frames are mostly of small arrays, where libzstd's time is not felt.
+    DICER_HOST_DEVICE bool suits_libzstd(uint32_t frame_bytes) const {
+        return (frame_bytes < 2 * block_bytes ? 22 : 14) * avoidable > written;
+    }
 };
 
 DICER_HOST_DEVICE inline Tally tally_of(const PartedBlock& parted, uint32_t saved_by_matches) {
-    // Runs end on whole words, and so leave about two literals each that libzstd's matches take in.
-    // Up to five bits, libzstd spends as much again on its offsets.
-    const uint64_t pair_bits =
+    // Runs end on whole words, and so leave a literal or two each that libzstd's matches take in.
+    // It
+    // spends some of that again on their offsets.
+    const uint64_t edge_bits =
         parted.literal_count == 0
             ? 0
-            : 2 * uint64_t{parted.literal_bits} * parted.runs.count / parted.literal_count;
-    const uint64_t offset_bits = 5 * uint64_t{parted.runs.count};
+            : uint64_t{parted.literal_bits} * parted.runs.count / parted.literal_count;
+    const uint64_t offset_bits = 3 * uint64_t{parted.runs.count};
     return {.written = (parted.literal_bits + run_bits * parted.runs.count) / 8,
             .avoidable =
-                saved_by_matches + (pair_bits > offset_bits ? pair_bits - offset_bits : 0) / 8};
+                saved_by_matches + (edge_bits > offset_bits ? edge_bits - offset_bits : 0) / 8};
 }
 
 } // namespace dicer::zstd

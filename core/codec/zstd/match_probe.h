@@ -41,6 +41,7 @@ public:
         const Block& block = parted.block;
         if (parted.literal_count < block.bytes / 4) { // windows would meet little but runs
             text_ = {parted.literals, 0, parted.literal_count};
+
         } else {
             history_ = block.start < most_history ? block.start : most_history;
             text_ = {block.data - history_, block.start - history_, history_ + block.bytes};
@@ -56,6 +57,11 @@ public:
         const uint32_t bits = parted.literal_bits;
         head_mask_ = bits >= 4 * parted.literal_count ? UINT64_MAX >> 16U : UINT64_MAX;
         tail_mask_ = 2 * bits < 5 * parted.literal_count ? UINT64_MAX : 0;
+        // Among cheap literals and many runs, libzstd loses on its offsets what chance matches
+        // gain.
+        if (distance_ > 0 && bits < 3 * parted.literal_count) {
+            match_bits_ = 56;
+        }
     }
 
     DICER_HOST_DEVICE uint32_t mark_count() const { return (history_ + places_) / pitch_; }
@@ -75,8 +81,13 @@ public:
             const uint32_t earlier = marked < at ? marked : at;
             const uint64_t differences = (head(earlier) ^ head(at)) | (tail(earlier) ^ tail(at));
             if ((differences | (earlier == at ? 1U : 0U)) == 0 && !is_in_run(at)) {
-                const uint32_t saving = saving_at(at, earlier);
+                const Match match = match_at(at, earlier);
+                // A short match is found from fewer places than it covers, and so counts for more.
+                const uint32_t saving = match.bits > match_bits_
+                                            ? 16 * (match.bits - match_bits_) / (match.length - 3)
+                                            : 0;
                 best = saving > best ? saving : best;
+                at += match.length / 2; // the next places would find the same one
             }
         }
         return best;
@@ -90,7 +101,11 @@ public:
 private:
     static constexpr uint32_t most_history = 2 * block_bytes;
     static constexpr uint32_t longest_match = 32;
-    static constexpr uint32_t match_bits = 24;
+
+    struct Match {
+        uint32_t length = 0;
+        uint32_t bits = 0; // that its bytes take without it
+    };
 
     DICER_HOST_DEVICE uint64_t head(uint32_t at) const {
         return load<uint64_t>(text_.data + at) & head_mask_;
@@ -99,8 +114,8 @@ private:
         return load<uint64_t>(text_.data + at + 8) & tail_mask_;
     }
     DICER_HOST_DEVICE uint32_t slot(uint32_t at) const {
-        return static_cast<uint32_t>(
-            (head(at) * 0x9E3779B97F4A7C15U + tail(at) * 0x2545F4914F6CDD1DU) >> slot_shift_);
+        return static_cast<uint32_t>((head(at) + 9 * tail(at)) * 0x9E3779B97F4A7C15U >>
+                                     slot_shift_);
     }
 
     DICER_HOST_DEVICE bool is_in_run(uint32_t at) const {
@@ -109,23 +124,25 @@ private:
                text_.repeats(word, distance_);
     }
 
-    DICER_HOST_DEVICE uint32_t saving_at(uint32_t at, uint32_t earlier) const {
+    DICER_HOST_DEVICE Match match_at(uint32_t at, uint32_t earlier) const {
         const uint8_t* data = text_.data;
-        uint32_t length = 0;
-        uint32_t bits = 0;
-        for (bool was_in_run = false;
-             length < longest_match && data[at + length] == data[earlier + length]; ++length) {
-            const bool in_run = is_in_run(at + length);
-            bits += in_run ? (was_in_run ? 0 : run_bits) : lengths_[data[at + length]];
+        Match match;
+        bool was_in_run = false;
+        for (const uint32_t end = at + longest_match; at < end && data[at] == data[earlier];
+             ++at, ++earlier) {
+            const bool in_run = is_in_run(at);
+            match.bits += in_run ? (was_in_run ? 0 : run_bits) : lengths_[data[at]];
+            ++match.length;
             was_in_run = in_run;
         }
-        return bits > match_bits ? 16 * (bits - match_bits) / length : 0;
+        return match;
     }
 
     Block text_;
     uint32_t history_ = 0;  // the text's first bytes, which are of earlier blocks, and only marked
     uint32_t distance_ = 0; // of the runs in the text
     const uint8_t* lengths_;
+    uint32_t match_bits_ = 24; // about what a match takes
     uint32_t slot_shift_;
     uint32_t places_; // after the history, where a string can start
     uint32_t pitch_;
