@@ -6,6 +6,8 @@
 
 #include "core/codec/zstd/sampling.h"
 
+#include <algorithm>
+
 namespace dicer::zstd {
 
 // A block once its runs and its literals' code are known.
@@ -23,12 +25,19 @@ inline constexpr uint32_t run_bits = 10; // about what a run takes
 struct ProbeEffort {
     uint32_t marks;
     uint32_t probes;
+    uint32_t windows;
     uint32_t slot_bits;
 };
 
-// Noise shows no match at a glance. Only a block that does gets a close look.
-inline constexpr ProbeEffort glance{.marks = 2048, .probes = 1280, .slot_bits = 12};
-inline constexpr ProbeEffort close_look{.marks = 4096, .probes = 4096, .slot_bits = 13};
+// Noise shows hardly a match at a glance. Only a block that shows more gets a close look.
+inline constexpr ProbeEffort glance{.marks = 2048, .probes = 1280, .windows = 64, .slot_bits = 12};
+inline constexpr ProbeEffort close_look{
+    .marks = 4096, .probes = 4096, .windows = 256, .slot_bits = 13};
+
+DICER_HOST_DEVICE inline bool needs_close_look(const PartedBlock& parted,
+                                               uint32_t saved_at_a_glance) {
+    return 100 * uint64_t{saved_at_a_glance} > parted.literal_bits / 8;
+}
 
 // Each slot holds the lowest number of the marks whose strings belong there, or `no_mark`.
 using Mark = uint16_t;
@@ -51,8 +60,7 @@ public:
             text_.bytes > history_ + longest_match ? text_.bytes - history_ - longest_match : 0;
         // It is odd, so that marks fall on every byte of the elements.
         pitch_ = (history_ + places_) / effort.marks | 1U;
-        const uint32_t affordable = effort.probes / pitch_;
-        windows_ = affordable < places_ / pitch_ ? affordable : places_ / pitch_;
+        windows_ = std::min({effort.windows, effort.probes / pitch_, places_ / pitch_});
         // A string is about as long as it takes to pay for a match.
         const uint32_t bits = parted.literal_bits;
         head_mask_ = bits >= 4 * parted.literal_count ? UINT64_MAX >> 16U : UINT64_MAX;
