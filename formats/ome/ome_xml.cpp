@@ -59,6 +59,29 @@ void add_channels(pugi::xml_node pixels, const ArrayInfo& info, size_t image) {
     }
 }
 
+// Where the first plane lies, along the axes that have a size. Only a stack has a place in z.
+void add_position(pugi::xml_node pixels, const ArrayInfo& info) {
+    pugi::xml_node plane;
+    for (const char letter : {'X', 'Y', 'Z'}) {
+        const auto role = static_cast<char>(letter - 'A' + 'a');
+        const auto d = axis_with_role(info.axes, role);
+        const pugi::xml_attribute unit =
+            pixels.attribute(fmt::format("PhysicalSize{}Unit", letter).c_str());
+        if (unit.empty() || info.axes[*d].translation == 0 ||
+            (role == 'z' && info.shape[*d] == 1)) {
+            continue;
+        }
+        if (plane.empty()) {
+            plane = pixels.append_child("Plane");
+            for (const char* index : {"TheZ", "TheT", "TheC"}) {
+                set_attribute(plane, index, 0);
+            }
+        }
+        set_attribute(plane, fmt::format("Position{}", letter), info.axes[*d].translation);
+        set_attribute(plane, fmt::format("Position{}Unit", letter), unit.value());
+    }
+}
+
 void add_pixels(pugi::xml_node pixels, const OmeImage& image, size_t number) {
     const ArrayInfo& info = image.info;
     set_attribute(pixels, "ID", fmt::format("Pixels:{}", number));
@@ -82,6 +105,7 @@ void add_pixels(pugi::xml_node pixels, const OmeImage& image, size_t number) {
         set_attribute(data, "PlaneCount",
                       planes_along(info, 't') * planes_along(info, 'c') * planes_along(info, 'z'));
     }
+    add_position(pixels, info);
 }
 
 bool has_only_own_words(pugi::xml_node node) {
@@ -91,14 +115,19 @@ bool has_only_own_words(pugi::xml_node node) {
               "SizeX SizeY SizeZ SizeC SizeT PhysicalSizeX PhysicalSizeY PhysicalSizeZ "
               "PhysicalSizeXUnit PhysicalSizeYUnit "
               "PhysicalSizeZUnit TimeIncrement TimeIncrementUnit Channel SamplesPerPixel Color "
-              "TiffData IFD PlaneCount "
+              "TiffData IFD PlaneCount Plane TheZ TheT TheC PositionX PositionY PositionZ "
+              "PositionXUnit PositionYUnit PositionZUnit "
               "MetadataOnly StructuredAnnotations CommentAnnotation Namespace Value AnnotationRef",
               ' ');
     static const std::set<std::string> words(list.begin(), list.end());
     const bool is_others_comment = std::string_view(node.name()) == "CommentAnnotation" &&
                                    node.attribute("Namespace").value() != record_namespace;
-    bool is_own =
-        node.type() == pugi::node_pcdata || (words.contains(node.name()) && !is_others_comment);
+    const bool is_later_plane =
+        std::string_view(node.name()) == "Plane" &&
+        !(node.previous_sibling("Plane").empty() && node.attribute("TheZ").as_int() == 0 &&
+          node.attribute("TheT").as_int() == 0 && node.attribute("TheC").as_int() == 0);
+    bool is_own = node.type() == pugi::node_pcdata ||
+                  (words.contains(node.name()) && !is_others_comment && !is_later_plane);
     for (const pugi::xml_attribute attribute : node.attributes()) {
         is_own = is_own && words.contains(attribute.name());
     }

@@ -54,6 +54,9 @@ std::optional<ArrayInfo> recorded_info(TiffStack& stack) {
     for (const Axis& axis : stack.format == "ome-tiff" ? described.axes : std::vector<Axis>{}) {
         if (const auto d = axis_with_role(info.axes, axis_role(axis)); d && axis.scale) {
             calibrate(info.axes[*d], *axis.scale, axis.unit);
+            if (axis.translation != 0) {
+                info.axes[*d].translation = axis.translation;
+            }
         }
     }
     if (!described.channels.empty() &&

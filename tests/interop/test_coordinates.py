@@ -7,9 +7,12 @@ import h5py
 import mrcfile
 import nibabel
 import numpy as np
+import ome_types
 import pytest
+import tifffile
 import zarr
 
+from proofs import assert_all_held
 from support import axes_of, calibration_of, check_source, metadata, noise, run, run_json
 from writers import write_bdv, write_imaris
 
@@ -183,3 +186,15 @@ def test_a_translation_reaches_the_output_or_is_missed(suffix):
         assert "x starts at 90 in the source and at 0 in the output" in missed
     else:
         assert (starts_of("out" + suffix), missed) == ([-72, -126, 90], [])
+
+
+@pytest.mark.parametrize("select", ["z=:", "z=1:2"])
+def test_ome_xml_has_the_position_of_the_first_plane(select):
+    write_nifti(nibabel.affines.from_matvec(np.diag([2.0, 2, 3]), [90, -126, -72]))
+    run("convert", "in.nii", "out.ome.tif", "--select", select)
+    (plane,) = ome_types.from_tiff("out.ome.tif", validate=True).images[0].pixels.planes
+    assert (plane.position_x, plane.position_y, plane.position_x_unit.value) == (90, -126, "mm")
+    assert plane.position_z == (-72 if select == "z=:" else None)
+    assert_all_held("out.ome.tif")
+    tifffile.tiffcomment("out.ome.tif", tifffile.tiffcomment("out.ome.tif").replace('"90"', '"45"'))
+    assert starts_of("out.ome.tif")[-1] == 45
