@@ -11,7 +11,7 @@
 namespace dicer {
 namespace {
 
-struct Listed {
+struct ListedIndices {
     std::string name;
     std::vector<int64_t> indices;
     std::vector<int64_t> lines; // empty for an array
@@ -29,7 +29,8 @@ void check_fits(int64_t count, const std::string& name, const Resources& resourc
     }
 }
 
-Listed read_array(const std::string& name, const PlainArray& array, const Resources& resources) {
+ListedIndices read_array(const std::string& name, const PlainArray& array,
+                         const Resources& resources) {
     const ArrayInfo& info = array.info;
     const int64_t count = element_count(info.shape);
     if ((!is_integer(info.type) && count > 0) ||
@@ -38,7 +39,7 @@ Listed read_array(const std::string& name, const PlainArray& array, const Resour
              type_name(info.type));
     }
     check_fits(count, name, resources);
-    Listed listed{name, std::vector<int64_t>(static_cast<size_t>(count))};
+    ListedIndices listed{name, std::vector<int64_t>(static_cast<size_t>(count))};
     const Bytes wide = std::as_writable_bytes(std::span(listed.indices));
     if (count > 0 &&
         info.type.bytes == 8) { // an unsigned value past 2^63 turns negative, and is refused
@@ -51,10 +52,10 @@ Listed read_array(const std::string& name, const PlainArray& array, const Resour
     return listed;
 }
 
-Listed read_text(const std::string& name, const Resources& resources,
-                 std::vector<std::string>& notices) {
+ListedIndices read_text(const std::string& name, const Resources& resources,
+                        std::vector<std::string>& notices) {
     const File file = name == "-" ? File::standard_input() : File::open(name);
-    Listed listed{file.name()};
+    ListedIndices listed{file.name()};
     const auto titles = scan_index_text(file, [&](int64_t index, int64_t line) {
         listed.indices.push_back(index);
         listed.lines.push_back(line);
@@ -80,9 +81,9 @@ IndexList read_indices(const std::string& name, int64_t base, const Context& con
         name == "-" || std::filesystem::is_fifo(name) ||
         (std::filesystem::is_regular_file(name) && !is_known_format(*context.formats, name));
     IndexList list{.base = base};
-    Listed listed = is_text
-                        ? read_text(name, context.resources, list.notices)
-                        : read_array(name, open_extra(name, context).plain(), context.resources);
+    ListedIndices listed =
+        is_text ? read_text(name, context.resources, list.notices)
+                : read_array(name, open_extra(name, context).plain(), context.resources);
     for (int64_t& index : listed.indices) {
         index = std::max(index, INT64_MIN + base) - base;
     }
