@@ -181,18 +181,17 @@ template <class Wide> size_t first_unlike(const Wide* before, const Wide* after)
 }
 
 template <class Wide> struct Steps {
-    void (*widen)(const std::byte*, Wide*) = nullptr;
-    void (*narrow)(const Wide*, std::byte*) = nullptr;
+    void (*widen)(const std::byte*, Wide*);
+    void (*narrow)(const Wide*, std::byte*);
 };
 
-// None if `Wide` is too narrow for the type.
+// Complex types, and those that `Wide` is too narrow for, never come here; no code is made for
+// them.
 template <class Wide> struct StepsFor {
     template <class T> Steps<Wide> operator()(T /*zero*/) const {
-        if constexpr (!is_complex<T> && (fits_float<T> || std::is_same_v<Wide, double>)) {
-            return {widen<T, Wide>, narrow<T, Wide>};
-        } else {
-            return {};
-        }
+        constexpr bool fits = !is_complex<T> && (fits_float<T> || std::is_same_v<Wide, double>);
+        using Element = std::conditional_t<fits, T, Wide>;
+        return {widen<Element, Wide>, narrow<Element, Wide>};
     }
 };
 
@@ -251,6 +250,10 @@ size_t cast_long(const std::byte* HWY_RESTRICT source, std::byte* HWY_RESTRICT t
     return cast_block_elements;
 }
 
+bool float_holds(const ElementType& type) {
+    return type.bytes <= 2 || (type.kind == Kind::real && type.bytes == 4);
+}
+
 auto long_cast_between(Kind from, Kind to) {
     if (from == Kind::signed_integer) {
         return to == Kind::real ? cast_long<int64_t, double> : cast_long<int64_t, uint64_t>;
@@ -272,10 +275,8 @@ size_t cast_any_block(const ElementType& from, const std::byte* source, const El
     if (from.bytes == 8 && to.bytes == 8) {
         return long_cast_between(from.kind, to.kind)(source, target, checks);
     }
-    const Steps<float> from_steps = steps_for<float>(from);
-    const Steps<float> to_steps = steps_for<float>(to);
-    if (from_steps.widen != nullptr && to_steps.widen != nullptr) {
-        return cast_through(from_steps, source, to_steps, target, checks);
+    if (float_holds(from) && float_holds(to)) {
+        return cast_through(steps_for<float>(from), source, steps_for<float>(to), target, checks);
     }
     return cast_through(steps_for<double>(from), source, steps_for<double>(to), target, checks);
 }
