@@ -25,12 +25,11 @@ struct DevicesReport {
 
 DevicesReport list_devices(const Resources& resources) {
     const gpu::Survey found = gpu::survey();
-    const bool has_nvcomp = found.nvcomp_absence.empty();
     DevicesReport report{
         {{"cpu", {{"vector_target", vector_target()}, {"threads", resources.threads}}},
          {"gpus", Json::array()},
          {"reason", found.gpus.empty() ? Json(found.why_none) : Json()},
-         {"nvcomp", has_nvcomp}},
+         {"nvcomp", false}}, // a released key; dicer no longer uses that library
         {{"cpu", fmt::format("{}, {} thread(s)", vector_target(), resources.threads)},
          {"gpu", found.gpus.empty() ? "none: " + found.why_none : ""}}};
     for (const gpu::GpuInfo& info : found.gpus) {
@@ -47,7 +46,6 @@ DevicesReport list_devices(const Resources& resources) {
                                              size_text(info.memory),
                                              info.has_sparse_arrays ? ", sparse arrays" : ""));
     }
-    report.rows.emplace_back("nvcomp", has_nvcomp ? "found" : "absent: " + found.nvcomp_absence);
     return report;
 }
 

@@ -20,7 +20,7 @@ std::string version_text() {
         {{"writes", "none, zstd, gzip, blosc-zstd, blosc-lz4"},
          {"reads", "those, and blosc, zlib, lz4, lzf, bzip2, bitshuffle, and libtiff's codecs"},
          {"cpu", vector_target()},
-         {"gpu", DICER_HAS_CUDA != 0 ? "CUDA, with nvCOMP 6 if it is installed" : "none built in"},
+         {"gpu", DICER_HAS_CUDA != 0 ? "CUDA" : "none built in"},
          {"stores", "folders, zip, S3, https"},
          {"libraries",
           fmt::format("zstd {}, c-blosc {}, lz4 {}, libdeflate {}", ZSTD_versionString(),

@@ -12,75 +12,15 @@
 #include "gpu/element_lane.h"
 #include "gpu/operations.h"
 
-#include <map>
+#include <algorithm>
 
 namespace dicer::gpu {
 namespace {
 
-struct DeviceSlot {
-    Memory pinned; // only for a slot that is read into
-    Memory memory;
-    std::unique_ptr<Event> written;
-    std::unique_ptr<Event> reduced;
-};
-
-class GpuStages : public Stages {
-public:
-    GpuStages(Gpu& gpu, const Work& work) : gpu_(gpu), work_(work), uploads_(gpu.stream()) {}
-
-    std::byte* attach(Slot& slot, int64_t bytes) override {
-        const std::scoped_lock lock(mutex_);
-        DeviceSlot& held = slots_[&slot];
-        if (!held.memory) {
-            held = {slot.level == work_.sweep.goal.level ? gpu_.pinned_memory(bytes) : nullptr,
-                    gpu_.device_memory(bytes), gpu_.event(), gpu_.event()};
-        }
-        return held.pinned.get();
-    }
-
-    std::unique_ptr<Lane> open_lane() override;
-
-    DeviceSlot& held(const Slot& slot) {
-        const std::scoped_lock lock(mutex_);
-        return slots_.at(&slot);
-    }
-
-    void upload(const Slot& slot) {
-        const std::scoped_lock lock(mutex_);
-        DeviceSlot& held = slots_.at(&slot);
-        uploads_->wait(*held.reduced);
-        uploads_->copy(held.memory.get(), held.pinned.get(),
-                       element_count(slot.box.shape) * work_.source.info.type.bytes);
-        uploads_->record(*held.written);
-    }
-
-    // Several lanes reduce into one slot. Each waits for the one before, so that the slot's one
-    // event stands for them all.
-    void reduce(const Slot& slot, const Slot& reduced, const std::vector<Kernel>& kernels,
-                Stream& stream) {
-        const std::scoped_lock lock(mutex_);
-        const DeviceSlot& from = slots_.at(&slot);
-        const DeviceSlot& to = slots_.at(&reduced);
-        stream.wait(*from.written);
-        stream.wait(*to.written);
-        launch_all(stream, kernels);
-        stream.record(*from.reduced);
-        stream.record(*to.written);
-    }
-
-private:
-    Gpu& gpu_;
-    Work work_;
-    ResidentField resident_;
-    std::mutex mutex_;
-    std::map<const Slot*, DeviceSlot> slots_;
-    std::unique_ptr<Stream> uploads_; // last, so that its work ends before the memory goes
-};
-
 class GpuLane : public ElementLane {
 public:
-    GpuLane(Gpu& gpu, ResidentField& resident, GpuStages& stages, const Work& work)
-        : ElementLane(gpu, resident), stages_(stages), work_(work), type_(work.source.info.type),
+    GpuLane(Gpu& gpu, ResidentField& resident, DeviceSlots& device_slots, const Work& work)
+        : ElementLane(gpu, resident, device_slots), work_(work), type_(work.source.info.type),
           arrays_(chunk_arrays(work.target, type_)) {
         for (const ChunkArray& array : arrays_) {
             encoders_.emplace_back(queue, work.target, array);
@@ -91,27 +31,28 @@ public:
         if (element_count(intersection(piece, whole(current_shape(work_.source))).shape) == 0) {
             return; // past the end of a stream
         }
-        stages_.upload(slot);
+        slots.upload(slot, element_count(slot.box.shape) * type_.bytes);
         if (reduced == nullptr) {
             return;
         }
         queue.finish(); // which frees the tables of its last reduction
         const Pyramid& pyramid = work_.target.pyramid;
         const auto [from, to] = reduction_boxes(work_, piece);
-        stages_.reduce(slot, *reduced,
-                       reduce_kernels(queue, pyramid.method, pyramid.factors[slot.level], type_,
-                                      from.shape, on_device(slot, from.origin).read_only(),
-                                      to.shape, on_device(*reduced, to.origin)),
-                       queue.stream());
+        slots.reduce(slot, *reduced,
+                     reduce_kernels(queue, pyramid.method, pyramid.factors[slot.level], type_,
+                                    from.shape, on_device(slot, from.origin).read_only(), to.shape,
+                                    on_device(*reduced, to.origin)),
+                     queue.stream());
         if (!work_.sweep.goal.stores) { // nothing else keeps the readers off the pinned slot
-            stages_.held(slot).written->synchronize();
+            slots.held(slot).written->synchronize();
         }
     }
 
     void encode(Batch& batch) override {
         const Slot& slot = *batch.slot;
-        const int64_t elements = element_count(work_.target.levels[slot.level].chunk);
-        queue.stream().wait(*stages_.held(slot).written);
+        const Grid& grid = work_.target.levels[slot.level];
+        const int64_t elements = element_count(grid.chunk);
+        queue.stream().wait(*slots.held(slot).written);
         const Chunks records = scatter_batch(batch);
         Bytes free =
             batch.buffer.reserve(batch_bytes_per_chunk(work_.sweep.goal, work_.target, slot.level) *
@@ -127,7 +68,7 @@ public:
                 outs[n].push_back(free.first(encoded_bound(chunks.bytes)));
                 free = free.subspan(outs[n].back().size());
             }
-            encoders_[n].encode(chunks, outs[n]);
+            encoders_[n].encode(chunks, grid, outs[n]);
         }
         queue.finish();
         for (size_t chunk = 0; chunk < batch.boxes.size(); ++chunk) {
@@ -139,8 +80,7 @@ public:
 
 private:
     View on_device(const Slot& slot, const Shape& point) {
-        return View{stages_.held(slot).memory.get(), slot.view.strides}.from(point,
-                                                                             slot.box.origin);
+        return View{slots.held(slot).memory.get(), slot.view.strides}.from(point, slot.box.origin);
     }
 
     Chunks new_chunks(int64_t bytes, int64_t count) {
@@ -174,16 +114,30 @@ private:
         return chunks;
     }
 
-    GpuStages& stages_;
     Work work_;
     const ElementType& type_;
     std::vector<ChunkArray> arrays_;
     std::vector<BatchEncoder> encoders_;
 };
 
-std::unique_ptr<Lane> GpuStages::open_lane() {
-    return std::make_unique<GpuLane>(gpu_, resident_, *this, work_);
-}
+class GpuStages : public Stages {
+public:
+    GpuStages(Gpu& gpu, const Work& work) : gpu_(gpu), work_(work), slots_(gpu) {}
+
+    std::byte* attach(Slot& slot, int64_t bytes) override {
+        return slots_.attach(slot, bytes, slot.level == work_.sweep.goal.level);
+    }
+
+    std::unique_ptr<Lane> open_lane() override {
+        return std::make_unique<GpuLane>(gpu_, resident_, slots_, work_);
+    }
+
+private:
+    Gpu& gpu_;
+    Work work_;
+    ResidentField resident_;
+    DeviceSlots slots_;
+};
 
 class GpuDevice : public Device {
 public:
@@ -194,11 +148,11 @@ public:
     int64_t reserve(const Sweep& sweep, const Target& target) const override {
         const SweepGoal& goal = sweep.goal;
         int64_t slot_elements = element_count(sweep.block);
-        int64_t batch = goal.stores ? batch_bytes(sweep, target, goal.level) : 0;
+        int64_t batch = goal.stores ? batch_bytes(sweep, target, goal.level, sweep.block) : 0;
         if (goal.reduces) {
-            slot_elements +=
-                element_count(grid_shape(sweep.group, target.pyramid.factors[goal.level]));
-            batch = std::max(batch, batch_bytes(sweep, target, goal.level + 1));
+            const Shape reduced = grid_shape(sweep.group, target.pyramid.factors[goal.level]);
+            slot_elements += element_count(reduced);
+            batch = std::max(batch, batch_bytes(sweep, target, goal.level + 1, reduced));
         }
         // A lane's scratch memory has an old block and new ones side by side while it grows.
         const int64_t lane = 9 * (batch + exchange_bytes(sweep)) / 4;
@@ -217,25 +171,18 @@ public:
     }
 
 private:
-    // The scattered chunks; and of each array its own, its planes, its compressed and its compact
-    // form.
-    int64_t batch_bytes(const Sweep& sweep, const Target& target, size_t level) const {
+    // The scattered chunks, each field's own, and what encoding them takes.
+    static int64_t batch_bytes(const Sweep& sweep, const Target& target, size_t level,
+                               const Shape& slot) {
         const ElementType& type = sweep.goal.info.type;
-        const int64_t elements = element_count(target.levels[level].chunk);
-        int64_t bytes = sweep.batch_chunks * encoded_bound(elements * type.bytes);
+        const Shape& chunk = target.levels[level].chunk;
+        int64_t bytes = round_up(element_count(chunk) * type.bytes, 16);
         for (const ChunkArray& array : chunk_arrays(target, type)) {
-            const int64_t chunk_bytes = elements * array.element_bytes;
-            bytes += 3 * sweep.batch_chunks * encoded_bound(chunk_bytes);
-            if (const auto compressing =
-                    device_compression(*gpu_, target.codec, array, chunk_bytes)) {
-                const size_t count = sweep.batch_chunks * compressing->splits.size();
-                const CompressionNeeds needs =
-                    gpu_->compression_needs(compressing->algorithm, count, compressing->longest);
-                bytes += static_cast<int64_t>(count * (needs.output_bytes + 128) +
-                                              needs.temporary_bytes);
-            }
+            const int64_t chunk_bytes = element_count(chunk) * array.element_bytes;
+            bytes += (array.field ? round_up(chunk_bytes, 16) : 0) +
+                     encoding_bytes(target.codec, array, chunk_bytes);
         }
-        return bytes;
+        return bytes * std::min(sweep.batch_chunks, element_count(grid_shape(slot, chunk)));
     }
 
     std::shared_ptr<Gpu> gpu_;

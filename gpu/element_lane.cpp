@@ -1,6 +1,5 @@
 #include "gpu/element_lane.h"
 
-#include "core/kernels/box_copier.h"
 #include "gpu/operations.h"
 
 #include <algorithm>
@@ -12,28 +11,21 @@ unsigned long long* ElementLane::no_position() {
     return reinterpret_cast<unsigned long long*>(queue.filled(0xff, sizeof(unsigned long long)));
 }
 
-std::optional<int64_t> ElementLane::fetch(const std::byte* result, Bytes out,
-                                          const unsigned long long* position) {
-    const ConstBytes bytes = queue.download(result, std::ssize(out));
+std::optional<int64_t> ElementLane::finish_with(const unsigned long long* position) {
     const auto noted = queue.download(position, 1);
     queue.stream().synchronize();
-    std::ranges::copy(bytes, out.begin());
     const auto first = static_cast<int64_t>(noted[0]);
     queue.finish();
     return first < 0 ? std::nullopt : std::optional(first);
 }
 
-void ElementLane::fetch_box(const Shape& shape, int64_t element_bytes, const View& result,
-                            const View& out) {
-    const ConstBytes bytes =
-        queue.download<std::byte>(result.data, element_count(shape) * element_bytes);
-    queue.stream().synchronize();
-    BoxCopier(element_bytes).copy(shape, {bytes.data(), result.strides}, out);
-    queue.finish();
-}
-
 std::optional<int64_t> ElementLane::pack(ConstBytes tags, std::span<const Choice> choices,
                                          int64_t record_bytes, Bytes records) {
+    std::byte* result = slots.claim(records, queue.stream()).device;
+    if (result == nullptr) {
+        return Lane::pack(tags, choices, record_bytes, records);
+    }
+    queue.stream().set(result, 0, std::ssize(records));
     std::map<const std::byte*, const std::byte*> uploaded; // several choices may share an input
     std::vector<Choice> on_device(choices.begin(), choices.end());
     for (Choice& choice : on_device) {
@@ -51,37 +43,38 @@ std::optional<int64_t> ElementLane::pack(ConstBytes tags, std::span<const Choice
     const PackKernel kernel{reinterpret_cast<const std::uint8_t*>(queue.upload(tags)),
                             queue.upload(on_device),
                             std::ssize(choices),
-                            queue.filled(0, std::ssize(records)),
+                            result,
                             record_bytes,
                             std::ssize(tags),
                             no_position()};
     queue.stream().launch(kernel);
-    return fetch(kernel.records, records, kernel.first_unknown);
+    return finish_with(kernel.first_unknown);
 }
 
 void ElementLane::mark(const ElementType& type, ConstBytes sentinel, ConstBytes values,
                        Bytes records) {
-    if (!is_numeric(type)) {
+    std::byte* result = is_numeric(type) ? slots.claim(records, queue.stream()).device : nullptr;
+    if (result == nullptr) {
         return Lane::mark(type, sentinel, values, records);
     }
     const MarkKernel kernel{{type.kind, type.bytes, queue.upload(sentinel), queue.upload(values),
-                             queue.device(std::ssize(records)), std::ssize(values) / type.bytes}};
+                             result, std::ssize(values) / type.bytes}};
     queue.stream().launch(kernel);
-    fetch(kernel.records, records, no_position());
+    queue.finish();
 }
 
 std::optional<int64_t> ElementLane::unmark(const ElementType& type, ConstBytes sentinel,
                                            std::uint8_t present, ConstBytes records, Bytes values) {
-    if (!is_numeric(type)) {
+    std::byte* result = is_numeric(type) ? slots.claim(values, queue.stream()).device : nullptr;
+    if (result == nullptr) {
         return Lane::unmark(type, sentinel, present, records, values);
     }
-    const UnmarkKernel kernel{{type.kind, type.bytes, queue.upload(sentinel),
-                               queue.device(std::ssize(values)), queue.upload(records),
-                               std::ssize(values) / type.bytes},
+    const UnmarkKernel kernel{{type.kind, type.bytes, queue.upload(sentinel), result,
+                               queue.upload(records), std::ssize(values) / type.bytes},
                               present,
                               no_position()};
     queue.stream().launch(kernel);
-    return fetch(kernel.values, values, kernel.first_clash);
+    return finish_with(kernel.first_clash);
 }
 
 const std::byte* ElementLane::resident(ConstBytes storage) {
@@ -100,35 +93,36 @@ const std::byte* ElementLane::resident(ConstBytes storage) {
 
 void ElementLane::gather(const Shape& shape, int64_t element_bytes, ConstBytes storage,
                          const ConstView& field, const int64_t* indices, const View& buffer) {
+    const View result{
+        slots.claim(gapless_bytes(shape, element_bytes, buffer), queue.stream()).device,
+        buffer.strides};
+    if (result.data == nullptr) {
+        return Lane::gather(shape, element_bytes, storage, field, indices, buffer);
+    }
     const ConstView source{resident(storage) + (field.data - storage.data()), field.strides};
-    const View result{queue.device(element_count(shape) * element_bytes),
-                      packed_strides(shape, element_bytes, order_of(buffer.strides))};
     for_each_move(shape, 0, element_bytes, source, {queue.upload(std::span(indices, shape[0]))},
                   result, {},
                   [&](const IndexedMove& move) { queue.stream().launch(index_kernel(move)); });
-    fetch_box(shape, element_bytes, result, buffer);
+    queue.finish();
 }
 
 void ElementLane::scatter(const Shape& shape, size_t axis, int64_t element_bytes,
-                          const ConstView& buffer, const View& field, Positions to) {
-    // Only the stretch of the field between the first index and the last makes the trip.
-    const std::span indices(to.indices, shape[axis]);
-    const View stretch{field.data + (indices.front() - to.first_index) * field.strides[axis],
-                       field.strides};
-    Shape extent = shape;
-    extent[axis] = indices.back() - indices.front() + 1;
-    const Bytes packed = queue.pinned(element_count(extent) * element_bytes);
-    const View result{queue.device(std::ssize(packed)),
-                      packed_strides(extent, element_bytes, order_of(field.strides))};
-    BoxCopier(element_bytes).copy(extent, stretch.read_only(), {packed.data(), result.strides});
-    queue.stream().copy(result.data, packed.data(), std::ssize(packed));
+                          const ConstView& buffer, Bytes storage, const View& field, Positions to) {
+    const DeviceSlots::Claim claim = slots.claim(storage, queue.stream());
+    if (claim.device == nullptr) {
+        return Lane::scatter(shape, axis, element_bytes, buffer, storage, field, to);
+    }
+    if (claim.is_new) {
+        queue.stream().copy(claim.device, storage.data(), std::ssize(storage));
+    }
+    const View result{claim.device + (field.data - storage.data()), field.strides};
     const ConstView entries{
         queue.upload(ConstBytes(buffer.data, element_count(shape) * element_bytes)),
         buffer.strides};
     for_each_move(shape, axis, element_bytes, entries, {}, result,
-                  {queue.upload(indices), indices.front()},
+                  {queue.upload(std::span(to.indices, shape[axis])), to.first_index},
                   [&](const IndexedMove& move) { queue.stream().launch(index_kernel(move)); });
-    fetch_box(extent, element_bytes, result, stretch);
+    queue.finish();
 }
 
 } // namespace dicer::gpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pipeline/device.h"
+#include "gpu/device_slots.h"
 #include "gpu/queue.h"
 
 #include <mutex>
@@ -13,10 +14,12 @@ struct ResidentField {
     Memory memory;
 };
 
-// The readers' kernels. Each sends its inputs up and has its result back when it returns.
+// The readers' kernels. A result that is one stretch of a slot is made in the device's side of that
+// slot, and stays there. Any other is made by the CPU, since it would have to come back.
 class ElementLane : public Lane {
 public:
-    ElementLane(Gpu& gpu, ResidentField& resident) : queue(gpu), resident_(resident) {}
+    ElementLane(Gpu& gpu, ResidentField& resident, DeviceSlots& device_slots)
+        : queue(gpu), slots(device_slots), resident_(resident) {}
 
     std::optional<int64_t> pack(ConstBytes tags, std::span<const Choice> choices,
                                 int64_t record_bytes, Bytes records) override;
@@ -27,16 +30,15 @@ public:
     void gather(const Shape& shape, int64_t element_bytes, ConstBytes storage,
                 const ConstView& field, const int64_t* indices, const View& buffer) override;
     void scatter(const Shape& shape, size_t axis, int64_t element_bytes, const ConstView& buffer,
-                 const View& field, Positions to) override;
+                 Bytes storage, const View& field, Positions to) override;
 
 protected:
     Queue queue;
+    DeviceSlots& slots;
 
 private:
     unsigned long long* no_position();
-    std::optional<int64_t> fetch(const std::byte* result, Bytes out,
-                                 const unsigned long long* position);
-    void fetch_box(const Shape& shape, int64_t element_bytes, const View& result, const View& out);
+    std::optional<int64_t> finish_with(const unsigned long long* position);
     const std::byte* resident(ConstBytes storage);
 
     ResidentField& resident_;

@@ -1,5 +1,5 @@
-// The CUDA and nvCOMP calls that dicer makes, as an interface. All else under gpu/ is ordinary C++
-// on top of it. Every call fails with an `Error` if the one beneath it does.
+// The CUDA calls that dicer makes, as an interface. All else under gpu/ is ordinary C++ on top of
+// it. Every call fails with an `Error` if the one beneath it does.
 #pragma once
 
 #include "core/codec/codec.h"
@@ -20,30 +20,6 @@ public:
     virtual void synchronize() = 0;
 };
 
-enum class Algorithm { zstd, lz4 };
-
-// One nvCOMP call. All the lists are in device memory.
-struct CompressionBatch {
-    Algorithm algorithm = Algorithm::zstd;
-    size_t count = 0;
-    size_t longest = 0;
-    const std::byte* const* inputs = nullptr;
-    const size_t* input_bytes = nullptr;
-    std::byte* const* outputs = nullptr;
-    size_t* output_bytes = nullptr;
-    int* statuses = nullptr; // 0 for success
-    std::byte* temporary = nullptr;
-    size_t temporary_bytes = 0;
-};
-
-inline constexpr size_t most_compressed_input = 16'000'000; // nvCOMP's limit
-inline constexpr size_t compression_alignment = 4;
-
-struct CompressionNeeds {
-    size_t output_bytes; // for each input
-    size_t temporary_bytes;
-};
-
 // Its calls return at once, and their work runs in order. Host memory in a copy is pinned.
 // Destroying a stream waits for its work.
 class Stream {
@@ -53,7 +29,6 @@ public:
     virtual void copy(std::byte* to, const std::byte* from, int64_t bytes) = 0;
     virtual void set(std::byte* device, int value, int64_t bytes) = 0;
     virtual void launch(const Kernel& kernel) = 0;
-    virtual void compress(const CompressionBatch& batch) = 0;
     virtual void record(Event& event) = 0;
     virtual void wait(Event& event) = 0;
     virtual void synchronize() = 0;
@@ -106,10 +81,6 @@ public:
     virtual std::unique_ptr<Stream> stream() = 0;
     virtual std::unique_ptr<Event> event() = 0;
 
-    virtual bool can_compress() const = 0;
-    virtual CompressionNeeds compression_needs(Algorithm algorithm, size_t count,
-                                               size_t longest) = 0;
-
     // A depth of 0 makes it 2-D, and more than one level makes it mipmapped.
     virtual std::unique_ptr<SparseArray> sparse_array(int64_t element_bytes, const Extent3& size,
                                                       int levels) = 0;
@@ -120,7 +91,6 @@ public:
 struct Survey {
     std::vector<GpuInfo> gpus;
     std::string why_none;
-    std::string nvcomp_absence; // empty if nvCOMP is there
 };
 
 Survey survey();

@@ -1,7 +1,9 @@
 #include "gpu/kernel_timing.h"
 
 #include "core/layout/tiling.h"
+#include "gpu/frame_batch.h"
 #include "gpu/operations.h"
+#include "gpu/textures.h"
 
 #include <algorithm>
 #include <chrono>
@@ -44,9 +46,31 @@ std::vector<Kernel> chunking(Queue& queue, const Shape& shape, const AxisOrder& 
                            {target, packed_strides(chunk, 2, order)});
 }
 
+// The byte planes of 64-cubed chunks from a camera. The encoder's scratch is three times as large,
+// so they are no more than several threads' batches.
+Timing time_encoder(Gpu& gpu, int64_t bytes) {
+    constexpr int64_t plane_bytes = 64 * 64 * 64;
+    const int64_t count = std::clamp<int64_t>(bytes / (2 * plane_bytes), 1, 256);
+    Queue queue(gpu);
+    const Chunks chunk{queue.upload(textured(Texture::noisy, plane_bytes, 2, 1)), 2 * plane_bytes,
+                       2 * plane_bytes, 1};
+    std::vector<ConstBytes> inputs;
+    for (int64_t n = 0; n < count; ++n) {
+        const Chunks planes{queue.device(chunk.bytes), chunk.bytes, chunk.pitch, 1};
+        queue.stream().launch(ShuffleKernel{chunk, planes, chunk.bytes, 2});
+        inputs.emplace_back(planes.data, plane_bytes);
+        inputs.emplace_back(planes.data + plane_bytes, plane_bytes);
+    }
+    const FrameBatch frames(queue, inputs, {1, 64, 64 * 64});
+    const double seconds =
+        seconds_for(queue.stream(), [&] { queue.stream().launch(frames.kernel()); });
+    return {"zstd, camera noise", static_cast<double>(count * chunk.bytes) / seconds};
+}
+
 } // namespace
 
 std::vector<Timing> time_kernels(Gpu& gpu, int64_t bytes) {
+    const Timing encoder = time_encoder(gpu, bytes);
     const int64_t height = std::max<int64_t>(1, bytes / (64 * 64 * 1024 * 2)) * 64;
     bytes = 64 * height * 1024 * 2;
     Queue queue(gpu);
@@ -84,6 +108,7 @@ std::vector<Timing> time_kernels(Gpu& gpu, int64_t bytes) {
         time("scatter, " + order, 4 * levels * cells,
              {index_kernel({source, plain, target, listed, cells, levels, 4})});
     }
+    timings.push_back(encoder);
     return timings;
 }
 

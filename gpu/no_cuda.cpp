@@ -3,9 +3,7 @@
 
 namespace dicer::gpu {
 
-Survey survey() {
-    return {.why_none = "this dicer was built without CUDA", .nvcomp_absence = "it needs CUDA"};
-}
+Survey survey() { return {.why_none = "this dicer was built without CUDA"}; }
 
 std::shared_ptr<Gpu> open_gpu(const GpuInfo& /*info*/) { fail("{}", survey().why_none); }
 

@@ -4,8 +4,10 @@
 #include "core/kernels/reduce.h"
 #include "core/layout/tiling.h"
 
+#include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace dicer::gpu {
 namespace {
@@ -121,6 +123,24 @@ Pattern upload_pattern(Queue& queue, ConstBytes value) {
     std::vector<std::byte> repeated(std::lcm(value.size(), size_t{16}));
     fill_elements(repeated, value);
     return {queue.upload(repeated), std::ssize(repeated)};
+}
+
+ConstBytes download_extents(Queue& queue, std::vector<Extent>& extents, int64_t room) {
+    CompactKernel kernel{.count = std::ssize(extents), .target = queue.device(room)};
+    int64_t end = 0;
+    for (Extent& extent : extents) {
+        extent.target = std::exchange(end, end + round_up(extent.bytes, 16));
+        kernel.longest = std::max(kernel.longest, extent.bytes);
+    }
+    if (end > room) {
+        fail("the GPU failed: it reports {} bytes of results where at most {} can be", end, room);
+    }
+    kernel.extents = queue.upload(extents);
+    queue.stream().launch(kernel);
+    const Bytes host = queue.pinned(room);
+    queue.stream().copy(host.data(), kernel.target, end);
+    queue.stream().synchronize();
+    return host;
 }
 
 } // namespace dicer::gpu

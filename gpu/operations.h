@@ -31,4 +31,8 @@ void launch_all(Stream& stream, const std::vector<Kernel>& kernels);
 
 Pattern upload_pattern(Queue& queue, ConstBytes value);
 
+// Gives each extent its place in the result, and waits for it. `room` bounds the result, and keeps
+// the scratch memory's size from following the data.
+ConstBytes download_extents(Queue& queue, std::vector<Extent>& extents, int64_t room);
+
 } // namespace dicer::gpu

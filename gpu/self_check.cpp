@@ -1,6 +1,5 @@
 #include "gpu/self_check.h"
 
-#include "core/codec/decoder.h"
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/chunking.h"
 #include "core/pipeline/flat_io.h"
@@ -8,6 +7,7 @@
 #include "core/pipeline/run.h"
 #include "core/pipeline/union_sources.h"
 #include "gpu/device.h"
+#include "gpu/textures.h"
 
 #include <algorithm>
 #include <map>
@@ -23,31 +23,26 @@ struct Trial {
     Target target;
 };
 
-// Keeps each chunk as the stock decoders read it; empty if it was left out.
-class DecodingSink : public Sink {
+// Keeps each chunk's stored bytes, of which there are none if it was left out.
+class KeepingSink : public Sink {
 public:
-    explicit DecodingSink(const Trial& trial)
-        : trial_(trial), arrays_(chunk_arrays(trial.target, trial.source.info.type)),
-          filters_(filters_of(trial.target.codec, 1)) {}
-
     Write place(const ChunkId& id, ConstBytes encoded) override {
-        Value stored(encoded.begin(), encoded.end());
-        const int64_t size =
-            element_count(trial_.target.levels[id.level].chunk) * arrays_[id.field].element_bytes;
-        const Bytes decoded =
-            stored.empty() ? Bytes{} : decoder_.decode_exactly(filters_, stored, size);
-        chunks[{id.level, id.field, id.box.origin}].assign(decoded.begin(), decoded.end());
+        chunks[{id.level, id.field, id.box.origin}].assign(encoded.begin(), encoded.end());
         return nullptr;
     }
 
     std::map<std::tuple<size_t, size_t, Shape>, Value> chunks;
-
-private:
-    const Trial& trial_;
-    std::vector<ChunkArray> arrays_;
-    std::vector<Filter> filters_;
-    Decoder decoder_;
 };
+
+Source source_of(const ArrayInfo& info, Value elements) {
+    const ReadAt read_at =
+        [data = std::make_shared<const Value>(std::move(elements))](int64_t offset, Bytes out) {
+            std::copy_n(&(*data)[offset], out.size(), out.begin());
+        };
+    return flat_source(info, read_at,
+                       strided_layout(info.shape, packed_strides(info.shape, info.type.bytes), 0),
+                       false);
+}
 
 class Trials {
 public:
@@ -56,6 +51,7 @@ public:
     std::vector<Trial> all() {
         add_scatters();
         add_pyramids();
+        add_textures();
         add_codecs();
         add_unions();
         add_indexed();
@@ -67,16 +63,18 @@ private:
     Source noise(Shape shape, std::string_view type, unsigned largest = 255) {
         shape.back() += largest == 255 ? static_cast<int64_t>(random_() % 3) : 0;
         const ArrayInfo info = make_array_info(shape, parse_type(type).type);
-        auto data = std::make_shared<Value>(info.bytes());
-        for (size_t i = data->size() / 3; i < data->size(); ++i) {
-            (*data)[i] = static_cast<std::byte>(
-                random_() % (3 * i < 2 * data->size() ? std::min(4U, largest + 1) : largest + 1));
+        Value data(info.bytes());
+        for (size_t i = data.size() / 3; i < data.size(); ++i) {
+            data[i] = static_cast<std::byte>(
+                random_() % (3 * i < 2 * data.size() ? std::min(4U, largest + 1) : largest + 1));
         }
-        const ReadAt read_at = [data](int64_t offset, Bytes out) {
-            std::copy_n(&(*data)[offset], out.size(), out.begin());
-        };
-        return flat_source(info, read_at,
-                           strided_layout(shape, packed_strides(shape, info.type.bytes), 0), false);
+        return source_of(info, std::move(data));
+    }
+
+    Source texture(Texture kind, const Shape& shape, std::string_view type) {
+        const ArrayInfo info = make_array_info(shape, parse_type(type).type);
+        return source_of(info, textured(kind, element_count(shape), info.type.bytes,
+                                        static_cast<unsigned>(random_())));
     }
 
     Target& add(std::string name, Source source, const ChunkingOptions& options) {
@@ -117,21 +115,46 @@ private:
             {.chunk = extents_of({3, 4, 4}), .levels = 2, .round_down = true});
     }
 
-    void add_codecs() {
-        for (const auto& [name, shuffle] : {std::pair{"blosc-zstd", "byte"},
-                                            {"blosc-lz4", "byte"},
-                                            {"blosc-zstd", "none"},
-                                            {"blosc-lz4", "bit"},
-                                            {"zstd", "none"},
-                                            {"gzip", "none"}}) {
-            for (const std::string chunk : {"1,300,256", "1,100,124", "1,51,49"}) {
-                Codec& codec = add(fmt::format("{}, shuffle {}, chunk {}", name, shuffle, chunk),
-                                   noise({3, 300, 250}, "uint16"), {.chunk = parse_extents(chunk)})
-                                   .codec;
-                codec = with_shuffle(parse_codec(name), parse_shuffle(shuffle));
-                codec.checksum = Checksum::crc32c;
-            }
+    static Codec codec_of(std::string_view name, Shuffle shuffle) {
+        Codec codec = with_shuffle(parse_codec(name), shuffle, true);
+        codec.checksum = Checksum::crc32c;
+        return codec;
+    }
+
+    // Frames of two blocks; and ragged chunks, whose planes start at odd addresses.
+    void add_textures() {
+        for (const auto& [kind, name] : textures) {
+            add(fmt::format("blosc-zstd, {}", name), texture(kind, {40, 64, 64}, "uint16"),
+                {.chunk = extents_of({40, 64, 64})})
+                .codec = codec_of("blosc-zstd:1", Shuffle::byte);
+            add(fmt::format("blosc-zstd, {}, ragged", name), texture(kind, {200, 131}, "bytes3"),
+                {.chunk = extents_of({127, 133})})
+                .codec = codec_of("blosc-zstd:1", Shuffle::byte);
+            add(fmt::format("zstd, {}", name), texture(kind, {300, 201}, "uint8"),
+                {.chunk = extents_of({151, 201})})
+                .codec = codec_of("zstd:1", Shuffle::none);
         }
+    }
+
+    void add_codecs() {
+        const auto add_codec = [&](const std::string& name, const Codec& codec,
+                                   const Shape& chunk) {
+            add(name, texture(Texture::noisy, {200, 136}, "uint16"), {.chunk = extents_of(chunk)})
+                .codec = codec;
+        };
+        for (const auto& [name, shuffle] : {std::pair{"blosc-zstd:1", "none"},
+                                            {"blosc-zstd:1", "bit"},
+                                            {"blosc-zstd:2", "byte"},
+                                            {"blosc-lz4", "byte"},
+                                            {"zstd:1", "byte"},
+                                            {"gzip", "none"}}) {
+            add_codec(fmt::format("{}, shuffle {}", name, shuffle),
+                      codec_of(name, parse_shuffle(shuffle)), {128, 136});
+        }
+        add_codec("blosc-zstd, small chunks", codec_of("blosc-zstd:1", Shuffle::byte), {51, 49});
+        Codec predicted = codec_of("zstd:1", Shuffle::none);
+        predicted.delta_row = 136;
+        add_codec("zstd, differences", predicted, {128, 136});
     }
 
     void add_unions() {
@@ -142,6 +165,8 @@ private:
             {0, 4}, {4, 1}};
         add("union to a sentinel", without_missing(marked, Value(4, std::byte{9}), false),
             {.chunk = extents_of({4, 16})});
+        add("union, padded", padded(marked, {12, marked.info.shape[1]}, Value(5)),
+            {.chunk = extents_of({16, 64})});
         const Source tuples = folded(noise({9, 37, 3}, "int32", 254));
         const Source joined = union_source(noise(shape, "uint8", 2), {marked, tuples},
                                            {{marked.info.type.members, 0},
@@ -177,7 +202,7 @@ private:
 
 std::string fault_in(const Trial& trial, const std::shared_ptr<const Device>& device) {
     const auto chunks_on = [&](const std::shared_ptr<const Device>& where) {
-        DecodingSink sink(trial);
+        KeepingSink sink;
         Progress unseen;
         run_plan(
             make_plan(trial.source.info, trial.source.access, trial.target, {.threads = 3}, where),
@@ -187,8 +212,8 @@ std::string fault_in(const Trial& trial, const std::shared_ptr<const Device>& de
     try {
         const auto expected = chunks_on(nullptr);
         auto found = chunks_on(device);
-        for (const auto& [id, elements] : expected) {
-            if (found[id] != elements) {
+        for (const auto& [id, stored] : expected) {
+            if (found[id] != stored) {
                 return fmt::format("the chunk at [{}] of level {} differs",
                                    to_text(std::get<2>(id)), std::get<0>(id));
             }

@@ -7,7 +7,7 @@
 namespace dicer::gpu {
 
 // Runs seeded jobs that between them use every kernel, on the GPU and on the CPU, and compares the
-// decoded chunks. Calls `report` with each job's name and what was wrong, which is empty if
+// stored bytes. Calls `report` with each job's name and what was wrong, which is empty if
 // nothing.
 void check_against_cpu(
     const std::shared_ptr<Gpu>& gpu, unsigned seed,

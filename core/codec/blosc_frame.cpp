@@ -109,9 +109,10 @@ ConstBytes BloscWriter::shuffled(ConstBytes block, size_t typesize) {
     return planes;
 }
 
-size_t BloscWriter::put_split(ConstBytes plain, const zstd::Distances& distances, Bytes room) {
+size_t put_blosc_split(const Compress& compress, ConstBytes plain, const zstd::Distances& distances,
+                       Bytes room) {
     const size_t packed =
-        compress_(plain, distances, room.first(std::min(room.size(), plain.size() - 1)));
+        compress(plain, distances, room.first(std::min(room.size(), plain.size() - 1)));
     if (packed > 0 || room.size() < plain.size()) {
         return packed;
     }
@@ -128,7 +129,8 @@ size_t BloscWriter::write(ConstBytes in, const zstd::Distances& distances, Bytes
             block = shuffled(in.subspan(offset, std::min(frame.block_bytes, in.size() - offset)),
                              frame.typesize);
         }
-        return put_split(block.subspan(offset % frame.block_bytes, bytes), distances, room);
+        return put_blosc_split(compress_, block.subspan(offset % frame.block_bytes, bytes),
+                               distances, room);
     };
     const size_t size = codec_.level == 0 ? 0 : frame.write(put, out);
     return size > 0 ? size : frame.write_raw(in, out);
@@ -137,8 +139,9 @@ size_t BloscWriter::write(ConstBytes in, const zstd::Distances& distances, Bytes
 size_t BloscWriter::write_planes(ConstBytes planes, const zstd::Distances& distances, Bytes out) {
     const BloscFrame frame(codec_, element_bytes_, planes.size(), max_blosc_block);
     const auto put = [&](size_t n, Bytes room) {
-        return put_split(planes.subspan(frame.splits[n].offset, frame.splits[n].bytes), distances,
-                         room);
+        return put_blosc_split(compress_,
+                               planes.subspan(frame.splits[n].offset, frame.splits[n].bytes),
+                               distances, room);
     };
     if (const size_t size = frame.write(put, out); size > 0) {
         return size;

@@ -42,6 +42,10 @@ struct BloscFrame {
     std::vector<Split> splits;
 };
 
+// Writes one split as `BloscFrame::write` wants it: compressed if that is shorter, and else raw.
+size_t put_blosc_split(const Compress& compress, ConstBytes plain, const zstd::Distances& distances,
+                       Bytes room);
+
 // Makes a block of a whole chunk, and a split of each byte plane, which is both faster and smaller
 // than c-blosc's choice. For one thread.
 class BloscWriter {
@@ -54,7 +58,6 @@ public:
     size_t write_planes(ConstBytes planes, const zstd::Distances& distances, Bytes out);
 
 private:
-    size_t put_split(ConstBytes plain, const zstd::Distances& distances, Bytes room);
     ConstBytes shuffled(ConstBytes block, size_t typesize);
 
     Codec codec_;

@@ -46,7 +46,7 @@ Compress zstd_compressor(int level) {
 }
 
 Compress quick_zstd_compressor() {
-    return [own = std::make_shared<zstd::FrameEncoder>(), library = zstd_compressor(1)](
+    return [own = std::make_shared<zstd::FrameEncoder>(), library = handover_compressor()](
                ConstBytes in, const zstd::Distances& distances, Bytes out) {
         const std::optional<size_t> size = own->encode(in, distances, out);
         return size ? *size : library(in, distances, out);
@@ -103,6 +103,8 @@ bool has_own_encoder(const Codec& codec) {
             codec.compression == Compression::blosc_zstd) &&
            codec.level == 1;
 }
+
+Compress handover_compressor() { return zstd_compressor(1); }
 
 Compress make_compressor(const Codec& codec) {
     switch (codec.compression) {

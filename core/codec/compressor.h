@@ -14,6 +14,9 @@ using Compress = std::function<size_t(ConstBytes in, const zstd::Distances& dist
 // Whether dicer's own encoder serves this codec, and libzstd only the frames that it hands over.
 bool has_own_encoder(const Codec& codec);
 
+// libzstd alone, for those frames.
+Compress handover_compressor();
+
 // For a Blosc codec, this is the compressor of its splits.
 Compress make_compressor(const Codec& codec);
 

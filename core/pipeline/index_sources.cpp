@@ -215,8 +215,8 @@ Source overlaid(Source field, const Source& entries, size_t axis, const IndexLis
     source.access.shared_bytes += entries.access.shared_bytes;
     source.access.setup_memory = entries.access.setup_memory + field.access.shared_bytes;
     source.open = [=, field = std::move(field)](ElementKernels& kernels) {
-        return make_reader([=, &kernels, base = field.open(kernels), reader = entries.open(kernels),
-                            order = entries.access.order,
+        return make_reader([=, &kernels, base = field.open(host_kernels()),
+                            reader = entries.open(kernels), order = entries.access.order,
                             held = Buffer()](const Box& box, const View& out) mutable {
             base->read(box, out);
             const auto rank_of = [&](int64_t index) {
@@ -234,7 +234,7 @@ Source overlaid(Source field, const Source& entries, size_t axis, const IndexLis
                 Shape corner = part.origin;
                 corner[axis] = box.origin[axis];
                 kernels.scatter(part.shape, axis, bytes, view.read_only(),
-                                out.from(corner, box.origin),
+                                gapless_bytes(box.shape, bytes, out), out.from(corner, box.origin),
                                 {&(*ascending)[part.origin[axis]], box.origin[axis]});
             }
         });

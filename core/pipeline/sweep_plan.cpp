@@ -11,8 +11,11 @@ namespace {
 
 constexpr int64_t piece_bytes = 512 * KiB; // about a core's own cache
 constexpr int64_t batch_bytes = 256 * KiB;
-constexpr int64_t device_batch_bytes = 8 * MiB; // enough to fill a GPU from several threads
 constexpr int64_t most_batch_chunks = 256;
+// A GPU encodes 128 KiB with one group of threads, and has room for hundreds of those at once.
+constexpr int64_t least_device_batch_bytes = 8 * MiB;
+constexpr int64_t most_device_batch_bytes = 32 * MiB;
+constexpr int64_t most_device_batch_chunks = 1024;
 constexpr int64_t least_block_bytes = 2 * MiB;
 // Past this a block leaves the shared cache, so growing it must gain much more.
 constexpr int64_t cached_block_bytes = 32 * MiB;
@@ -74,7 +77,7 @@ int64_t memory_of(const Sweep& sweep, const Target& target) {
     // A chunk's coordinates and its pending write go with it.
     const int64_t per_chunk =
         batch_bytes_per_chunk(goal, target, first) + KiB * array_count(target);
-    // Pinned memory for a batch on its way down, and for what readers send up and back.
+    // Pinned memory for a batch on its way down, and for what readers send up.
     const int64_t pinned =
         goal.on_device ? sweep.batch_chunks * per_chunk + exchange_bytes(sweep) : 0;
     return process_bytes + goal.access.shared_bytes + sweep.threads * (per_thread + pinned) +
@@ -118,10 +121,19 @@ int64_t block_bytes(const Sweep& sweep) {
     return element_count(sweep.block) * sweep.goal.info.type.bytes;
 }
 
+// A thread has about four batches' worth of buffers, and the slots need as much again.
+int64_t device_batch_bytes(int threads, int64_t memory) {
+    return std::clamp(memory / (16 * int64_t{threads}), least_device_batch_bytes,
+                      most_device_batch_bytes);
+}
+
 // The best way to lengthen the block along one axis, if any pays for its memory.
 std::optional<Sweep> widened(const Sweep& sweep, const Target& target, int64_t memory) {
     const SweepGoal& goal = sweep.goal;
     const Shape aligned = common_multiple(sweep.block, goal.access.block, goal.info.shape);
+    // A batch comes from one block.
+    const int64_t least_bytes =
+        goal.on_device ? device_batch_bytes(sweep.threads, memory) : least_block_bytes;
     std::optional<Sweep> best;
     double best_gain = 0;
     for (size_t i = sweep.walk.size(); i-- > 0;) {
@@ -139,7 +151,7 @@ std::optional<Sweep> widened(const Sweep& sweep, const Target& target, int64_t m
             const double doublings = std::log2(static_cast<double>(block_bytes(wider)) /
                                                static_cast<double>(block_bytes(sweep)));
             const double gain = std::log2(sweep.cost / wider.cost) / doublings;
-            const double enough = block_bytes(wider) <= least_block_bytes    ? 0
+            const double enough = block_bytes(wider) <= least_bytes          ? 0
                                   : block_bytes(wider) <= cached_block_bytes ? 0.03
                                                                              : 0.3;
             if (gain >= enough && (!best || gain > best_gain)) {
@@ -226,13 +238,15 @@ int64_t batch_bytes_per_chunk(const SweepGoal& goal, const Target& target, size_
 
 Sweep plan_sweep(const SweepGoal& goal, const Target& target, int threads, int64_t memory) {
     const int64_t per_chunk = batch_bytes_per_chunk(goal, target, goal.level);
-    Sweep sweep{
-        .goal = goal,
-        .walk = target.in_order ? c_order(goal.info.rank()) : goal.access.order,
-        .threads = threads,
-        .batches = threads,
-        .batch_chunks = std::clamp<int64_t>(
-            (goal.on_device ? device_batch_bytes : batch_bytes) / per_chunk, 1, most_batch_chunks)};
+    Sweep sweep{.goal = goal,
+                .walk = target.in_order ? c_order(goal.info.rank()) : goal.access.order,
+                .threads = threads,
+                .batches = threads,
+                .batch_chunks =
+                    goal.on_device
+                        ? std::clamp<int64_t>(device_batch_bytes(threads, memory) / per_chunk, 1,
+                                              most_device_batch_chunks)
+                        : std::clamp<int64_t>(batch_bytes / per_chunk, 1, most_batch_chunks)};
     sweep = with_block(sweep, target,
                        common_multiple(target.levels[goal.level].chunk, factors_of(goal, target),
                                        goal.info.shape));

@@ -2,7 +2,6 @@
 // or an error that is already on its way to the user.
 #include "gpu/cuda/checked.h"
 #include "gpu/cuda/launch.h"
-#include "gpu/cuda/nvcomp.h"
 #include "gpu/cuda/sparse_array.h"
 
 namespace dicer::gpu {
@@ -53,8 +52,6 @@ public:
     void launch(const Kernel& kernel) override {
         cuda_checked(launch_kernel(kernel, current()), "start a kernel");
     }
-
-    void compress(const CompressionBatch& batch) override { nvcomp_compress(batch, current()); }
 
     void record(Event& event) override {
         cuda_checked(cudaEventRecord(static_cast<CudaEvent&>(event).handle.get(), current()),
@@ -121,13 +118,6 @@ public:
         return std::make_unique<CudaEvent>();
     }
 
-    bool can_compress() const override { return nvcomp_absence().empty(); }
-
-    CompressionNeeds compression_needs(Algorithm algorithm, size_t count, size_t longest) override {
-        use_device(info_.number); // the answer depends on the architecture
-        return nvcomp_needs(algorithm, count, longest);
-    }
-
     std::unique_ptr<SparseArray> sparse_array(int64_t element_bytes, const Extent3& size,
                                               int levels) override {
         return cuda_sparse_array(info_.number, element_bytes, size, levels);
@@ -140,7 +130,7 @@ private:
 } // namespace
 
 Survey survey() {
-    Survey found{.nvcomp_absence = nvcomp_absence()};
+    Survey found;
     int driver = 0;
     int count = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {

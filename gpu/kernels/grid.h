@@ -2,6 +2,7 @@
 // body on the GPU and on the host alike. A block offers:
 //   x, y                 its position in the grid
 //   grid                 the launch's `LaunchGrid`
+//   shared               the kernel's `shared_bytes()`, if it has any
 //   each_thread(step)    runs step(thread_x, thread_y) on its threads
 //   barrier()            waits for all of them
 // Nothing under gpu/kernels may include fmt, which nvcc does not compile.
@@ -15,9 +16,14 @@
 namespace dicer::gpu {
 
 using std::int64_t;
+using std::uint16_t;
+using std::uint32_t;
+using std::uint64_t;
+using std::uint8_t;
 
 inline constexpr int block_threads = 256;
-inline constexpr int64_t most_blocks_y = 65535; // CUDA's limit
+inline constexpr int most_shared_bytes = 48 * 1024; // that a launch gets without asking
+inline constexpr int64_t most_blocks_y = 65535;     // CUDA's limit
 inline constexpr int64_t most_blocks_x =
     4096; // enough to fill a GPU; the loops stride over the rest
 

@@ -5,14 +5,16 @@
 #include "gpu/kernels/reduce_kernel.h"
 #include "gpu/kernels/scatter_kernels.h"
 #include "gpu/kernels/union_kernels.h"
+#include "gpu/kernels/zstd_kernel.h"
 
 #include <variant>
 
 namespace dicer::gpu {
 
-using Kernel = std::variant<ScatterKernel, TransposeKernel, FillKernel, DiffersKernel,
-                            ShuffleKernel, CompactKernel, ReduceKernel, PackKernel, UnpackKernel,
-                            MarkKernel, UnmarkKernel, LevelsFirstKernel, LevelsLastKernel>;
+using Kernel =
+    std::variant<ScatterKernel, TransposeKernel, FillKernel, DiffersKernel, ShuffleKernel,
+                 CompactKernel, ReduceKernel, PackKernel, UnpackKernel, MarkKernel, UnmarkKernel,
+                 LevelsFirstKernel, LevelsLastKernel, ZstdKernel>;
 
 template <class Arguments> int shared_bytes(const Arguments& kernel) {
     if constexpr (requires { kernel.shared_bytes(); }) {

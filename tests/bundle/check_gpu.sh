@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks and times dicer on this machine's GPU. Each step has a time limit, and together they stay
-# under eight minutes. It goes on past a failure, and exits 1 if there was one.
+# under ten minutes. It goes on past a failure, and exits 1 if there was one.
 # usage: check_gpu.sh [PLANES]    the test volume has that many planes of 8.5 MiB (default 960)
 set -uo pipefail
 here=$(dirname "$(readlink -f "$0")")
@@ -26,10 +26,18 @@ step() {
   }
 }
 
+# timed DEVICE THREADS: converts the volume with the default codec, and prints dicer's report.
+# shellcheck disable=SC2317  # the steps call it
+timed() {
+  rm -rf timed.zarr
+  printf '%-5s%3d threads  ' "$1" "$2"
+  "$dicer" convert volume.npy timed.zarr --axes zyx --device "$1" --threads "$2" --memory 4G 2>&1
+}
+export -f timed
+
 # shellcheck disable=SC2016  # the scripts expand their variables when they run
 {
   step 50 "kernels against the CPU" '"$dicer" devices --check'
-  step 5 "nvCOMP loads" '"$dicer" devices | grep "^nvcomp *found"'
 
   if ! command -v compute-sanitizer >/dev/null; then
     printf '\n== SKIPPED: compute-sanitizer is not on the PATH\n'
@@ -60,6 +68,16 @@ step() {
     "$dicer" scatter rows.bin same.npy --into operand.bin --indices rows.txt --axis 1 \
       --buffer levels-last --device cuda --verify'
 
+  step 30 "the same stored bytes on both devices" '
+    for options in "--codec blosc-zstd:1" "--codec zstd:1" "--chunk 7,101,99" "--astype float32" "--missing 0"; do
+      for device in cuda cpu; do
+        "$dicer" convert volume.npy $device.zarr --select z=:8 $options --shard none \
+          --device $device --overwrite
+      done
+      diff -rq -x zarr.json cuda.zarr cpu.zarr
+    done
+    rm -rf cuda.zarr cpu.zarr'
+
   step 30 "sparse tiles" '
     for levels in 1 3; do "$dicer" tiles --device cuda --dtype uint8 --shape 512,512 --levels $levels; done
     "$dicer" tiles volume.npy --select z=0 --pad-to y=4096 --upload
@@ -72,13 +90,16 @@ step() {
     printf '\n== SKIPPED: python3 has no CuPy\n'
   fi
 
-  step 90 "conversion speed, blosc-zstd" '
+  step 80 "from file to files, with four threads" '
     for round in 1 2 3; do
-      for device in cuda cpu; do
-        rm -rf timed.zarr
-        printf "%-5s" $device
-        "$dicer" convert volume.npy timed.zarr --axes zyx --device $device --memory 4G 2>&1
-      done
+      timed cuda 4
+      timed cpu 4
+    done'
+
+  step 100 "how each device scales" '
+    for ((threads = 1; threads <= $(nproc); threads *= 2)); do
+      timed cuda $threads
+      timed cpu $threads
     done'
 }
 exit "$failed"

@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
 # Makes a folder that runs dicer and its GPU checks on a bare, offline x86-64 Linux machine.
-# usage: make.sh DICER NVCOMP_LIBRARY FOLDER
+# usage: make.sh DICER FOLDER
 set -euo pipefail
 here=$(dirname "$0")
-folder=$3
+folder=$2
 
 rm -rf "$folder"
 "$here/../../packaging/portable.sh" "$1" "$folder"
-cp -L "$2" "$folder/lib"
 cp "$here/check_gpu.sh" "$here/cupy_peer.py" "$folder"
 
 size=$(du -sm --apparent-size "$folder" | cut -f1)

@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
+import tifffile
 import zarr
 
 import support
@@ -87,7 +89,7 @@ def test_the_drivers_tiles_and_the_upload(stand_in):
 def test_the_self_check_and_the_timings(stand_in):
     report = run_json("devices", "--check", "--bench", "--memory", "1M")
     assert len(report["check"]) > 80 and not any(job["fault"] for job in report["check"])
-    assert [job["share_of_copy"] > 0 for job in report["bench"]] == [True] * 8
+    assert [job["share_of_copy"] > 0 for job in report["bench"]] == [True] * 9
 
 
 @pytest.mark.parametrize("codec", ["blosc-zstd", "blosc-lz4", "zstd", "zstd:9", "gzip", "none"])
@@ -98,6 +100,74 @@ def test_other_readers_take_the_gpus_frames(stand_in, codec):
     report = run_json("convert", saved(data), "out.ome.zarr", "--codec", codec, "--verify", *ON_GPU)
     assert report["device"] == "cuda:0" and report["device_memory"] > data.nbytes
     assert_same(read_zarr("out.ome.zarr/0"), data)
+
+
+def textured(texture, shape):
+    random = np.random.default_rng(1)
+    if texture == "noisy":
+        return random.poisson(230, shape).astype("uint16")
+    if texture == "sparse":
+        return noise(shape) * (random.random(shape) < 0.02)
+    if texture == "constant":
+        return np.full(shape, 777, "uint16")
+    if texture == "patterned":  # which the rule hands to libzstd
+        return np.resize(noise((1013,)), shape)
+    return noise(shape)
+
+
+def stored_chunks(*options):
+    """What each device stores of in.npy, but for the metadata."""
+    options = (*options, "--shard", "none")
+    for device in ("cuda", "cpu"):
+        run("convert", "in.npy", f"{device}.zarr", *options, "--device", device, "--no-sync")
+        files = (path for path in sorted(Path(f"{device}.zarr/c").rglob("*")) if path.is_file())
+        yield [path.read_bytes() for path in files]
+
+
+@pytest.mark.parametrize("texture", ["noisy", "sparse", "constant", "random", "patterned"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--chunk", "36,64,64"],
+        ["--chunk", "19,33,31"],
+        ["--codec", "zstd:1", "--chunk", "20,64,64"],
+    ],
+    ids=["whole", "ragged", "zstd"],
+)
+def test_both_devices_store_the_same_bytes(stand_in, texture, options):
+    data = textured(texture, (36, 64, 64))
+    saved(data)
+    on_gpu, on_cpu = stored_chunks(*options)
+    assert on_gpu and on_gpu == on_cpu
+    assert_same(read_zarr("cuda.zarr"), data)
+
+
+def test_both_devices_store_the_same_bytes_after_a_prefilter(stand_in):
+    source = saved(textured("noisy", (256, 256)))
+    for device in ("cuda", "cpu"):
+        options = ["--codec", "zstd:1", "--chunk", "128,256", "--device", device, "--no-sync"]
+        run("convert", source, f"{device}.h5", *options)
+        run("convert", source, f"{device}.ome.tif", *options)
+
+    def hdf5_chunks(device):
+        with h5py.File(f"{device}.h5") as file:
+            return [file["data"].id.read_direct_chunk((row, 0)) for row in (0, 128)]
+
+    def tiff_tiles(device):
+        with tifffile.TiffFile(f"{device}.ome.tif") as file:
+            page = file.pages[0]
+            return list(file.filehandle.read_segments(page.dataoffsets, page.databytecounts))
+
+    assert hdf5_chunks("cuda") == hdf5_chunks("cpu")
+    assert tiff_tiles("cuda") == tiff_tiles("cpu")
+
+
+def test_a_stream_is_hashed_as_it_was_read(stand_in):
+    data = noise((6, 21, 27)) % 3
+    options = ["--shape", "auto,21,27", "--dtype", "u2", "--missing", 0, "--verify", *ON_GPU]
+    run("convert", "-", "u.zarr", *options, stdin=data.tobytes())
+    run("convert", "u.zarr", "back.npy", "--fill-missing", 0, "--no-sync")
+    assert_same(np.load("back.npy"), data)
 
 
 def test_a_stream_that_breaks_off(stand_in):

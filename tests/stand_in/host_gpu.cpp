@@ -6,6 +6,8 @@
 #include <condition_variable>
 #include <deque>
 #include <future>
+#include <map>
+#include <mutex>
 #include <random>
 #include <thread>
 
@@ -18,6 +20,32 @@ struct Machine {
     // As on a GPU, a fault in a stream's work spoils all that follows. Relaxed throughout, so that
     // the stand-in adds no order for the thread sanitizer to rely on.
     std::atomic<bool> broken = false;
+
+    // The sizes of the device's blocks, which are listed only if the settings count bytes.
+    std::map<const std::byte*, int64_t> blocks;
+    std::mutex blocks_mutex;
+
+    // A size of 0 takes the block off the list.
+    void list_block(const std::byte* first, int64_t bytes) {
+        if (!settings.counts_bytes) {
+            return;
+        }
+        const std::scoped_lock lock(blocks_mutex);
+        blocks.erase(first);
+        if (bytes > 0) {
+            blocks[first] = bytes;
+        }
+    }
+
+    bool is_on_device(const std::byte* address) {
+        const std::scoped_lock lock(blocks_mutex);
+        auto block = blocks.upper_bound(address);
+        if (block == blocks.begin()) {
+            return false;
+        }
+        --block;
+        return std::less{}(address, block->first + block->second);
+    }
 
     bool is_failing_call() const {
         return counts->calls.fetch_add(1, std::memory_order_relaxed) == settings.failing_call;
@@ -55,6 +83,11 @@ public:
     ~HostStream() override { push(nullptr); }
 
     void copy(std::byte* to, const std::byte* from, int64_t bytes) override {
+        if (machine_.settings.counts_bytes &&
+            machine_.is_on_device(to) != machine_.is_on_device(from)) {
+            StandInCounts& counts = *machine_.counts;
+            (machine_.is_on_device(to) ? counts.bytes_up : counts.bytes_down) += bytes;
+        }
         enqueue([=] { std::copy_n(from, bytes, to); });
     }
 
@@ -65,11 +98,6 @@ public:
     void launch(const gpu::Kernel& kernel) override {
         machine_.counts->kernels.fetch_or(1U << kernel.index(), std::memory_order_relaxed);
         enqueue([=] { run_on_host(kernel); });
-    }
-
-    void compress(const gpu::CompressionBatch& batch) override {
-        machine_.counts->compressions.fetch_add(1, std::memory_order_relaxed);
-        enqueue([=] { compress_on_host(batch); });
     }
 
     void record(gpu::Event& event) override {
@@ -155,7 +183,9 @@ public:
         for (int64_t peak = 0; peak < now && !counts.peak_device_bytes.compare_exchange_weak(
                                                  peak, now, std::memory_order_relaxed);) {
         }
-        return {memory.get(), [memory, bytes, &counts](std::byte*) {
+        machine_.list_block(memory.get(), bytes);
+        return {memory.get(), [this, memory, bytes, &counts](std::byte*) {
+                    machine_.list_block(memory.get(), 0);
                     counts.device_bytes.fetch_sub(bytes, std::memory_order_relaxed);
                 }};
     }
@@ -177,13 +207,6 @@ public:
     std::unique_ptr<gpu::Event> event() override {
         machine_.call();
         return std::make_unique<HostEvent>(machine_);
-    }
-
-    bool can_compress() const override { return machine_.settings.can_compress; }
-
-    gpu::CompressionNeeds compression_needs(gpu::Algorithm /*algorithm*/, size_t count,
-                                            size_t longest) override {
-        return {compressed_bound(longest), count * 1000};
     }
 
     std::unique_ptr<gpu::SparseArray> sparse_array(int64_t element_bytes, const gpu::Extent3& size,

@@ -1,6 +1,8 @@
 #include "core/array/error.h"
-#include "core/codec/compressor.h"
 #include "tests/stand_in/stand_in.h"
+
+#include <atomic>
+#include <vector>
 
 namespace dicer::test {
 namespace {
@@ -18,7 +20,8 @@ struct HostBlock {
         }
     }
 
-    void barrier() const {}
+    // As on a GPU, the compiler moves no access across it. Steps may use one memory as two types.
+    static void barrier() { std::atomic_signal_fence(std::memory_order_seq_cst); }
 };
 
 template <class Arguments> void run_grid(const Arguments& kernel) {
@@ -26,11 +29,13 @@ template <class Arguments> void run_grid(const Arguments& kernel) {
     const gpu::LaunchGrid grid = kernel.grid();
     if (grid.blocks_x < 1 || grid.blocks_x >= int64_t{1} << 31 || grid.blocks_y < 1 ||
         grid.blocks_y > 65535 || grid.threads_x * grid.threads_y != gpu::block_threads ||
-        gpu::shared_bytes(kernel) > 48 * KiB) {
+        gpu::shared_bytes(kernel) > gpu::most_shared_bytes) {
         fail("the GPU failed to start a kernel: invalid configuration");
     }
+    constexpr uint64_t never_zero = 0xcdcdcdcdcdcdcdcd;
     std::vector<gpu::Wide> shared(static_cast<size_t>(gpu::shared_bytes(kernel)) /
-                                  sizeof(gpu::Wide));
+                                      sizeof(gpu::Wide),
+                                  gpu::Wide{never_zero, never_zero});
     for (int64_t block = grid.blocks_x * grid.blocks_y; block-- > 0;) {
         kernel.run(HostBlock{block % grid.blocks_x, block / grid.blocks_x, grid,
                              reinterpret_cast<std::byte*>(shared.data())});
@@ -41,23 +46,6 @@ template <class Arguments> void run_grid(const Arguments& kernel) {
 
 void run_on_host(const gpu::Kernel& kernel) {
     std::visit([](const auto& arguments) { run_grid(arguments); }, kernel);
-}
-
-size_t compressed_bound(size_t bytes) { return bytes + bytes / 64 + 128; }
-
-void compress_on_host(const gpu::CompressionBatch& batch) {
-    const Compress compress = make_compressor(
-        {batch.algorithm == gpu::Algorithm::zstd ? Compression::zstd : Compression::blosc_lz4, 1});
-    std::fill_n(batch.temporary, batch.temporary_bytes, std::byte{0xee});
-    for (size_t n = 0; n < batch.count; ++n) {
-        const auto addresses = reinterpret_cast<uintptr_t>(batch.inputs[n]) |
-                               reinterpret_cast<uintptr_t>(batch.outputs[n]);
-        batch.statuses[n] =
-            addresses % gpu::compression_alignment != 0 || batch.input_bytes[n] > batch.longest ? 17
-                                                                                                : 0;
-        batch.output_bytes[n] = compress({batch.inputs[n], batch.input_bytes[n]}, {},
-                                         {batch.outputs[n], compressed_bound(batch.longest)});
-    }
 }
 
 } // namespace dicer::test

@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 add_executable(dicer_tests main.cpp support.cpp pipeline_support.cpp blocks_test.cpp codec_test.cpp
-                           cast_test.cpp strided_copy_test.cpp
+                           cast_test.cpp strided_copy_test.cpp gpu_encoder_test.cpp
                            gpu_test.cpp parallelism_test.cpp pipeline_test.cpp plan_test.cpp
                            reduce_test.cpp scatter_test.cpp syntax_test.cpp union_test.cpp
                            pieces_test.cpp zstd_test.cpp)

@@ -1,4 +1,6 @@
 // The GPU's own kernel bodies and stream logic, run over the host stand-in.
+#include "core/pipeline/index_sources.h"
+#include "core/pipeline/union_sources.h"
 #include "gpu/choice.h"
 #include "gpu/operations.h"
 #include "gpu/self_check.h"
@@ -8,22 +10,18 @@
 
 #include <sys/mman.h>
 
+#include <numeric>
+
 namespace dicer::test {
 
-TEST_CASE("gpu: every kernel equals the CPU's, with nvCOMP and without") {
-    for (const bool can_compress : {true, false}) {
-        const auto counts = std::make_shared<StandInCounts>();
-        gpu::check_against_cpu(stand_in({.can_compress = can_compress}, counts),
-                               can_compress ? 1 : 2,
-                               [](const std::string& job, const std::string& fault) {
-                                   CHECK_MESSAGE(fault.empty(), job, ": ", fault);
-                               });
-        CHECK(counts->kernels ==
-              (1U << std::variant_size_v<gpu::Kernel>)-1 -
-                  (can_compress ? 0 : 1U << gpu::Kernel(gpu::ShuffleKernel{}).index()));
-        CHECK((counts->compressions > 0) == can_compress);
-        CHECK(counts->device_bytes == 0);
-    }
+TEST_CASE("gpu: every kernel gives the CPU's stored bytes") {
+    const auto counts = std::make_shared<StandInCounts>();
+    gpu::check_against_cpu(stand_in({}, counts), 2,
+                           [](const std::string& job, const std::string& fault) {
+                               CHECK_MESSAGE(fault.empty(), job, ": ", fault);
+                           });
+    CHECK(counts->kernels + 1 == 1U << std::variant_size_v<gpu::Kernel>);
+    CHECK(counts->device_bytes == 0);
 }
 
 TEST_CASE("gpu: the CPU's seeded jobs, with streams that dawdle") {
@@ -40,6 +38,25 @@ TEST_CASE("gpu: slots are reused on every level only once the device is done wit
                                                 .round_down = std::string_view(round) == "down"});
         check_run(fine_plan(source, target, 4,
                             gpu::make_device(stand_in({.most_delay_microseconds = 1000}))),
+                  source, data);
+    }
+}
+
+TEST_CASE("gpu: readers' kernels write a slot only once the device is done with it") {
+    const ArrayInfo info = make_array_info({26, 43}, uint16);
+    const Data data = Random(5).bytes(info.bytes());
+    const Source field = in_memory(info, data);
+    const Indexing some{0, std::make_shared<Shape>(Shape{21, 2, 3, 9}), false};
+    auto rows = std::make_shared<Shape>(info.shape[0]);
+    std::iota(rows->rbegin(), rows->rend(), 0);
+    const Indexing reversed{0, rows, false};
+    // Each of these undoes itself.
+    for (const Source& source : {without_missing(with_missing(field, Value(2)), Value(2), false),
+                                 scattered(field, gathered(field, some, {}), some, {}),
+                                 gathered(gathered(field, reversed, {}), reversed, {})}) {
+        const Target target = target_for(info, {.chunk = extents_of({4, 16}), .levels = 2});
+        check_run(fine_plan(source, target, 3,
+                            gpu::make_device(stand_in({.most_delay_microseconds = 500}))),
                   source, data);
     }
 }

@@ -79,8 +79,8 @@ struct FrameEncoder::Workspace {
         const uint32_t bits = literal_writer.prepare(literals);
         const PartedBlock parted{block, runs, literals.data(),
                                  count, bits, literal_writer.lengths().data()};
-        const bool has_matches = needs_close_look(parted, saved_by_matches(parted, glance));
-        return tally_of(parted, has_matches ? saved_by_matches(parted, close_look) : 0);
+        return probed_tally(
+            parted, [&](const ProbeEffort& effort) { return saved_by_matches(parted, effort); });
     }
 
     void write(const Block& block, bool is_last, BoundedOutput& out) {

@@ -40,4 +40,13 @@ DICER_HOST_DEVICE inline Tally tally_of(const PartedBlock& parted, uint32_t save
                 saved_by_matches + (edge_bits > offset_bits ? edge_bits - offset_bits : 0) / 8};
 }
 
+// `saved_by_matches` runs a `MatchProbe` of the block with the effort that it is given.
+template <class Probe>
+DICER_HOST_DEVICE Tally probed_tally(const PartedBlock& parted, const Probe& saved_by_matches) {
+    constexpr ProbeEffort first = glance; // a GPU can refer only to copies
+    constexpr ProbeEffort second = close_look;
+    const bool has_matches = needs_close_look(parted, saved_by_matches(first));
+    return tally_of(parted, has_matches ? saved_by_matches(second) : 0);
+}
+
 } // namespace dicer::zstd

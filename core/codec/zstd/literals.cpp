@@ -51,14 +51,14 @@ void sort_keys(std::span<uint32_t> keys) {
 
 } // namespace
 
-uint32_t LiteralWriter::choose_code() {
-    storing_ = Storing::raw;
-    if (literals_.size() < least_coded_literals) {
-        return 0;
+void LiteralWriter::choose_code() {
+    const auto count = static_cast<uint32_t>(literals_.size());
+    if (count < least_coded_literals) {
+        return code_.choose_plain(Storing::raw, count);
     }
     SymbolCounts counts = sampled_counts(literals_);
     if (are_even(counts)) {
-        return 0;
+        return code_.choose_plain(Storing::raw, count);
     }
     count_missed_symbols(literals_, counts);
     std::array<uint32_t, 256> keys;
@@ -67,43 +67,25 @@ uint32_t LiteralWriter::choose_code() {
         keys[used] = symbol_key(symbol, counts[symbol]);
         used += counts[symbol] > 0 ? 1 : 0;
     }
-    if (used == 1) {
-        storing_ = Storing::one_byte;
-        return 0;
-    }
     sort_keys({keys.data(), used});
-    code_.build(keys.data(), used);
-    const uint64_t total = std::reduce(counts.begin(), counts.end());
-    const uint64_t bits =
-        std::inner_product(counts.begin(), counts.end(), code_.lengths.begin(), 0U);
-    const uint8_t* end =
-        is_worth_coding(total, bits) ? code_.describe(description_.data()) : nullptr;
-    if (end != nullptr) {
-        storing_ = Storing::compressed;
-        description_bytes_ = static_cast<size_t>(end - description_.data());
-    }
-    return static_cast<uint32_t>(bits * literals_.size() / total);
+    code_.choose(counts, keys.data(), used, count);
 }
 
 uint32_t LiteralWriter::prepare(std::span<const uint8_t> literals) {
     literals_ = literals;
-    const uint32_t coded_bits = choose_code();
-    if (storing_ == Storing::compressed) {
-        return coded_bits;
-    }
-    const uint8_t length = storing_ == Storing::raw ? 8 : 0;
-    code_.lengths.fill(length);
-    return length * static_cast<uint32_t>(literals.size());
+    choose_code();
+    return code_.bits;
 }
 
 uint8_t* LiteralWriter::write(uint8_t* out) const {
-    if (storing_ != Storing::compressed) {
-        return std::copy_n(literals_.data(), storing_ == Storing::raw ? literals_.size() : 1,
-                           put_plain_literals_header(out, storing_, literals_.size()));
+    if (storing() != Storing::compressed) {
+        return std::copy_n(literals_.data(), storing() == Storing::raw ? literals_.size() : 1,
+                           put_plain_literals_header(out, storing(), literals_.size()));
     }
     uint8_t* start = out + coded_literals_header_bytes;
-    uint8_t* end = write_streams(literals_, code_,
-                                 std::copy_n(description_.data(), description_bytes_, start));
+    uint8_t* end =
+        write_streams(literals_, code_.huffman,
+                      std::copy_n(code_.description.data(), code_.description_bytes, start));
     put_coded_literals_header(out, literals_.size(), end - start);
     return end;
 }

@@ -10,21 +10,18 @@ public:
     // Chooses how to store these, and returns about how many bits they will take.
     uint32_t prepare(std::span<const uint8_t> literals);
 
-    Storing storing() const { return storing_; }
+    Storing storing() const { return code_.storing; }
     // What each symbol costs, in bits.
-    const std::array<uint8_t, 256>& lengths() const { return code_.lengths; }
+    const std::array<uint8_t, 256>& lengths() const { return code_.huffman.lengths; }
 
     // Writes the literals that were prepared, with their header. Returns the end.
     uint8_t* write(uint8_t* out) const;
 
 private:
-    uint32_t choose_code();
+    void choose_code();
 
     std::span<const uint8_t> literals_;
-    Storing storing_ = Storing::raw;
-    HuffmanCode code_;
-    std::array<uint8_t, code_description_room> description_;
-    size_t description_bytes_ = 0;
+    LiteralCode code_;
 };
 
 } // namespace dicer::zstd

@@ -1,8 +1,7 @@
 // The encoder's passes over every byte of a block, in vector code.
 #pragma once
 
-#include "core/codec/zstd/huffman.h"
-#include "core/codec/zstd/sampling.h"
+#include "core/codec/zstd/literal_code.h"
 
 #include <span>
 
@@ -22,8 +21,6 @@ struct Parted {
 
 // Parts a block into the edges of its runs, and all other bytes.
 Parted part_runs(const Block& block, uint32_t distance, uint16_t* edges, uint8_t* literals);
-
-using SymbolCounts = std::array<uint32_t, 256>;
 
 // Gives a count of 1 to each of the literals that has none.
 void count_missed_symbols(std::span<const uint8_t> literals, SymbolCounts& counts);
