@@ -54,6 +54,9 @@ size_t axis_named(const std::vector<Axis>& axes, std::string_view name) {
         found = std::ranges::find(axes, lower_case(name),
                                   [](const Axis& axis) { return lower_case(axis.name); });
     }
+    if (found == axes.end() && name.size() == 1) { // as y is for an axis lat
+        found = std::ranges::find(axes, lower_case(name)[0], axis_role);
+    }
     if (found == axes.end()) {
         fail("there is no axis '{}'; the axes are {}", name, join(axis_names(axes)));
     }

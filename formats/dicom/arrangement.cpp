@@ -3,10 +3,12 @@
 #include "core/array/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
 #include <set>
+#include <tuple>
 #include <utility>
 
 namespace dicer::dicom {
@@ -124,7 +126,8 @@ FrameArrangement in_a_line(std::vector<Frame> frames) {
     const Frame& first = frames[0];
     Axis axis{.name = "z", .guessed = true, .is_loose = true};
     const bool is_one_file = first.set == frames.back().set;
-    if (is_one_file && !(first.text("FrameTime").empty() && first.text("FrameTimeVector").empty())) {
+    if (is_one_file &&
+        !(first.text("FrameTime").empty() && first.text("FrameTimeVector").empty())) {
         axis = time_axis(frames);
         axis.guessed = false;
     } else if (is_one_file && even_step(first.numbers("SliceVector"))) {
@@ -167,16 +170,48 @@ std::vector<Vector> places_of(const std::vector<Frame>& frames) {
     return places;
 }
 
-using Channel = std::pair<std::string_view, double>;
+// The pictures that MR makes of one signal: each one's name, and its short code.
+constexpr auto components =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"magnitude", "m"},
+                                                                  {"phase", "p"},
+                                                                  {"real", "r"},
+                                                                  {"imaginary", "i"},
+                                                                  {"water", "w"},
+                                                                  {"fat", "f"},
+                                                                  {"in_phase", "ip"},
+                                                                  {"out_of_phase", "op"},
+                                                                  {"opp_phase", "opp"}});
+
+// Its place among those, or their count. Of several, the later one says more.
+size_t component_of(const Frame& frame) {
+    if (frame.text("Modality") != "MR") {
+        return components.size();
+    }
+    std::vector<std::string> words = split(lower_case(frame.text("ImageType")), '\\');
+    words.push_back(lower_case(frame.text("ComplexImageComponent")));
+    for (size_t n = components.size(); n-- > 0;) {
+        if (std::ranges::any_of(words, [&](const std::string& word) {
+                return trimmed(word) == components[n].first ||
+                       trimmed(word) == components[n].second;
+            })) {
+            return n;
+        }
+    }
+    return components.size();
+}
+
+// Its component, and then what counts it and its number.
+using Channel = std::tuple<size_t, std::string_view, double>;
 
 Channel channel_of(const Frame& frame) {
+    const size_t component = component_of(frame);
     if (const auto segment = frame.value("ReferencedSegmentNumber")) {
-        return {"segment", *segment};
+        return {component, "segment", *segment};
     }
     if (const auto time = frame.value("EffectiveEchoTime")) {
-        return {"echo time", *time};
+        return {component, "echo time", *time};
     }
-    return {"echo", frame.value("EchoNumbers").value_or(0)};
+    return {component, "echo", frame.value("EchoNumbers").value_or(0)};
 }
 
 // The frames in each place along the normal, for each channel.
@@ -193,9 +228,11 @@ FrameGrid grid_of(const std::vector<Frame>& frames, const std::vector<Vector>& p
         std::max(same_place_millimetres, frames[0].value("PixelSpacing").value_or(0) / 50);
     std::set<double> sorted;
     std::set<Channel> channels;
+    std::vector<Channel> own(frames.size());
     for (size_t n = 0; n < frames.size(); ++n) {
         sorted.insert(places[n][2]);
-        channels.insert(by_channel ? channel_of(frames[n]) : Channel{});
+        own[n] = by_channel ? channel_of(frames[n]) : Channel{};
+        channels.insert(own[n]);
     }
     FrameGrid grid;
     for (const double depth : sorted) {
@@ -207,7 +244,7 @@ FrameGrid grid_of(const std::vector<Frame>& frames, const std::vector<Vector>& p
         return {.fewest = 0, .most = 1}; // mostly empty
     }
     for (size_t n = 0; n < frames.size(); ++n) {
-        auto& cells = grid.cells[by_channel ? channel_of(frames[n]) : Channel{}];
+        auto& cells = grid.cells[own[n]];
         cells.resize(grid.depths.size());
         cells[std::ranges::upper_bound(grid.depths, places[n][2]) - grid.depths.begin() - 1]
             .push_back(frames[n]);
@@ -220,6 +257,30 @@ FrameGrid grid_of(const std::vector<Frame>& frames, const std::vector<Vector>& p
         }
     }
     return grid;
+}
+
+// Each says only what tells it from the others.
+std::vector<std::string> channel_names(const FrameGrid& grid) {
+    std::set<size_t> kinds;
+    std::set<double> numbers;
+    for (const auto& cell : grid.cells) {
+        kinds.insert(std::get<0>(cell.first));
+        numbers.insert(std::get<2>(cell.first));
+    }
+    std::vector<std::string> names;
+    for (const auto& cell : grid.cells) {
+        const auto& [component, counter, number] = cell.first;
+        std::vector<std::string> words;
+        if (kinds.size() > 1) {
+            words.emplace_back(component < components.size() ? components[component].first
+                                                             : "other");
+        }
+        if (numbers.size() > 1 || kinds.size() == 1) {
+            words.push_back(fmt::format("{} {}", counter, number));
+        }
+        names.push_back(join(words, " "));
+    }
+    return names;
 }
 
 // Takes as many frames from each cell as the emptiest has.
@@ -246,10 +307,8 @@ FrameArrangement on_grid(const FrameGrid& grid) {
     add_axis(grid.fewest, time_axis(grid.cells.begin()->second[0]));
     add_axis(grid.cells.size(), {.name = "c"});
     add_axis(grid.depths.size(), z);
-    for (const auto& [channel, cells] : grid.cells) {
-        if (grid.cells.size() > 1) {
-            result.channels.push_back(fmt::format("{} {}", channel.first, channel.second));
-        }
+    if (grid.cells.size() > 1) {
+        result.channels = channel_names(grid);
     }
     return result;
 }
@@ -334,7 +393,8 @@ FrameArrangement arrange_frames(std::vector<Frame> frames, const std::string& na
     const bool is_ragged = grid.fewest != grid.most;
     const bool mixes_segments =
         grid.cells.size() == 1 && !std::ranges::all_of(frames, [&](const Frame& frame) {
-            return frame.text("ReferencedSegmentNumber") == frames[0].text("ReferencedSegmentNumber");
+            return frame.text("ReferencedSegmentNumber") ==
+                   frames[0].text("ReferencedSegmentNumber");
         });
     if ((is_ragged && !may_lack_frames) || mixes_segments) {
         FrameArrangement line = in_a_line(std::move(frames));
@@ -349,10 +409,10 @@ FrameArrangement arrange_frames(std::vector<Frame> frames, const std::string& na
     if (is_ragged) {
         const size_t cells = grid.cells.size() * grid.depths.size();
         result.doubts.push_back(
-            {.fault = fmt::format("{} stopped early, lacks files or has some twice: it has {} of {} "
-                                  "planes, from {} to {} in each of {} places",
-                                  name, frames.size(), cells * grid.most, grid.fewest, grid.most,
-                                  cells),
+            {.fault =
+                 fmt::format("{} stopped early, lacks files or has some twice: it has {} of {} "
+                             "planes, from {} to {} in each of {} places",
+                             name, frames.size(), cells * grid.most, grid.fewest, grid.most, cells),
              .way_round = fmt::format("reads the first {} in each place", grid.fewest),
              .assumed = "which planes belong together"});
     }
@@ -367,8 +427,9 @@ FrameArrangement arrange_frames(std::vector<Frame> frames, const std::string& na
     }
     if (is_sheared(places, frames[0])) {
         result.is_on_grid = false;
-        result.notices.push_back(name + ": its slices are shifted within their plane, as by a tilted "
-                                        "gantry; they are stacked as they are");
+        result.notices.push_back(name +
+                                 ": its slices are shifted within their plane, as by a tilted "
+                                 "gantry; they are stacked as they are");
     }
     return result;
 }

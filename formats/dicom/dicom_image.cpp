@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <utility>
 
 namespace dicer::dicom {
@@ -17,33 +16,11 @@ namespace {
 
 using PixelFormats = std::map<const DataSet*, PixelFormat>;
 
-// The size of a pixel in the regions of an ultrasound picture that show tissue, if they agree.
-std::vector<double> ultrasound_spacing(const Frame& frame) {
-    constexpr double centimetres = 3;
-    const std::vector<double> x_units = frame.numbers("PhysicalUnitsXDirection");
-    const std::vector<double> y_units = frame.numbers("PhysicalUnitsYDirection");
-    const std::vector<double> x = frame.numbers("PhysicalDeltaX");
-    const std::vector<double> y = frame.numbers("PhysicalDeltaY");
-    std::set<std::vector<double>> found;
-    if (y_units.size() == x_units.size() && x.size() == x_units.size() && y.size() == x.size()) {
-        for (size_t n = 0; n < x.size(); ++n) {
-            if (x_units[n] == centimetres && y_units[n] == centimetres) {
-                found.insert({10 * std::abs(y[n]), 10 * std::abs(x[n])});
-            }
-        }
-    }
-    return found.size() == 1 ? *found.begin() : std::vector<double>{};
-}
-
 std::vector<Axis> plane_axes(const Frame& first) {
     std::vector<Axis> axes{{.name = "y"}, {.name = "x"}};
-    for (const std::vector<double>& spacing :
-         {first.numbers("PixelSpacing"), first.numbers("ImagerPixelSpacing"),
-          first.numbers("NominalScannedPixelSpacing"), ultrasound_spacing(first)}) {
-        if (!spacing.empty() && !axes[0].scale) {
-            calibrate(axes[0], spacing.front(), "mm");
-            calibrate(axes[1], spacing.back(), "mm");
-        }
+    if (const std::vector<double> spacing = pixel_spacing(first); !spacing.empty()) {
+        calibrate(axes[0], spacing.front(), "mm");
+        calibrate(axes[1], spacing.back(), "mm");
     }
     if (const auto placement = placement_of(first); placement && axes[0].scale && axes[1].scale) {
         axes[0].translation = placement->in_own_axes()[1];
@@ -84,8 +61,8 @@ void note_meaning(Description& description, const FrameArrangement& arrangement,
         add_intensity_scaling(description, {{"by_frame", "dicom_frames"}});
         const std::string way = "the stored values, and records the scaling of each frame";
         if (other->set == first.set) {
-            description.notices.push_back(
-                fmt::format("{}: its frames differ in intensity scaling; dicer reads {}", name, way));
+            description.notices.push_back(fmt::format(
+                "{}: its frames differ in intensity scaling; dicer reads {}", name, way));
         } else {
             tolerate({.fault = fmt::format("{} does not match the series: its intensity scaling is "
                                            "{}, and that of {} is {}",
@@ -133,9 +110,9 @@ std::shared_ptr<const PieceTable> pieces_of(const Series& series, const PixelFor
         // So that the pieces of a large folder do not keep all its tags in memory.
         const auto bare = std::make_shared<const DataSet>(DataSet{
             .name = set->name, .contents = set->contents, .deflated_from = set->deflated_from});
-        files[set.get()] =
-            pieces->add_file({.open = [bare, spill_folder] { return contents_of(*bare, spill_folder); },
-                              .is_copy = set->deflated_from.has_value()});
+        files[set.get()] = pieces->add_file(
+            {.open = [bare, spill_folder] { return contents_of(*bare, spill_folder); },
+             .is_copy = set->deflated_from.has_value()});
     }
     std::map<std::pair<PixelFormat, int>, size_t> forms;
     for (size_t n = 0; n < arrangement.frames.size(); ++n) {
@@ -159,8 +136,8 @@ std::shared_ptr<const PieceTable> pieces_of(const Series& series, const PixelFor
 void note_surplus(Description& description, const DataSet& set, const Frame& last) {
     const int64_t surplus = set.pixels->range.end() - last.bytes.end();
     if (surplus > item_header_bytes) {
-        description.notices.push_back(
-            fmt::format("{}: ignoring {} bytes of pixel data after its last frame", set.name, surplus));
+        description.notices.push_back(fmt::format(
+            "{}: ignoring {} bytes of pixel data after its last frame", set.name, surplus));
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace dicer::dicom {
 namespace {
@@ -51,12 +52,41 @@ std::vector<Frame> encapsulated_frames(const DataSet& set, const PixelFormat& fo
     return frames;
 }
 
+// The size of a pixel in the regions of an ultrasound picture that show tissue, if they agree.
+std::vector<double> ultrasound_spacing(const Frame& frame) {
+    constexpr double centimetres = 3;
+    const std::vector<double> x_units = frame.numbers("PhysicalUnitsXDirection");
+    const std::vector<double> y_units = frame.numbers("PhysicalUnitsYDirection");
+    const std::vector<double> x = frame.numbers("PhysicalDeltaX");
+    const std::vector<double> y = frame.numbers("PhysicalDeltaY");
+    std::set<std::vector<double>> found;
+    if (y_units.size() == x_units.size() && x.size() == x_units.size() && y.size() == x.size()) {
+        for (size_t n = 0; n < x.size(); ++n) {
+            if (x_units[n] == centimetres && y_units[n] == centimetres) {
+                found.insert({10 * std::abs(y[n]), 10 * std::abs(x[n])});
+            }
+        }
+    }
+    return found.size() == 1 ? *found.begin() : std::vector<double>{};
+}
+
 } // namespace
 
 std::string_view Frame::text_at(size_t index) const {
     const std::string_view own =
         number < set->per_frame.size() ? set->per_frame[number].text_at(index) : "";
     return own.empty() ? set->attributes.text_at(index) : own;
+}
+
+std::vector<double> pixel_spacing(const Frame& frame) {
+    for (const std::vector<double>& spacing :
+         {frame.numbers("PixelSpacing"), frame.numbers("ImagerPixelSpacing"),
+          frame.numbers("NominalScannedPixelSpacing"), ultrasound_spacing(frame)}) {
+        if (!spacing.empty() && spacing.front() > 0) {
+            return spacing;
+        }
+    }
+    return {};
 }
 
 int64_t stated_frame_count(const DataSet& set) {

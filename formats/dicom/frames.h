@@ -12,7 +12,7 @@ namespace dicer::dicom {
 struct Frame {
     const DataSet* set = nullptr;
     size_t number = 0;
-    ByteRange bytes;    // if they are encapsulated, whole items
+    ByteRange bytes;   // if they are encapsulated, whole items
     int lead_bits = 0; // in those bytes, that belong to the frame before
 
     // Its own value, or else that of its file.
@@ -21,6 +21,9 @@ struct Frame {
     std::vector<double> numbers(Keyword keyword) const { return numbers_in(text(keyword)); }
     std::optional<double> value(Keyword keyword) const { return first_number(text(keyword)); }
 };
+
+// In millimetres along y and x, from the first tag that says. Empty if none does.
+std::vector<double> pixel_spacing(const Frame& frame);
 
 int64_t stated_frame_count(const DataSet& set);
 // Those that the file has in whole, up to its stated count.

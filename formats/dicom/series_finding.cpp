@@ -30,7 +30,8 @@ ParsedFile parse_file(const std::string& path, const Path& spill_folder) {
         return {};
     }
     File file = open_input_file(path);
-    if (const std::string head = file.head(KiB); !has_dicom_mark(head) && !starts_with_elements(head)) {
+    if (const std::string head = file.head(KiB);
+        !has_dicom_mark(head) && !starts_with_elements(head)) {
         const bool should_be = head.empty() ? !is_note_file(path) : is_named_like_dicom(path);
         return {.fault = should_be ? path + " is empty, or is not DICOM" : ""};
     }
@@ -68,10 +69,14 @@ std::vector<std::string> with_files_below(const std::vector<std::string>& paths,
 // What the files of one array have in common to the letter.
 std::vector<std::string_view> series_key(const DataSet& set) {
     const Attributes& tags = set.attributes;
-    return {tags.text("SeriesInstanceUID"), tags.text("SeriesNumber"),
-            tags.text("Rows"),              tags.text("Columns"),
-            tags.text("SamplesPerPixel"),   tags.text("BitsAllocated"),
-            tags.text("PixelRepresentation"), set.pixels->is_float ? "float" : ""};
+    return {tags.text("SeriesInstanceUID"),
+            tags.text("SeriesNumber"),
+            tags.text("Rows"),
+            tags.text("Columns"),
+            tags.text("SamplesPerPixel"),
+            tags.text("BitsAllocated"),
+            tags.text("PixelRepresentation"),
+            set.pixels->is_float ? "float" : ""};
 }
 
 // What they have in common but for rounding.
@@ -81,7 +86,9 @@ struct Geometry {
     bool stands_alone = false; // a clip, whose frames have no positions of their own
 
     bool matches(const Geometry& other) const {
-        const auto is_near = [](double a, double b) { return std::abs(a - b) <= 1e-4 * std::abs(a); };
+        const auto is_near = [](double a, double b) {
+            return std::abs(a - b) <= 1e-4 * std::abs(a);
+        };
         return !stands_alone && !other.stands_alone &&
                std::ranges::equal(spacing, other.spacing, is_near) &&
                (placement && other.placement ? are_parallel(*placement, *other.placement)
@@ -93,7 +100,7 @@ Geometry geometry_of(const DataSet& set) {
     const Frame first{.set = &set};
     const std::optional<Placement> placement = placement_of(first);
     return {.placement = placement,
-            .spacing = first.numbers("PixelSpacing"),
+            .spacing = pixel_spacing(first),
             .stands_alone = first.value("NumberOfFrames").value_or(1) > 1 &&
                             (!placement || set.per_frame.empty())};
 }
@@ -123,8 +130,8 @@ public:
         auto match = std::ranges::find_if(
             alike, [&](const Candidate& each) { return each.geometry.matches(geometry); });
         if (match == alike.end()) {
-            match = alike.insert(match, {.geometry = std::move(geometry),
-                                         .number = found_.series.size()});
+            match = alike.insert(match,
+                                 {.geometry = std::move(geometry), .number = found_.series.size()});
             found_.series.emplace_back();
         }
         found_.series[match->number].push_back(set);

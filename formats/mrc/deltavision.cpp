@@ -11,6 +11,7 @@ namespace dicer::mrc {
 namespace {
 
 enum DeltaVisionField : size_t {
+    dv_sections = 8,
     dv_pixel_size = 40, // x, y, z
     dv_extended_bytes = 92,
     dv_id = 96,
@@ -53,6 +54,7 @@ struct Loops {
     int64_t times = 1;
     int64_t waves = 1;
     int64_t slices = 1;
+    std::string fault; // if the header's loops do not fit its sections, which are then one line
 
     int64_t extent(char name) const {
         return std::array{panels, times, waves, slices}.at(std::string_view("ptcz").find(name));
@@ -80,9 +82,12 @@ Loops read_loops(const HeaderFields& fields, int64_t sections) {
     const auto sequence = fields.number<uint16_t>(dv_sequence);
     const int64_t stacks = element_count({loops.panels, loops.times, loops.waves});
     if (sequence >= loop_orders.size() || sections % stacks != 0) {
-        damaged("its DeltaVision header cannot put {} sections into {} panel(s), {} time(s) and {} "
-                "wavelength(s) in the sequence {}",
-                sections, loops.panels, loops.times, loops.waves, sequence);
+        return {.order = loop_orders[0],
+                .slices = sections,
+                .fault = fmt::format(
+                    "the run stopped early or its header is damaged: {} planes do not fill {} "
+                    "panel(s), {} time(s) and {} wavelength(s) in DeltaVision's sequence {}",
+                    sections, loops.panels, loops.times, loops.waves, sequence)};
     }
     loops.order = loop_orders.at(sequence);
     loops.slices = sections / stacks;
@@ -90,7 +95,8 @@ Loops read_loops(const HeaderFields& fields, int64_t sections) {
 }
 
 // Empty if the extended header does not go that far.
-std::optional<double> section_value(const HeaderFields& fields, int64_t section, SectionFloat which) {
+std::optional<double> section_value(const HeaderFields& fields, int64_t section,
+                                    SectionFloat which) {
     const int64_t integers = fields.number<uint16_t>(dv_section_integers);
     const int64_t floats = fields.number<uint16_t>(dv_section_floats);
     const int64_t at = 4 * (section * (integers + floats) + integers + static_cast<int64_t>(which));
@@ -126,12 +132,24 @@ bool stage_moves_in_time(const HeaderFields& fields, const Loops& loops) {
     });
 }
 
-Axis time_axis(const HeaderFields& fields, const Loops& loops) {
+// Whether an interval between the times is far from their mean, as after a pause.
+bool is_uneven(const std::vector<double>& stamps, double mean) {
+    constexpr double most_unevenness = 0.25;
+    return std::ranges::adjacent_find(stamps, [&](double earlier, double later) {
+               return std::abs(later - earlier - mean) > most_unevenness * mean;
+           }) != stamps.end();
+}
+
+Axis time_axis(const HeaderFields& fields, const Loops& loops, std::vector<std::string>& notices) {
     Axis axis{.name = "t"};
     const std::vector<double> stamps = values_in_time(fields, loops, section_seconds);
     if (stamps.size() > 1 && std::ranges::is_sorted(stamps)) {
-        calibrate_from_float(
-            axis, (stamps.back() - stamps[0]) / static_cast<double>(stamps.size() - 1), "s");
+        const double mean = (stamps.back() - stamps[0]) / static_cast<double>(stamps.size() - 1);
+        calibrate_from_float(axis, mean, "s");
+        if (is_uneven(stamps, mean)) {
+            notices.emplace_back(
+                "this DeltaVision file's times are not evenly spaced; the time step is their mean");
+        }
     }
     return axis;
 }
@@ -143,8 +161,8 @@ Axis space_axis(const HeaderFields& fields, const Axis& read, char role) {
         return fields.number<float>(dv_origin + 4 * std::string_view("zxy").find(along));
     };
     Axis axis{.name = std::string(1, role)};
-    calibrate_from_float(axis, read.scale.value_or(fields.number<float>(dv_pixel_size + 4 * number)),
-                         "um");
+    calibrate_from_float(
+        axis, read.scale.value_or(fields.number<float>(dv_pixel_size + 4 * number)), "um");
     double start = origin(role);
     if (origin('x') == 0 && origin('y') == 0 && origin('z') == 0) {
         start = section_value(fields, 0, std::array{section_x, section_y, section_z}.at(number))
@@ -196,15 +214,18 @@ Description describe_deltavision(const HeaderFields& fields, const ArrayInfo& se
     const bool visits_places = stage_moves_in_time(fields, loops);
     Shape shape;
     std::vector<Axis> axes;
+    std::vector<std::string> notices;
     for (const char name : loops.order) {
         if (name != 'z' && loops.extent(name) == 1) {
             continue;
         }
         shape.push_back(loops.extent(name));
-        if (name == 'z') {
+        if (!loops.fault.empty()) {
+            axes.push_back({.name = "z", .guessed = true, .is_loose = true});
+        } else if (name == 'z') {
             axes.push_back(space_axis(fields, sections.axes[0], name));
         } else if (name == 't' && !visits_places) {
-            axes.push_back(time_axis(fields, loops));
+            axes.push_back(time_axis(fields, loops, notices));
         } else {
             axes.push_back({.name = std::string(1, name)});
         }
@@ -214,14 +235,28 @@ Description describe_deltavision(const HeaderFields& fields, const ArrayInfo& se
     axes.push_back(space_axis(fields, sections.axes[2], 'x'));
     Description description{.info = make_array_info(shape, sections.type)};
     description.info.axes = axes;
-    set_channels(description.info,
-                 wavelengths(fields, loops.waves, has_new_header(fields, sections.shape[0])));
+    description.notices = notices;
+    if (loops.fault.empty()) {
+        set_channels(description.info,
+                     wavelengths(fields, loops.waves, has_new_header(fields, sections.shape[0])));
+    }
     if (visits_places) {
         description.notices.emplace_back(
             "the stage moves between this DeltaVision file's times, so t may run over places too, "
             "and has no step");
     }
     return description;
+}
+
+void check_loops(FlatHeader& header, std::string_view head, const std::string& name, bool lenient) {
+    const HeaderFields fields{head, header.big_endian};
+    if (const Loops loops = read_loops(fields, fields.number<int32_t>(dv_sections));
+        !loops.fault.empty()) {
+        tolerate({.fault = fmt::format("{}: {}", name, loops.fault),
+                  .way_round = "reads the planes along one axis, as they are stored",
+                  .assumed = "the time, wavelength and depth of each plane"},
+                 lenient, header.description);
+    }
 }
 
 void fit_to_planes_found(FlatHeader& header, const File& file, bool lenient) {

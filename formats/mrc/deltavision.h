@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace dicer::mrc {
 
@@ -16,6 +17,8 @@ bool is_deltavision(const HeaderFields& fields);
 Description describe_deltavision(const HeaderFields& fields, const ArrayInfo& sections);
 // Empty where MRC has the same type under that number.
 std::optional<ElementType> deltavision_type(int32_t mode);
+// Refuses a header whose sections do not fill its loops, unless `lenient`.
+void check_loops(FlatHeader& header, std::string_view head, const std::string& name, bool lenient);
 // A run that was stopped has the header of the whole run.
 void fit_to_planes_found(FlatHeader& header, const File& file, bool lenient);
 

@@ -1,10 +1,10 @@
 #include "formats/mrc/format.h"
 
+#include "core/codec/gzip_file.h"
 #include "core/dataset/flat/volume_file.h"
 #include "core/store/files.h"
-#include "formats/mrc/mrc_header.h"
-#include "core/codec/gzip_file.h"
 #include "formats/mrc/deltavision.h"
+#include "formats/mrc/mrc_header.h"
 
 #include <algorithm>
 
@@ -24,6 +24,7 @@ Container open_mrc(const Path& path, const OpenOptions& options, const Resources
     if (is_deltavision_header(head)) {
         header = parse_mrc_header(
             contents_head(file, std::min(header.layout.offset, most_kept_header_bytes)));
+        check_loops(header, head, file.name(), options.lenient);
         if (!is_gzip(file.head(2))) {
             fit_to_planes_found(header, file, options.lenient);
         }

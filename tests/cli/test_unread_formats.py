@@ -21,6 +21,8 @@ LOF_START = struct.pack("<IIBI", 0x70, 53, 0x2A, 15) + "LMS_Object_File".encode(
         ("cells.lof", LOF_START, "Leica LOF", "bfconvert"),
         ("slide.mrxs", b"\xff\xd8\xff\xe0", "MRXS", "bioformats2raw slide.mrxs"),
         ("scan_1.dat", b"II\x97\x01", "TIA SER", "HyperSpy"),
+        ("head.mha", b"ObjectType = Image", "MetaImage", "NRRD"),
+        ("head.PAR", b"# === DATA DESCRIPTION FILE", "PAR/REC", "dcm2niix head.PAR"),
         ("field.nc", b"CDF\x02", "classic netCDF", "nccopy -k nc4 field.nc"),
     ],
 )

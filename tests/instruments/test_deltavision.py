@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from checks import check_early_stop, check_restore, check_strict
-from support import axes_of, calibration_of, check_source, noise, run, run_json
+from support import axes_of, calibration_of, check_source, noise, refusal, run, run_json
 
 DATA = noise((3, 2, 4, 5, 6))  # t, c, z, y, x
 
@@ -77,3 +77,20 @@ def test_the_newer_header_has_panels_and_more_channels():
 def test_a_run_that_stopped_early(found, whole_stacks):
     Path("in.dv").write_bytes(write_dv()[: -(24 - found) * 60])
     assert axes_of(check_early_stop("in.dv", found, 24, whole_stacks)) == "tczyx"
+
+
+def test_planes_that_do_not_fill_the_loops():
+    planes = DATA.reshape(-1, 5, 6)[:19]
+    write_dv(planes)
+    assert "19 planes do not fill" in refusal("info", "in.dv")
+    assert list(calibration_of(check_source("in.dv", planes, "--lenient"))) == ["y", "x"]
+    run("verify", "--whole", "in.dv", "checked.zarr", "--lenient", status=1)
+
+
+def test_a_pause_gets_a_notice():
+    content = write_dv()
+    assert "evenly" not in run("info", "in.dv").stderr
+    last_stamp = 1024 + 16 * 160 + 9 * 4
+    struct.pack_into("<f", content, last_stamp, 600)
+    Path("in.dv").write_bytes(content)
+    assert "not evenly spaced" in run("info", "in.dv").stderr

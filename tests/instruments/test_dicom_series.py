@@ -10,7 +10,7 @@ from pydicom import uid
 from pydicom.fileset import FileSet
 
 from checks import check_readback, check_restore
-from dicom_writer import image, save
+from dicom_writer import enhanced, image, item, save
 from support import axes_of, calibration_of, check_source, metadata, noise, refusal, run, run_json
 
 VOLUME = noise((5, 4, 6), "int16")
@@ -140,3 +140,48 @@ def test_a_dicomdir_opens_the_folders_beside_it():
     check_source("disc", VOLUME)
     run("verify", "--whole", "disc", "checked.zarr")
     assert "the folder" in refusal("info", "disc/DICOMDIR")
+
+
+@pytest.mark.parametrize("tag", ["ImagerPixelSpacing", "NominalScannedPixelSpacing", "ultrasound"])
+def test_pictures_that_differ_in_pixel_size_are_arrays_of_their_own(tag):
+    for n, step in enumerate([0.5, 2.5]):
+        region = item(
+            PhysicalUnitsXDirection=3,
+            PhysicalUnitsYDirection=3,
+            PhysicalDeltaX=step / 10,
+            PhysicalDeltaY=step / 10,
+        )
+        tags = (
+            {"SequenceOfUltrasoundRegions": [region]} if tag == "ultrasound" else {tag: [step] * 2}
+        )
+        save(f"scan/{n}", image(VOLUME[n][None], **tags))
+    assert "2 arrays" in run("convert", "scan", "out.zarr", status=2).stderr
+    assert calibration_of(run_json("info", "scan", "--array", "1"))["x"] == (2.5, "millimeter")
+
+
+def test_magnitude_and_phase_are_channels_and_not_times():
+    data = noise((2, 2, 2, 4, 6))
+    for t, c, z in np.ndindex(data.shape[:3]):
+        tags = {"ImageType": ["ORIGINAL", "PRIMARY", "MP"[c]], "TemporalPositionIdentifier": t + 1}
+        save(f"scan/{z}_{t}_{1 - c}", slice_at(data[t, c, z], z, **tags))
+    info = check_source("scan", data)
+    assert (axes_of(info), info["channels"]) == ("tczyx", ["magnitude", "phase"])
+
+    parts = [("REAL", 5), ("REAL", 9), ("IMAGINARY", 5), ("IMAGINARY", 9)]
+    own = [
+        {
+            "MRImageFrameTypeSequence": [item(ComplexImageComponent=part)],
+            "MREchoSequence": [item(EffectiveEchoTime=time)],
+        }
+        for part, time in parts
+    ]
+    save("one.dcm", enhanced(VOLUME[:4], [0] * 4, own))
+    names = [f"{part.lower()} echo time {time}" for part, time in parts]
+    assert check_source("one.dcm", VOLUME[:4])["channels"] == names
+
+
+def test_a_folder_of_series_is_refused_with_the_glob_that_reads_it():
+    write_series("study/knee/")
+    assert "the glob 'study/*/*'" in refusal("info", "study")
+    assert "the glob 'study/*/*'" in refusal("info", "study/*")
+    assert run("cat", "study/*/*").stdout == VOLUME.tobytes()

@@ -90,6 +90,13 @@ def test_coordinates(kind):
     assert "depth" in run("verify", "--whole", name, "out.ome.zarr", status=1).stderr
 
 
+def test_options_know_an_axis_by_its_role_too():
+    name = write_variables("netcdf", CLIMATE)
+    assert run("cat", name, "--select", "t=1:2,y=2:5").stdout == DATA[1:2, :, 2:5].tobytes()
+    assert run("cat", name, "--order", "tzxy").stdout == DATA.swapaxes(2, 3).tobytes()
+    assert calibration_of(run_json("info", name, "--scale", "x=2km"))["lon"] == (2, "kilometer")
+
+
 @pytest.mark.parametrize(
     ("kind", "dtype"), [(2, "U"), (2, "O"), (3, "U"), (3, "O"), ("netcdf", "O")]
 )

@@ -158,6 +158,19 @@ void refuse_unread_files(const std::vector<std::string>& strays) {
     }
 }
 
+// An export from a scanner or an archive has a folder for each series. `glob` matches the strays.
+std::string advice_on_folders(const std::string& glob, const std::vector<std::string>& strays) {
+    for (size_t n = 0; n < std::min(strays.size(), most_named_files); ++n) {
+        if (presence(strays[n]) == Presence::folder) {
+            return fmt::format(
+                "; dicer does not search folders such as {}, so give one of them, or "
+                "the glob '{}/*'",
+                strays[n], glob);
+        }
+    }
+    return "";
+}
+
 // The files of one OME-TIFF each describe them all.
 bool is_one_dataset(const Description& first, const std::vector<std::string>& paths) {
     std::set<Path> own;
@@ -394,9 +407,10 @@ Container open_series(const std::string& name, const OpenOptions& options, const
     const std::vector<std::string> strays = drop_strays(paths, options.raw.has_value(), context);
     if (paths.empty()) {
         refuse_unread_files(strays);
-        damaged("{} {}", name,
+        damaged("{} {}{}", name,
                 is_folder ? "is a folder with no zarr.json and no image files"
-                          : "matches no image files");
+                          : "matches no image files",
+                advice_on_folders(is_folder ? entry_of(name, "*").string() : name, strays));
     }
     if (const std::string& typical = paths[paths.size() / 2];
         pattern.axes.empty() && !options.raw && is_file(typical)) {
