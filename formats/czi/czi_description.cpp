@@ -33,14 +33,21 @@ double step_between(std::span<const double> times, const std::string& name,
     return median;
 }
 
+// The plan counts, unless there was none or the microscope could not keep up with it.
 double time_step(const Document& document, const Image& image, Description& description) {
-    const std::span<const double> times = document.facts.times;
+    constexpr double tolerated_lag = 1.05;
+    const double planned = document.facts.steps[time_point];
+    const std::span<const double> all = document.facts.times;
     const int64_t first = image.bounds.first[time_point] - document.bounds.first[time_point];
-    const int64_t count = std::min(image.bounds.extent[time_point], std::ssize(times) - first);
-    if (document.facts.steps[time_point] > 0 || count < 2) {
-        return document.facts.steps[time_point];
+    const int64_t count = std::min(image.bounds.extent[time_point], std::ssize(all) - first);
+    if (count < 2) {
+        return planned;
     }
-    return step_between(times.subspan(first, count), document.file->name(), description);
+    const std::span<const double> times = all.subspan(first, count);
+    const double mean = (times.back() - times.front()) / static_cast<double>(count - 1);
+    const bool has_lagged = std::isfinite(mean) && mean > tolerated_lag * planned;
+    return planned > 0 && !has_lagged ? planned
+                                      : step_between(times, document.file->name(), description);
 }
 
 // Where the stage had the middle of the image's first pixel, at full resolution. A scene's centre
@@ -62,7 +69,8 @@ StagePosition stage_origin(const Document& document, const Image& image) {
         size[row] == bounds.extent[row] && size[column] == bounds.extent[column];
     const auto origin_along = [&](Dimension d, std::optional<double> StagePosition::*axis) {
         const auto from_middle = [&](double middle, int64_t before, int64_t length) {
-            return std::optional(middle - static_cast<double>(2 * before + length - 1) / 2 * steps.at(d));
+            return std::optional(middle -
+                                 static_cast<double>(2 * before + length - 1) / 2 * steps.at(d));
         };
         if (facts.centre.*axis) {
             return from_middle(*(facts.centre.*axis), 0, bounds.extent.at(d));
@@ -70,8 +78,9 @@ StagePosition stage_origin(const Document& document, const Image& image) {
         if (tagged.*axis) {
             return from_middle(*(tagged.*axis), tile.start.at(d) - bounds.first.at(d), size.at(d));
         }
-        return is_one_tile && facts.visited.*axis ? from_middle(*(facts.visited.*axis), 0, size.at(d))
-                                                  : std::nullopt;
+        return is_one_tile && facts.visited.*axis
+                   ? from_middle(*(facts.visited.*axis), 0, size.at(d))
+                   : std::nullopt;
     };
     StagePosition origin{.x = origin_along(column, &StagePosition::x),
                          .y = origin_along(row, &StagePosition::y),

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <type_traits>
 
 namespace dicer::czi {
@@ -68,6 +69,7 @@ public:
             damaged("{} holds no image", file_.name());
         }
         document_.bounds = named([&] { return common_bounds(document_.images); });
+        check_scenes_and_tiles();
         read_attachments();
         record_attachments();
         return std::move(document_);
@@ -97,6 +99,42 @@ private:
             tolerate(doubt, lenient_, document_.shared);
         } else if (directory.subblocks.size() < listed) {
             tolerate_loss("pyramid's last tiles");
+        }
+    }
+
+    // A file that was split off from a larger one may still have that one's counts. It has a single
+    // scene, so there a shortfall gets only a notice.
+    void check_scenes_and_tiles() {
+        std::set<int32_t> scenes;
+        std::set<int32_t> tiles;
+        for (const Image& image : document_.images) {
+            for (const uint32_t n : image.subblocks) {
+                scenes.insert(document_.directory.subblocks[n].start[scene]);
+                tiles.insert(document_.directory.subblocks[n].start[mosaic_tile]);
+            }
+        }
+        const Coordinates& planned = document_.facts.sizes;
+        if (document_.header.part != 0) {
+            return;
+        }
+        if (scenes.size() == 1) {
+            note_shortfall(1, planned[scene], "scenes");
+            if (planned[scene] <= 1 && tiles.size() > 1) {
+                note_shortfall(std::ssize(tiles), planned[mosaic_tile], "tiles");
+            }
+        } else if (std::ssize(scenes) < planned[scene]) {
+            Doubt doubt = early_stop(file_.name(), {.found = count_full_size(document_.directory)});
+            doubt.fault += fmt::format(" in {} of {} scenes", scenes.size(), planned[scene]);
+            tolerate(doubt, lenient_, document_.shared);
+        }
+    }
+
+    void note_shortfall(int64_t found, int64_t planned, std::string_view things) {
+        if (found < planned) {
+            document_.shared.notices.push_back(
+                fmt::format("{} has {} of the {} {} that its XML states: the run stopped early, or "
+                            "this is a part of it",
+                            file_.name(), found, planned, things));
         }
     }
 

@@ -128,6 +128,31 @@ Bounds bounds_of(const Directory& directory, const std::vector<uint32_t>& number
     return builder.result();
 }
 
+// A reduced subblock is a mere copy only of a plane and a place that the image has in full.
+void drop_unmatched_reductions(const Directory& directory, Image& image) {
+    if (image.reduced.empty()) {
+        return;
+    }
+    const auto plane_at = [&](uint32_t n) {
+        Coordinates plane = plane_of(directory.subblocks[n]);
+        plane[scene] = 0; // which a pyramid may leave out
+        return plane;
+    };
+    std::set<Coordinates> planes;
+    for (const uint32_t n : image.subblocks) {
+        planes.insert(plane_at(n));
+    }
+    std::erase_if(image.reduced, [&](uint32_t n) {
+        const Subblock& subblock = directory.subblocks[n];
+        const auto misses = [&](Dimension d) {
+            const int64_t offset = subblock.start.at(d) - image.bounds.first.at(d);
+            return offset >= image.bounds.extent.at(d) ||
+                   offset + directory.outline_of(subblock).size.at(d) <= 0;
+        };
+        return !planes.contains(plane_at(n)) || misses(row) || misses(column);
+    });
+}
+
 // Empty unless each subblock is reduced by a power of `base`.
 std::map<int64_t, std::vector<uint32_t>> by_powers_of(int64_t base, const Directory& directory,
                                                       const std::vector<uint32_t>& numbers) {
@@ -192,6 +217,7 @@ std::vector<Image> images_in(const Directory& directory) {
             return directory.subblocks[n].start[mosaic_tile];
         });
         image.bounds = bounds_of(directory, image.subblocks);
+        drop_unmatched_reductions(directory, image);
     }
     return images;
 }

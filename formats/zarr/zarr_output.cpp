@@ -57,6 +57,27 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
     return node;
 }
 
+// Where two axes want the channel's place, and the first of them can be named to --split.
+std::string split_advice(const ArrayInfo& info) {
+    std::vector<std::string> own;
+    std::vector<std::string> channels;
+    const std::vector<std::string> names = axis_names(info.axes);
+    for (size_t d = 0; d < info.rank(); ++d) {
+        const char role = axis_role(info.axes[d]);
+        if (role == 'c' || (role == 0 && names[d] == "s")) {
+            channels.push_back(names[d]);
+        } else if (role == 0) {
+            own.push_back(names[d]);
+        }
+    }
+    own.insert(own.end(), channels.begin(), channels.end());
+    if (own.size() != 2) {
+        return "";
+    }
+    return fmt::format("write one output for each {0} with --split {0} and {{{0}}} in its name, ",
+                       own[0]);
+}
+
 } // namespace
 
 AxisOrder ome_axis_order(const ArrayInfo& info) {
@@ -70,8 +91,8 @@ AxisOrder ome_axis_order(const ArrayInfo& info) {
     if (order.size() < 2 || place(order[order.size() - 2]) < 2 ||
         std::ranges::adjacent_find(order, {}, place) != order.end()) {
         fail("OME-Zarr takes two or three of the axes z, y, x, with t and c if need be, and this "
-             "array has {}; name them with --axes, or write a plain .zarr",
-             join(axis_names(info.axes)));
+             "array has {}; {}name them with --axes, or write a plain .zarr",
+             join(axis_names(info.axes)), split_advice(info));
     }
     return order;
 }

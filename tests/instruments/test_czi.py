@@ -226,6 +226,39 @@ def test_a_pyramid_gives_levels(base, is_marked):
     check_restore("in.czi")
 
 
+@pytest.mark.parametrize("start", [{"C": 1}, {"Z": 1}, {"X": 8}, {"Y": -8}])
+def test_a_reduced_tile_that_copies_nothing_fails_the_proofs(start):
+    reduced = Subblock(noise((4, 4)), start, size={"Y": 8, "X": 8}, pyramid=True)
+    write_czi("in.czi", [Subblock(noise((8, 8))), reduced])
+    assert_data_lost("in.czi", "cannot account for")
+
+
+@pytest.mark.parametrize(("last", "step"), [(2.06, 1), (10, 5)])
+def test_the_planned_interval_counts_unless_it_was_not_kept(last, step):
+    plan = "<T><Positions><Interval><Increment>1</Increment></Interval></Positions></T>"
+    stack_file(xml=document(dimensions=plan), attachments=[time_stamps(0, last / 2, last)])
+    assert calibration_of(run_json("info", "in.czi"))["t"] == (step, "second")
+
+
+def test_a_run_that_stopped_between_scenes_or_tiles():
+    write_czi("in.czi", planes_of(STACK[0], "SZ"), document({"S": 5}))
+    assert "8 planes in 2 of 5 scenes" in refusal("cat", "in.czi", "--array", 1)
+    assert_reads(STACK[0, 1], "--array", 1, "--lenient")
+    write_czi("in.czi", planes_of(STACK[0, 0], "Z", S=0), document({"S": 5}))
+    assert "1 of the 5 scenes" in run("cat", "in.czi").stderr
+    tiles = [Subblock(STACK[0, 0, m], {"M": m, "X": 17 * m}) for m in range(2)]
+    write_czi("in.czi", tiles, document({"M": 6}))
+    assert "2 of the 6 tiles" in run("cat", "in.czi").stderr
+
+
+@pytest.mark.parametrize(("axes", "samples", "name"), [("HC", (), "h"), ("ZC", (3,), "c")])
+def test_the_advice_for_an_axis_too_many_works(axes, samples, name):
+    write_czi("in.czi", planes_of(noise((2, 2, 5, 6, *samples)), axes))
+    assert f"--split {name} and {{{name}}}" in refusal("convert", "in.czi", "out.ome.zarr")
+    run("convert", "in.czi", f"out{{{name}}}.ome.zarr", "--split", name, "--verify")
+    assert len(list(Path().glob("out?*.ome.zarr"))) == 2
+
+
 def time_stamps(*seconds):
     return "TimeStamps", "CZTIMS", struct.pack(f"<ii{len(seconds)}d", 0, len(seconds), *seconds)
 
