@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/inventory.h"
+#include "core/dataset/slide_photos.h"
 
 #include <algorithm>
 #include <set>
@@ -23,12 +24,17 @@ bool is_taken_with_all(const Entry& entry) {
     return entry.is_array() || (entry.role == Role::coordinates && entry.parent);
 }
 
+// Scripts count on the numbers that releases have listed.
+bool is_numbered_photo(const Entry& entry) {
+    return entry.role == Role::slide_photo && to_number<size_t>(entry.id).has_value();
+}
+
 std::string left_out_text(const Entry& entry) {
     if (entry.id.empty()) {
         return "the image at the root";
     }
     if (entry.role == Role::slide_photo) {
-        return "the slide's " + entry.name;
+        return std::string(slide_photo_prefix) + entry.name;
     }
     return (entry.is_array() ? "array " : "dataset ") + entry.id;
 }
@@ -62,10 +68,7 @@ std::vector<Entry> arrays_in(const Container& container) {
 std::vector<std::string> array_ids(const Container& container) {
     std::vector<std::string> ids;
     for (const Entry& entry : container.entries) {
-        // Scripts count on the numbers that releases have listed.
-        const bool is_numbered_photo =
-            entry.role == Role::slide_photo && to_number<size_t>(entry.id);
-        if ((is_taken_with_all(entry) && !entry.id.empty()) || is_numbered_photo) {
+        if ((is_taken_with_all(entry) && !entry.id.empty()) || is_numbered_photo(entry)) {
             ids.push_back(entry.id);
         }
     }
@@ -91,6 +94,10 @@ void note_left_out(Description& description, const Container& container,
     for (const Entry& entry : container.entries) {
         if (!sorted.contains(entry.id) && !entry.is_copy()) {
             description.not_covered.push_back(left_out_text(entry));
+        } else if (is_numbered_photo(entry)) {
+            description.notices.push_back(
+                fmt::format("{}: array {} is {}, which can name a patient", container.name,
+                            entry.id, left_out_text(entry)));
         }
     }
     if (container.take_inventory) {

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/dataset/slide_photos.h"
 #include "core/job/copy_option.h"
 #include "core/job/coverage.h"
 #include "core/job/keep_option.h"
@@ -99,6 +100,18 @@ struct Assumptions {
     std::string guessed_axes; // if the output names them
 };
 
+std::vector<std::string> notices_of(const Description& array, Keep keep) {
+    const auto is_slide_photo = [](const std::string& what) {
+        return what.starts_with(slide_photo_prefix);
+    };
+    std::vector<std::string> notices = array.notices;
+    if (keep != Keep::nothing && std::ranges::any_of(array.not_covered, is_slide_photo)) {
+        notices.emplace_back("--keep stores the photographs of the slide too, and its label can "
+                             "name a patient; dicer does not anonymise");
+    }
+    return notices;
+}
+
 // Opens each array once, and keeps what its output is planned from.
 std::vector<Assumptions> survey_arrays(Conversion& job) {
     std::vector<Assumptions> assumptions;
@@ -127,7 +140,8 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
               .metadata = metadata,
               .options = job.request.output,
               .offer = concerning_array(job, n, [&] { return offer_chunks(job, n, array); })}});
-        assumptions.push_back({own.notices, guessed_axes_notice(array)});
+        assumptions.push_back(
+            {notices_of(own, job.request.output.keep), guessed_axes_notice(array)});
         note_files(job.source_files, own);
         held += metadata ? bytes_per_metadata_byte * std::ssize(json_text(*metadata)) : 0;
         if (n == 0) {

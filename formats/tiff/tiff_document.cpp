@@ -54,6 +54,7 @@ TiffStack plain_stack(const PageSource& source, std::vector<TiffPage> pages, con
     }
     read_plain_resolution(stack, tags);
     stack.text = tags.text(TIFFTAG_IMAGEDESCRIPTION);
+    leave_out_philips_photos(stack);
     return stack;
 }
 

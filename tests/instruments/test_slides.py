@@ -158,6 +158,32 @@ def test_philips_levels_are_padded_and_its_xml_holds_the_label():
     assert label not in Path("out.ome.zarr/zarr.json").read_text()
 
 
+@pytest.mark.parametrize(
+    ("software", "end", "options"),
+    [("Philips DP", "", ["--array", "pages"]), ("an editor", "</Attribute></DataObject>", [])],
+)
+def test_a_philips_label_stays_out_of_the_record_however_it_is_read(software, end, options):
+    picture = '<Attribute Name="PIM_DP_IMAGE_DATA"'
+    text = f'<DataObject ObjectType="DPUfsImport">{picture}/><kept/>{picture}>SmFuZQ{end}'
+    tifffile.imwrite(
+        "in.tiff", SLIDE, tile=(32, 32), software=software, description=text, metadata=None
+    )
+    assert_data_lost("in.tiff", "label and macro", *options)
+    record = Path("out.ome.zarr/zarr.json").read_text()
+    assert "<kept/>" in record and "SmFuZQ" not in record
+
+
+def test_a_label_that_goes_into_an_output_unasked_gets_a_notice():
+    source = write_svs("in.svs", [SLIDE])
+    assert "patient" not in run("convert", source, "plain.zarr").stderr
+    for name, options in [("one.zarr", []), ("all.zarr", ["--array", "all"])]:
+        assert "patient" in run("convert", source, name, "--keep", "rest", *options).stderr
+    with tifffile.TiffWriter("unflagged.svs") as file:
+        file.write(SLIDE, tile=(32, 32), description="Aperio|MPP = 0.5", metadata=None)
+        file.write(SLIDE[:9, :9], description="Aperio\nlabel 9x9", metadata=None)
+    assert "array 1 is the slide's label" in run("cat", "unflagged.svs", "--array", 1).stderr
+
+
 def test_a_plain_pyramid_has_its_levels_among_its_pages():
     with tifffile.TiffWriter("in.tif") as file:
         for step in (1, 2, 4):

@@ -47,6 +47,10 @@ PrivateBlocks private_blocks(const PageTags& first, int64_t page_count);
 void refuse_unread_dialect(const PageTags& first, bool names_array,
                            std::vector<std::string>& notices);
 
+// Takes them out of the stack's description, however its pages are read and whoever saved them
+// last.
+void leave_out_philips_photos(TiffStack& stack);
+
 bool is_ndtiff_index(const Path& path);
 Path first_file_of_ndtiff(const Path& index);
 

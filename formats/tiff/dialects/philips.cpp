@@ -1,6 +1,7 @@
-// Philips' TIFF export: tiled levels that are padded to whole tiles, and XML that has the pixel size
-// of each. The label and the macro are pages, or are JPEG files within that XML.
+// Philips' TIFF export: tiled levels that are padded to whole tiles, and XML that has the pixel
+// size of each. The label and the macro are pages, or are JPEG files within that XML.
 #include "core/array/text.h"
+#include "core/dataset/slide_photos.h"
 #include "formats/tiff/dialects/dialects.h"
 #include "formats/tiff/dialects/slide_parts.h"
 
@@ -8,7 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
+#include <string_view>
 
 namespace dicer::tiff {
 namespace {
@@ -32,21 +33,6 @@ std::vector<PhilipsSpacing> philips_spacings(const pugi::xml_document& xml) {
     return spacings;
 }
 
-// They can name a patient, so they must not reach the record.
-void leave_out_pictures(TiffStack& main, const pugi::xml_document& xml) {
-    const auto pictures = xml.select_nodes("//Attribute[@Name='PIM_DP_IMAGE_DATA']");
-    if (pictures.empty()) {
-        return;
-    }
-    for (const pugi::xpath_node& picture : pictures) {
-        picture.node().text() = "";
-    }
-    std::ostringstream text;
-    xml.save(text, "", pugi::format_raw);
-    main.text = text.str();
-    main.not_covered.emplace_back("the slide's label and macro, which are within its XML");
-}
-
 bool is_philips(const PageTags& first) {
     return first.has(TIFFTAG_TILEWIDTH) &&
            first.text(TIFFTAG_SOFTWARE, KiB).starts_with("Philips") &&
@@ -61,7 +47,6 @@ void sort_philips(Slide& slide, const PageTags& first, const std::vector<TiffPag
                 first.file().name());
     }
     const std::vector<PhilipsSpacing> spacings = philips_spacings(xml);
-    leave_out_pictures(main, xml);
     if (!spacings.empty()) {
         calibrate_computed(main.y, spacings[0].rows * 1e3, "um");
         calibrate_computed(main.x, spacings[0].columns * 1e3, "um");
@@ -83,6 +68,27 @@ void sort_philips(Slide& slide, const PageTags& first, const std::vector<TiffPag
 }
 
 } // namespace
+
+// By the text alone, since XML that is damaged must lose them too.
+void leave_out_philips_photos(TiffStack& stack) {
+    constexpr std::string_view mark = "PIM_DP_IMAGE_DATA";
+    std::string_view rest = stack.text;
+    if (rest.find(mark) == std::string_view::npos) {
+        return;
+    }
+    std::string kept;
+    for (size_t end = 0; (end = rest.find('>', rest.find(mark))) != std::string_view::npos;) {
+        kept += rest.substr(0, end + 1);
+        const bool is_empty = rest[end - 1] == '/';
+        rest.remove_prefix(is_empty ? end + 1 : std::min(rest.find("</", end), rest.size()));
+    }
+    kept += rest;
+    if (kept.size() < stack.text.size()) {
+        stack.text = std::move(kept);
+        stack.not_covered.push_back(std::string(slide_photo_prefix) +
+                                    "label and macro, which are within its XML");
+    }
+}
 
 Dialect philips_dialect() {
     return {.format = "philips-tiff", .recognises = is_philips, .sort_slide = sort_philips};

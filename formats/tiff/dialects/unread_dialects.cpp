@@ -62,7 +62,8 @@ void refuse_unread_dialect(const PageTags& first, bool names_array,
         refuse_with_bioformats(name, dialect);
     }
     notices.push_back(fmt::format(
-        "{} is {}, whose layout dicer does not read; taking the pages as they are", name, dialect));
+        "{} is {}, whose layout dicer does not read; taking the pages as they are{}", name, dialect,
+        dialect.ends_with("slide") ? ", and one of them may show its label" : ""));
 }
 
 } // namespace dicer::tiff
