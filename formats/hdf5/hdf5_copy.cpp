@@ -142,17 +142,16 @@ std::function<StoredChunks()> hdf5_chunks(const std::shared_ptr<const Hdf5Array>
 }
 
 LevelCopy fit_to_hdf5(const ChunkForm& form, Checksum wanted) {
-    constexpr std::string_view way_out = "leave out --codec copy to compress them anew";
     LevelCopy copy = plain_copy(form, wanted);
     if (!codec_of(copy.to)) {
         fail("dicer writes HDF5 chunks in zlib, zstd or Blosc, and these are in {}; {}",
-             steps_text(copy.to), way_out);
+             steps_text(copy.to), compress_anew);
     }
     if (form.big_endian || !std::ranges::is_sorted(copy.to.order)) {
         fail("dicer writes HDF5 chunks little-endian and in C order, and these are not; {}",
-             way_out);
+             compress_anew);
     }
-    copy.needs_sized_frames = true; // for the zstd plugin
+    copy.zstd_frames = ZstdFrames::one_with_size;
     return copy;
 }
 

@@ -7,8 +7,6 @@
 namespace dicer::tiff {
 namespace {
 
-constexpr std::string_view compress_anew = "leave out --codec copy to compress them anew";
-
 void require_tile(const ChunkForm& form, const Shape& shape, size_t y) {
     for (size_t d = 0; d < shape.size(); ++d) {
         const int64_t side = form.chunk[d];
@@ -55,6 +53,7 @@ LevelCopy fit_to_tiff(const ChunkForm& form, const Shape& shape, const Shape& fu
     LevelCopy copy = plain_copy(form, Checksum::none);
     if (form.tiff_tags.empty()) {
         copy.to.tiff_tags[TIFFTAG_COMPRESSION] = {static_cast<double>(compression_for(copy.to))};
+        copy.zstd_frames = ZstdFrames::one;
     }
     return copy;
 }

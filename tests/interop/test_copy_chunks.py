@@ -9,6 +9,7 @@ import hdf5plugin
 import numcodecs
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec, GzipCodec, TransposeCodec, ZstdCodec
 
@@ -194,6 +195,29 @@ def test_hdf5_takes_only_what_its_filters_describe():
         assert_same(file["data"][...], DATA)
         assert file["data_1"].shape == (3, 11, 13)
     assert "C order" in refused_copy(write_v2(order="F"), "f.h5")
+
+
+SKIPPABLE_FRAME = bytes.fromhex("502a4d18 01000000 00")
+
+
+@pytest.mark.parametrize(
+    "reframed",
+    [
+        lambda encode, plain: encode(plain[:100]) + encode(plain[100:]),
+        lambda encode, plain: SKIPPABLE_FRAME + encode(plain),
+    ],
+    ids=["two frames", "a skippable frame"],
+)
+def test_hdf5_and_tiff_get_one_zstd_frame_for_a_chunk(reframed):
+    write_v2(chunks=(1, 16, 16), compressors=numcodecs.Zstd())
+    plain = DATA[0, :16, :16].tobytes()
+    Path("in.zarr/0.0.0").write_bytes(reframed(numcodecs.Zstd().encode, plain))
+    copy("in.zarr", "out.h5")
+    with h5py.File("out.h5") as file:
+        assert_same(file["data"][...], DATA)
+    assert hdf5_chunks("out.h5")[0, 0, 1] == zarr_chunks("in.zarr")[0, 0, 1]
+    copy("in.zarr", "out.tif")
+    assert_same(tifffile.imread("out.tif"), DATA)
 
 
 def flip_byte(path, at):

@@ -64,6 +64,15 @@ bool zstd_frame_has_checksum(ConstBytes frame) {
     return frame.size() > descriptor_at && (frame[descriptor_at] & checksum_flag) != std::byte{0};
 }
 
+bool is_framed_as(ZstdFrames wanted, ConstBytes chunk) {
+    if (wanted == ZstdFrames::any) {
+        return true;
+    }
+    return ZSTD_findFrameCompressedSize(chunk.data(), chunk.size()) == chunk.size() &&
+           (wanted == ZstdFrames::one ||
+            ZSTD_getFrameContentSize(chunk.data(), chunk.size()) != ZSTD_CONTENTSIZE_UNKNOWN);
+}
+
 } // namespace
 
 int64_t moved_chunk_bound(const LevelCopy& copy) {
@@ -121,8 +130,7 @@ size_t ChunkMover::move_stored(const FoundChunk& found, Bytes room) {
     }
     check_framing(body);
     if (!kept_filters_.empty() && kept_filters_.back().kind == Filter::zstd) {
-        if (copy_.needs_sized_frames &&
-            ZSTD_getFrameContentSize(body.data(), body.size()) == ZSTD_CONTENTSIZE_UNKNOWN) {
+        if (!is_framed_as(copy_.zstd_frames, body)) {
             return finish(recoded(kept_filters_, body, space).size(), room);
         }
         // The metadata did not tell of this checksum, and a new one must not cover up for it.

@@ -6,9 +6,13 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dicer {
+
+// How a refusal ends.
+inline constexpr std::string_view compress_anew = "leave out --codec copy to compress them anew";
 
 struct OfferedLevel {
     ChunkForm form;
@@ -22,6 +26,10 @@ struct ChunkOffer {
     std::string why_no_coarser;        // if it has some that cannot be copied
 };
 
+// What an output's readers take for a zstd chunk. libtiff and HDF5's plugin stop after the first
+// frame, and the plugin needs that to state the size of its contents.
+enum class ZstdFrames { any, one, one_with_size };
+
 // What happens to the chunks of one level on their way.
 struct LevelCopy {
     ChunkForm from;
@@ -29,7 +37,7 @@ struct LevelCopy {
     // Takes the place of any that end the source's chunks, once those have been checked.
     Checksum checksum = Checksum::none;
     bool adds_blosc_header = false;
-    bool needs_sized_frames = false; // zstd frames must state the size of their contents
+    ZstdFrames zstd_frames = ZstdFrames::any; // a chunk that is otherwise is encoded again
     std::string notice;
 };
 
