@@ -92,9 +92,10 @@ struct ZstdKernel {
         });
         parted.literal_bits = shared.literals.code().bits;
         parted.lengths = shared.literals.code().huffman.lengths.data();
-        const zstd::Tally tally = zstd::probed_tally(parted, [&](const zstd::ProbeEffort& effort) {
-            return shared.matches.saved_bytes(block, parted, effort);
-        });
+        const zstd::Tally tally =
+            zstd::probed_tally(parted, distances[0], [&](const zstd::ProbeEffort& effort) {
+                return shared.matches.saved_bytes(block, parted, effort);
+            });
         const uint32_t literal_bytes = shared.literals.measure(block, literals);
         const uint32_t bytes = literal_bytes + shared.sequence_bytes;
         if (bytes >= plain.bytes) {

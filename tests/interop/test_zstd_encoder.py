@@ -11,6 +11,7 @@ import pytest
 import tensorstore
 import tifffile
 import zarr
+
 from support import assert_same, read_zarr, run, saved
 
 SHAPE = (70, 75, 150)
@@ -107,6 +108,17 @@ def test_it_is_hardly_larger_than_libzstd(make):
     planes = data.reshape(-1, 1).view("u1").T
     theirs = sum(len(numcodecs.Zstd(1).encode(plane.tobytes())) for plane in planes)
     assert len(stored) <= 1.05 * theirs + 40
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int32", "float32", "float64"])
+@pytest.mark.parametrize("mean", [0.2, 5, 100])
+def test_unshuffled_counts_are_hardly_larger_than_libzstd(dtype, mean):
+    data = np.random.default_rng(3).poisson(mean, (32, 64, 64)).astype(dtype)
+    options = ["--codec", "zstd:1", "--chunk", "32,64,64", "--ngff", "0.4", "--no-sync"]
+    run("convert", saved(data), "out.zarr", *options)
+    stored = Path("out.zarr/0/0/0").read_bytes()
+    assert numcodecs.Zstd().decode(stored) == data.tobytes()
+    assert len(stored) <= 1.07 * len(numcodecs.Zstd(1).encode(data))
 
 
 @pytest.mark.parametrize("options", ["--codec blosc-zstd:1", "--codec blosc-lz4 --fill 258"])

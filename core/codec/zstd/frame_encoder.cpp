@@ -79,8 +79,9 @@ struct FrameEncoder::Workspace {
         const uint32_t bits = literal_writer.prepare(literals);
         const PartedBlock parted{block, runs, literals.data(),
                                  count, bits, literal_writer.lengths().data()};
-        return probed_tally(
-            parted, [&](const ProbeEffort& effort) { return saved_by_matches(parted, effort); });
+        return probed_tally(parted, distances[0], [&](const ProbeEffort& effort) {
+            return saved_by_matches(parted, effort);
+        });
     }
 
     void write(const Block& block, bool is_last, BoundedOutput& out) {

@@ -28,8 +28,7 @@ struct Tally {
 
 DICER_HOST_DEVICE inline Tally tally_of(const PartedBlock& parted, uint32_t saved_by_matches) {
     // Runs end on whole words, and so leave a literal or two each that libzstd's matches take in.
-    // It
-    // spends some of that again on their offsets.
+    // It spends some of that again on their offsets.
     const uint64_t edge_bits =
         parted.literal_count == 0
             ? 0
@@ -40,9 +39,23 @@ DICER_HOST_DEVICE inline Tally tally_of(const PartedBlock& parted, uint32_t save
                 saved_by_matches + (edge_bits > offset_bits ? edge_bits - offset_bits : 0) / 8};
 }
 
-// `saved_by_matches` runs a `MatchProbe` of the block with the effort that it is given.
+// With no shuffle, one code serves all of an element's bytes, and those that never vary cost a bit
+// or two each. Where the others are cheap too, libzstd's short matches save about a fifth, and the
+// probe's strings are too long to show it.
+DICER_HOST_DEVICE inline bool has_cheap_unshuffled_literals(const PartedBlock& parted,
+                                                            uint32_t element_bytes) {
+    const uint32_t most_half_bits = element_bytes == 2 ? 7 : 10;
+    return element_bytes > 1 && 2 * parted.literal_bits < most_half_bits * parted.literal_count;
+}
+
+// `element_bytes` is the first of the `Distances`, and so 1 after a shuffle. `saved_by_matches`
+// runs a `MatchProbe` of the block with the effort that it is given.
 template <class Probe>
-DICER_HOST_DEVICE Tally probed_tally(const PartedBlock& parted, const Probe& saved_by_matches) {
+DICER_HOST_DEVICE Tally probed_tally(const PartedBlock& parted, uint32_t element_bytes,
+                                     const Probe& saved_by_matches) {
+    if (has_cheap_unshuffled_literals(parted, element_bytes)) {
+        return tally_of(parted, parted.literal_bits / 8 / 5);
+    }
     constexpr ProbeEffort first = glance; // a GPU can refer only to copies
     constexpr ProbeEffort second = close_look;
     const bool has_matches = needs_close_look(parted, saved_by_matches(first));
