@@ -29,8 +29,8 @@ Json file_json(const Container& container, const std::vector<EntryRow>& rows) {
     Json json{
         {"format", container.format}, {"arrays", array_ids(container)}, {"entries", Json::array()}};
     std::ranges::transform(rows, std::back_inserter(json["entries"]), entry_json);
-    for (const char* key : {"shape", "dtype", "axes", "channels", "colours", "chunk", "shard",
-                            "codec", "layout", "levels"}) {
+    for (const char* key : {"dialect", "shape", "dtype", "axes", "channels", "colours", "chunk",
+                            "shard", "codec", "layout", "levels"}) {
         json[key] = nullptr;
     }
     return json;
@@ -39,6 +39,7 @@ Json file_json(const Container& container, const std::vector<EntryRow>& rows) {
 Json description_json(const Description& description) {
     const ArrayInfo& info = description.info;
     Json json{{"format", description.format},
+              {"dialect", or_null(description.dialect)},
               {"shape", extents_json(info, info.shape)},
               {"dtype", type_name(info.type)},
               {"axes", axes_json(info.axes)},
@@ -67,6 +68,7 @@ std::string description_text(const Description& description, const std::vector<s
         levels.push_back(to_text(level, " x "));
     }
     return table_text({{"format", description.format},
+                       {"dialect", description.dialect},
                        {"shape", extents_text(info, info.shape)},
                        {"type", type_name(info.type)},
                        {"size", info.open_ended ? "" : size_text(info.bytes())},

@@ -6,5 +6,5 @@ set -euo pipefail
 sed -E \
   -e '1s/.*/# NAME/' -e "3s/^(.*)\$/$2 - \\1\n\n# DESCRIPTION/" -e 's/^## (.*)/# \U\1/' -e 's/^###/##/' \
   -e 's/\[[^]]*\]\((dicer[a-z-]*)\.md\)/**\1**(1)/g' \
-  -e 's/\[[^]]*\]\(([a-z]+)\.md\)/**dicer-\1**(7)/g' "$1" |
+  -e 's/\[[^]]*\]\(([a-z]+)\.md(#[a-z0-9-]+)?\)/**dicer-\1**(7)/g' "$1" |
   lowdown -s -Tman --out-no-smarty -M "title=${2^^}" -M "section=$3" -M source=dicer -M "date= " -o "$4"

@@ -19,6 +19,7 @@ using TakeInventory = std::function<void(Inventory&)>;
 // What a file's headers say.
 struct Description {
     std::string format;
+    std::string dialect; // of that format, if it is an instrument's own
     ArrayInfo info;
     Shape chunk;
     Shape shard;

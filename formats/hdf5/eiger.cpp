@@ -1,10 +1,10 @@
 // The master file of a DECTRIS Eiger links to data_000001, data_000002, ..., which are one run.
 #include "core/array/text.h"
 #include "core/dataset/early_stop.h"
+#include "core/store/store.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_links.h"
 #include "formats/hdf5/joined_frames.h"
-#include "core/store/store.h"
 
 #include <algorithm>
 #include <cmath>
@@ -136,7 +136,8 @@ Dataset open_eiger(const H5Id& file, const EigerRun& run, const std::vector<Entr
     }
     const Hdf5Array first = open_hdf5_array(file, run.parts[0], lenient);
     const std::vector<double> first_number = h5_numbers(first.dataset, "image_nr_low");
-    Description description{.format = "eiger",
+    Description description{.format = "hdf5",
+                            .dialect = "eiger",
                             .info = first.description.info,
                             .chunk = first.description.chunk,
                             .codec = first.description.codec};

@@ -85,7 +85,7 @@ TiffStack stack_of_group(const PageSource& source, std::vector<TiffPage> group,
         read_electron_calibration(stack, tags);
         if (dialect != nullptr && dialect->arrange != nullptr &&
             dialect->arrange(stack, tags, *source.pages)) {
-            stack.format = dialect->format;
+            stack.dialect = dialect->name;
             stack.keeps_page_tags = true;
         } else if (!apply_imagej(stack, tags, stack.text)) {
             apply_shaped(stack, stack.text);
@@ -130,7 +130,7 @@ void add_slide(TiffDocument& document, const PageSource& source, const Dialect& 
                const PageTags& first) {
     const std::vector<TiffPage>& pages = *source.pages;
     Slide slide{.main = plain_stack(source, {pages[0]}, first)};
-    slide.main.format = dialect.format;
+    slide.main.dialect = dialect.name;
     dialect.sort_slide(slide, first, pages);
     std::vector<SlidePart> parts = slide_parts(slide, [&](const TiffPage& page) {
         return plain_stack(source, {page}, first.at(page.directory));
@@ -227,7 +227,7 @@ TiffDocument read_tiff_document(const Path& named, const TiffOptions& options) {
     } else if (dialect == nullptr || options.ignores_descriptions) {
         add_groups(document, source, nullptr);
     } else if (dialect->sort_slide != nullptr) {
-        document.format = dialect->format;
+
         add_slide(document, source, *dialect, first);
     } else {
         add_groups(document, source, dialect);

@@ -145,7 +145,8 @@ TiffImage read_tiff_image(const TiffDocument& document, size_t number, size_t le
     if (stack.pages.empty()) {
         damaged("{}: the run stopped before the first plane of image {}", name, number);
     }
-    Description description{.format = stack.format, .entry = document.entries[number].id};
+    Description description{
+        .format = stack.format, .dialect = stack.dialect, .entry = document.entries[number].id};
     const auto recorded = usable_record(stack, document, description);
     const auto info_for = [&](const PixelFormat& format) {
         return concerning(name, [&] { return array_of(stack, format); });

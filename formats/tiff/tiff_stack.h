@@ -14,6 +14,7 @@ struct TiffLevel {
 // Pages stacked along named axes: what a description of any kind is read into.
 struct TiffStack {
     std::string format = "tiff";
+    std::string dialect;
     std::vector<Path> files;
     std::vector<TiffPage> pages; // in C order over the axes below
     Shape shape;

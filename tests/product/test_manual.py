@@ -62,7 +62,13 @@ def test_every_option_is_in_the_manual(command):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^):]+)\)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+        for link in links:
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [heading.replace(" ", "-") for heading in headings], link
 
 
 def test_the_chart_shows_the_table():

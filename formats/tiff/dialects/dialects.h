@@ -14,7 +14,7 @@ struct Slide;
 
 // All but the first two members may be null.
 struct Dialect {
-    std::string_view format;
+    std::string_view name;
     bool (*recognises)(const PageTags& first) = nullptr;
     // Where libtiff cannot read the directories as they are.
     PageList (*list_pages)(const PageTags& first) = nullptr;

@@ -57,7 +57,7 @@ bool is_fluoview(const PageTags& first) { return first.has(fluoview_tag); }
 } // namespace
 
 Dialect fluoview_dialect() {
-    return {.format = "fluoview", .recognises = is_fluoview, .arrange = arrange_fluoview};
+    return {.name = "fluoview", .recognises = is_fluoview, .arrange = arrange_fluoview};
 }
 
 } // namespace dicer::tiff

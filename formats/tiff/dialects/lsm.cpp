@@ -69,7 +69,7 @@ bool arrange_lsm(TiffStack& stack, const PageTags& page, const std::vector<TiffP
 } // namespace
 
 Dialect lsm_dialect() {
-    return {.format = "lsm",
+    return {.name = "lsm",
             .recognises = has_lsm_record,
             .list_pages = list_lsm_pages,
             .arrange = arrange_lsm,

@@ -116,7 +116,7 @@ bool is_meta_series(const PageTags& first) {
 } // namespace
 
 Dialect meta_series_dialect() {
-    return {.format = "metaseries",
+    return {.name = "metaseries",
             .recognises = is_meta_series,
             .arrange = arrange_meta_series,
             .blocks = meta_series_blocks};

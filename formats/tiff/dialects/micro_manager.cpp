@@ -107,7 +107,7 @@ bool is_micro_manager(const PageTags& first) {
 } // namespace
 
 Dialect micro_manager_dialect() {
-    return {.format = "micro-manager",
+    return {.name = "micro-manager",
             .recognises = is_micro_manager,
             .arrange = arrange_micro_manager,
             .blocks = micro_manager_blocks};

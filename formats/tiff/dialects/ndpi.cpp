@@ -150,7 +150,7 @@ bool is_ndpi(const PageTags& first) {
 } // namespace
 
 Dialect ndpi_dialect() {
-    return {.format = "ndpi",
+    return {.name = "ndpi",
             .recognises = is_ndpi,
             .list_pages = list_ndpi_pages,
             .sort_slide = sort_ndpi};

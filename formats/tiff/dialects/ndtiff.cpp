@@ -186,9 +186,9 @@ bool arrange_ndtiff(TiffStack& stack, const PageTags& first,
         stack.files = {own};
         return ignore_header(stack, ndtiff_index_name);
     }
-    if (const auto unlisted = std::ssize(stack.pages) -
-                              std::ranges::count(found.planes, 0U,
-                                                 [](const auto& each) { return each.page.file; });
+    if (const auto unlisted =
+            std::ssize(stack.pages) -
+            std::ranges::count(found.planes, 0U, [](const auto& each) { return each.page.file; });
         unlisted > 0) {
         stack.notices.push_back(fmt::format("{}: ignoring {} page(s) that {} does not list",
                                             own.string(), unlisted, ndtiff_index_name));
@@ -217,7 +217,8 @@ bool arrange_ndtiff(TiffStack& stack, const PageTags& first,
 
 PrivateBlocks ndtiff_blocks(const PageTags& first, int64_t /*page_count*/) {
     const ByteRange summary = ndtiff_summary(first);
-    return {.owner = "NDTiff", .blocks = {{.range = {8, summary.offset - 8}}, {"summary", summary}}};
+    return {.owner = "NDTiff",
+            .blocks = {{.range = {8, summary.offset - 8}}, {"summary", summary}}};
 }
 
 bool is_ndtiff(const PageTags& first) {
@@ -244,7 +245,7 @@ Path first_file_of_ndtiff(const Path& index) {
 }
 
 Dialect ndtiff_dialect() {
-    return {.format = "ndtiff",
+    return {.name = "ndtiff",
             .recognises = is_ndtiff,
             .arrange = arrange_ndtiff,
             .blocks = ndtiff_blocks};

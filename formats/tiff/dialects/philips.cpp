@@ -91,7 +91,7 @@ void leave_out_philips_photos(TiffStack& stack) {
 }
 
 Dialect philips_dialect() {
-    return {.format = "philips-tiff", .recognises = is_philips, .sort_slide = sort_philips};
+    return {.name = "philips", .recognises = is_philips, .sort_slide = sort_philips};
 }
 
 } // namespace dicer::tiff

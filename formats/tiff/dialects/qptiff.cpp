@@ -75,7 +75,7 @@ void sort_qptiff(Slide& slide, const PageTags& first, const std::vector<TiffPage
 } // namespace
 
 Dialect qptiff_dialect() {
-    return {.format = "qptiff", .recognises = is_qptiff, .sort_slide = sort_qptiff};
+    return {.name = "qptiff", .recognises = is_qptiff, .sort_slide = sort_qptiff};
 }
 
 } // namespace dicer::tiff

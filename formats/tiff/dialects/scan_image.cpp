@@ -36,9 +36,9 @@ std::string scan_image_text(const PageTags& first) {
         return text;
     }
     const std::string head = first.text(TIFFTAG_IMAGEDESCRIPTION, 4 * KiB);
-    const bool has_settings = head.starts_with("state.") || head.starts_with("scanimage.SI") ||
-                              (lower_case(head).starts_with("frame") &&
-                               head.find("scanimage.SI") != std::string::npos);
+    const bool has_settings =
+        head.starts_with("state.") || head.starts_with("scanimage.SI") ||
+        (lower_case(head).starts_with("frame") && head.find("scanimage.SI") != std::string::npos);
     return has_settings ? first.text(TIFFTAG_IMAGEDESCRIPTION, most_bytes) : "";
 }
 
@@ -102,12 +102,12 @@ struct ScanImageRun {
 
 ScanImageRun scan_image_run(const ScanImageSettings& settings) {
     ScanImageRun run{
-        .frames = settings.count(
-            {"hStackManager.framesPerSlice", "acqNumFrames", "acq.numberOfFrames"}),
-        .averaged = settings
-                        .count({"hScan2D.logAverageFactor", "acqNumAveragedFrames",
-                                "acq.numAvgFramesSave"})
-                        .value_or(1),
+        .frames =
+            settings.count({"hStackManager.framesPerSlice", "acqNumFrames", "acq.numberOfFrames"}),
+        .averaged =
+            settings
+                .count({"hScan2D.logAverageFactor", "acqNumAveragedFrames", "acq.numAvgFramesSave"})
+                .value_or(1),
         .frames_a_file = settings.count(
             {"hScan2D.logFramesPerFile", "loggingFramesPerFile", "acq.framesPerFile"})};
     const auto is_enabled = settings.number({"hStackManager.enable"}); // since 2019
@@ -138,9 +138,10 @@ ScanImageRun scan_image_run(const ScanImageSettings& settings) {
                             "hFastZ.numFramesPerVolume", "fastZNumFramesPerVolume"});
         const auto discarded =
             settings.count({"hFastZ.numDiscardFlybackFrames", "fastZNumDiscardFrames"});
-        run.flyback = with_flyback
-                          ? std::max<int64_t>(0, *with_flyback / run.averaged - run.slices * *run.frames)
-                          : discarded.value_or(0);
+        run.flyback =
+            with_flyback
+                ? std::max<int64_t>(0, *with_flyback / run.averaged - run.slices * *run.frames)
+                : discarded.value_or(0);
     }
     return run;
 }
@@ -171,8 +172,8 @@ void leave_out_flyback(TiffStack& stack, int64_t kept_a_volume, int64_t pages_a_
         }
     }
     if (kept.size() < stack.pages.size()) {
-        stack.not_covered.push_back(fmt::format("the {} page(s) of the focus's flyback",
-                                                stack.pages.size() - kept.size()));
+        stack.not_covered.push_back(
+            fmt::format("the {} page(s) of the focus's flyback", stack.pages.size() - kept.size()));
         stack.notices.push_back(
             fmt::format("{}: ignoring {}", stack.files[0].string(), stack.not_covered.back()));
     }
@@ -213,8 +214,8 @@ bool arrange_scan_image(TiffStack& stack, const PageTags& first,
     // A long run goes on from file to file, and only its last one may be short.
     const int64_t start =
         ScanImageSettings(stack.text).count({"frameNumberAcquisition", "frameNumbers"}).value_or(1);
-    const bool is_part = run.frames_a_file &&
-                         (found >= *run.frames_a_file / run.averaged || start > run.averaged);
+    const bool is_part =
+        run.frames_a_file && (found >= *run.frames_a_file / run.averaged || start > run.averaged);
     const int64_t planned_volumes = is_part ? 1 : run.volumes.value_or(1);
     Plan plan;
     if (run.slices == 1 && run.flyback == 0) {
@@ -243,7 +244,7 @@ bool is_scan_image(const PageTags& first) { return !scan_image_text(first).empty
 } // namespace
 
 Dialect scan_image_dialect() {
-    return {.format = "scanimage",
+    return {.name = "scanimage",
             .recognises = is_scan_image,
             .arrange = arrange_scan_image,
             .blocks = scan_image_blocks};

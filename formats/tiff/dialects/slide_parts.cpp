@@ -32,10 +32,11 @@ std::vector<SlidePart> slide_parts(Slide slide,
         copies.push_back(*thumbnail);
     }
     for (const auto& [name, page] : slide.photos) {
-        parts.push_back({.entry = {.name = name, .role = Role::slide_photo}, .stack = stack_of(page)});
+        parts.push_back(
+            {.entry = {.name = name, .role = Role::slide_photo}, .stack = stack_of(page)});
     }
     for (SlidePart& part : parts) {
-        part.stack.format = main.format;
+        part.stack.dialect = main.dialect;
     }
     main.copies = std::move(copies);
     main.keeps_page_tags = true;

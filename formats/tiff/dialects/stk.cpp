@@ -222,7 +222,7 @@ bool is_stk(const PageTags& first) {
 } // namespace
 
 Dialect stk_dialect() {
-    return {.format = "stk", .recognises = is_stk, .arrange = arrange_stk, .blocks = stk_blocks};
+    return {.name = "stk", .recognises = is_stk, .arrange = arrange_stk, .blocks = stk_blocks};
 }
 
 } // namespace dicer::tiff

@@ -81,10 +81,8 @@ void sort_svs(Slide& slide, const PageTags& first, const std::vector<TiffPage>& 
 } // namespace
 
 Dialect svs_dialect() {
-    return {.format = "svs",
-            .recognises = is_svs,
-            .list_pages = list_svs_pages,
-            .sort_slide = sort_svs};
+    return {
+        .name = "svs", .recognises = is_svs, .list_pages = list_svs_pages, .sort_slide = sort_svs};
 }
 
 } // namespace dicer::tiff
