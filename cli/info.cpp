@@ -9,8 +9,9 @@
 namespace dicer {
 namespace {
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json entry_json(const EntryRow& row) {
-    const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
     const Entry& entry = row.entry;
     return {{"id", entry.id},
             {"name", entry.name},

@@ -69,7 +69,8 @@ int64_t bunzip(const File& stream, const Take& take) {
 
 void decode_hex(const File& stream, const Take& take) {
     constexpr std::string_view digits = "0123456789abcdef";
-    std::optional<size_t> high;
+    size_t value = 0;
+    bool is_half_done = false;
     for (int64_t at = 0; at < stream.size(); at += part_bytes) {
         std::string bytes;
         for (const char c : lower_case(part_at(stream, at))) {
@@ -79,11 +80,12 @@ void decode_hex(const File& stream, const Take& take) {
                     damaged("{} is damaged: its hex data has a character that is no digit",
                             stream.name());
                 }
-            } else if (high) {
-                bytes += static_cast<char>(*high * 16 + digit);
-                high.reset();
+            } else if (is_half_done) {
+                bytes += static_cast<char>(value * 16 + digit);
+                is_half_done = false;
             } else {
-                high = digit;
+                is_half_done = true;
+                value = digit;
             }
         }
         take(bytes_of(bytes));

@@ -6,8 +6,7 @@
 
 namespace dicer::zstd {
 
-// Shorter frames go to libzstd unseen: their tables cost much, and it finds shorter matches in
-// them.
+// Shorter frames go to libzstd unseen, since it looks for shorter matches in them.
 inline constexpr uint32_t least_own_frame_bytes = 16 * 1024;
 
 // Estimates for some blocks, in bytes.

@@ -50,7 +50,6 @@ public:
         const Block& block = parted.block;
         if (parted.literal_count < block.bytes / 4) { // windows would meet little but runs
             text_ = {parted.literals, 0, parted.literal_count};
-
         } else {
             history_ = block.start < most_history ? block.start : most_history;
             text_ = {block.data - history_, block.start - history_, history_ + block.bytes};
@@ -65,8 +64,7 @@ public:
         const uint32_t bits = parted.literal_bits;
         head_mask_ = bits >= 4 * parted.literal_count ? UINT64_MAX >> 16U : UINT64_MAX;
         tail_mask_ = 2 * bits < 5 * parted.literal_count ? UINT64_MAX : 0;
-        // Among cheap literals and many runs, libzstd loses on its offsets what chance matches
-        // gain.
+        // Among cheap literals and many runs, libzstd's offsets cost what chance matches gain.
         if (distance_ > 0 && bits < 3 * parted.literal_count) {
             match_bits_ = 56;
         }
