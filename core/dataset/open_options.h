@@ -17,7 +17,8 @@ struct OpenOptions {
     std::string array; // empty for the usual one
     size_t level = 0;
     std::optional<RawOptions> raw;
-    bool lenient = false; // what does not add up is assumed, said, and noted as not covered
+    bool lenient = false;     // what does not add up is assumed, said, and noted as not covered
+    bool lists_parts = false; // for --array all: stored arrays that form one are entries each
 };
 
 // "auto,512,512" or "t=10,y=512,x=512".

@@ -28,6 +28,7 @@ std::vector<std::string> ids_of(const std::vector<Entry>& entries) {
 
 SourceArrays::SourceArrays(SourceRequest request, const Context& context, bool may_take_all)
     : request_(std::move(request)), context_(context) {
+    request_.open.lists_parts = request_.takes_all_arrays;
     if (request_.tags.empty()) {
         take_arrays(open_container(main_name(request_), request_.open, context), may_take_all);
     } else {

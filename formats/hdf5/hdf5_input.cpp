@@ -55,7 +55,8 @@ Dataset open_foreign(const H5Id& file, const std::string& path, bool is_signal, 
     return hdf5_dataset(std::move(array));
 }
 
-// A file that follows no convention of dicer's knowledge, or one that only picks among its datasets.
+// A file that follows no convention of dicer's knowledge, or one that only picks among its
+// datasets.
 struct PlainFile {
     std::string name;
     H5Id file;
@@ -151,7 +152,9 @@ Container open_plain_file(const std::string& name, const H5Id& file, const OpenO
     }
     concerning(name, [&] {
         plain->signal = options.array.empty() ? nexus_signal(file) : "";
-        join_eiger_run(*plain, container, options.array);
+        if (!options.lists_parts) {
+            join_eiger_run(*plain, container, options.array);
+        }
         if (options.array.empty()) {
             const std::vector<std::string> ids = array_ids(container);
             plain->usual = plain->signal.empty() && ids.size() == 1 ? ids[0] : plain->signal;
@@ -173,7 +176,7 @@ Container open_plain_file(const std::string& name, const H5Id& file, const OpenO
         if (plain->run) {
             proof.compared = with_parts(ids, *plain->run);
         } else if (ids.size() == 1 && !plain->usual.empty() &&
-            listed_path(*plain, plain->usual) == ids[0]) {
+                   listed_path(*plain, plain->usual) == ids[0]) {
             proof.compared = {plain->usual}; // the name that its attributes were kept under
         }
         take_hdf5_inventory(plain->file, proof, inventory);

@@ -90,7 +90,7 @@ void decode_hex(const File& stream, const Take& take) {
         }
         take(bytes_of(bytes));
     }
-    if (high) {
+    if (is_half_done) {
         damaged("{} is truncated or damaged: its hex data ends within a byte", stream.name());
     }
 }

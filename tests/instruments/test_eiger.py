@@ -9,7 +9,7 @@ import pytest
 
 from checks import check_early_stop, check_readback, check_restore
 from proofs import findings
-from support import axes_of, calibration_of, check_source, noise, refusal
+from support import axes_of, calibration_of, check_source, noise, refusal, run
 
 FRAMES = noise((8, 9, 13), "u4") % 50
 PARTS = [f"scan_data_{n:06}.h5" for n in (1, 2, 3)]
@@ -45,6 +45,11 @@ def test_all_the_frames(form):
 def test_a_part_still_reads_by_its_name():
     check_source(write_run(), FRAMES[3:6], "--array", "/entry/data/data_000002")
     check_source("scan_master.h5", FRAMES, "--array", "entry/data")
+
+
+def test_all_arrays_are_the_parts():
+    run("convert", write_run(), "out.zarr", "--array", "all", "--verify")
+    check_source("out.zarr/entry/data/data_000002", FRAMES[3:6])
 
 
 def test_proofs_and_the_way_back():

@@ -62,7 +62,7 @@ def test_every_option_is_in_the_manual(command):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^):]+)\)", page.read_text())
-        for link in links:
+    for link in links:
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists(), link
