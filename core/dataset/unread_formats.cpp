@@ -120,7 +120,7 @@ constexpr auto unread_formats = std::to_array<UnreadFormat>({
 
 // One word for a shell, which no program takes for an option.
 std::string shell_word(const std::string& name) {
-    const std::string word = name.starts_with('-') ? "./" + name : name;
+    std::string word = name.starts_with('-') ? "./" + name : name;
     if (std::ranges::all_of(word, [](unsigned char c) {
             return std::isalnum(c) != 0 ||
                    "_-+./,:@"sv.find(static_cast<char>(c)) != std::string_view::npos;

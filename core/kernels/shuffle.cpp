@@ -55,7 +55,7 @@ HWY_INLINE void split_by_vectors(Tag tag, const uint8_t* in, size_t count, uint8
 
 template <class T>
 HWY_INLINE void split_row(const uint8_t* in, size_t count, uint8_t* out, size_t plane_bytes) {
-    if (count >= hn::Lanes(ByteTag())) {
+    if (count >= hn::Lanes(ByteTag())) { // NOLINT(bugprone-branch-clone): they differ with AVX
         split_by_vectors<T>(ByteTag(), in, count, out, plane_bytes);
     } else if (count >= 16) {
         split_by_vectors<T>(hn::Full128<uint8_t>(), in, count, out, plane_bytes);

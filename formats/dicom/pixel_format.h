@@ -43,7 +43,7 @@ struct PixelFormat {
         return rows * columns * (colours == Colours::paired_ycbcr ? 2 : samples) * bits_allocated;
     }
 
-    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null pointer in the comparison
+    // NOLINTNEXTLINE(modernize-use-nullptr,*-bool-conversion): in code that clang 14 makes up
     auto operator<=>(const PixelFormat&) const = default;
 };
 

@@ -9,7 +9,7 @@
 
 namespace dicer::dm {
 
-struct TagTree {
+struct TagTree { // NOLINT(bugprone-exception-escape): that of the JSON library's destructor
     int64_t version = 0;
     bool big_endian = false; // its values; the structure always is
     // In place of pixels, and of arrays that are too long, it has their `offset` and `bytes`.

@@ -23,11 +23,11 @@ namespace {
 
 using Take = std::function<void(ConstBytes)>;
 
-constexpr int64_t part_bytes = 128 * KiB;
+constexpr int64_t read_bytes = 128 * KiB;
 constexpr std::string_view separators = " \t\r\n\v\f,";
 
 std::string part_at(const File& stream, int64_t offset) {
-    return bytes_in(stream, {offset, std::min(part_bytes, stream.size() - offset)});
+    return bytes_in(stream, {offset, std::min(read_bytes, stream.size() - offset)});
 }
 
 // Returns where the member that begins at `offset` ends.
@@ -38,7 +38,7 @@ int64_t bunzip_member(const File& stream, int64_t offset, const Take& take) {
     }
     const std::unique_ptr<bz_stream, int (*)(bz_stream*)> owner(&state, BZ2_bzDecompressEnd);
     std::string in;
-    std::string out(part_bytes, '\0');
+    std::string out(read_bytes, '\0');
     for (int result = BZ_OK; result != BZ_STREAM_END;) {
         if (state.avail_in == 0) {
             in = part_at(stream, offset);
@@ -71,7 +71,7 @@ void decode_hex(const File& stream, const Take& take) {
     constexpr std::string_view digits = "0123456789abcdef";
     size_t value = 0;
     bool is_half_done = false;
-    for (int64_t at = 0; at < stream.size(); at += part_bytes) {
+    for (int64_t at = 0; at < stream.size(); at += read_bytes) {
         std::string bytes;
         for (const char c : lower_case(part_at(stream, at))) {
             const size_t digit = digits.find(c);
@@ -114,8 +114,8 @@ template <class T> std::optional<T> parse_element(std::string_view word) {
 template <class T> void decode_text(const File& stream, const ElementType& type, const Take& take) {
     constexpr size_t longest_word = 400;
     std::string word;
-    for (int64_t at = 0; at < stream.size(); at += part_bytes) {
-        const std::string part = part_at(stream, at) + (at + part_bytes < stream.size() ? "" : " ");
+    for (int64_t at = 0; at < stream.size(); at += read_bytes) {
+        const std::string part = part_at(stream, at) + (at + read_bytes < stream.size() ? "" : " ");
         std::string elements;
         for (const char c : at == 0 ? without_byte_order_mark(part) : part) {
             if (separators.find(c) == std::string_view::npos && word.size() < longest_word) {

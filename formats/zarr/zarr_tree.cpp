@@ -1,15 +1,15 @@
 #include "formats/zarr/zarr_tree.h"
 
+#include "core/dataset/axis_conventions.h"
 #include "core/dataset/leniency.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/ome_metadata.h"
-#include "formats/zarr/zarr_json.h"
-#include "core/dataset/axis_conventions.h"
 #include "formats/zarr/xarray.h"
+#include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
-#include <set>
 #include <map>
+#include <set>
 
 namespace dicer::zarr {
 namespace {
@@ -283,10 +283,10 @@ ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const OpenOpt
             lister.mark_coordinates();
         }
     });
-    if (const auto& absent = lister.absent(); !absent.empty()) {
+    if (const auto& lacking = lister.absent(); !lacking.empty()) {
         tree.whole.notices.push_back(
             fmt::format("{} lacks {} of the wells or fields that it lists, such as {}",
-                        store->name(""), absent.size(), absent[0]));
+                        store->name(""), lacking.size(), lacking[0]));
     }
     if (is_readable(tree.root)) {
         tree.usual = "";

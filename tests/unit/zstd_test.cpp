@@ -28,7 +28,7 @@ std::optional<Data> own_frame(const Data& data, const Distances& distances, Hand
 }
 
 Data decodable_frame(const Data& data, const Distances& distances) {
-    const Data frame = own_frame(data, distances, Handover::never).value();
+    Data frame = own_frame(data, distances, Handover::never).value();
     Data back(data.size());
     REQUIRE(ZSTD_getFrameContentSize(frame.data(), frame.size()) == data.size());
     REQUIRE(ZSTD_decompress(back.data(), back.size(), frame.data(), frame.size()) == data.size());
@@ -51,7 +51,7 @@ std::vector<double> skewed_odds(Random& random) {
     const auto factor = random.pick<double>({0.01, 0.3, 0.5, 0.618, 0.9, 0.98, 1});
     double weight = 1;
     const int64_t last = random.between(1, 255);
-    for (int64_t n = random.pick<int64_t>({1, 2, 3, 12, 40, 900}); n > 0; --n) {
+    for (auto n = random.pick<int64_t>({1, 2, 3, 12, 40, 900}); n > 0; --n) {
         odds[random.between(0, last)] += weight;
         weight *= factor;
     }

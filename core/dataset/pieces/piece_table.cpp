@@ -14,8 +14,8 @@ PieceFile held_file(std::shared_ptr<const File> file) {
     return {.open = [file = std::move(file)] { return file; }};
 }
 
-PieceFile file_named(Path path) {
-    return {.open = [name = std::move(path).string()] {
+PieceFile file_named(const Path& path) {
+    return {.open = [name = path.string()] {
         return std::make_shared<const File>(open_input_file(name));
     }};
 }

@@ -58,7 +58,7 @@ struct PieceFile {
 
 PieceFile held_file(std::shared_ptr<const File> file);
 // It is open only while it is read, so there may be any number of these.
-PieceFile file_named(Path path);
+PieceFile file_named(const Path& path);
 
 struct Piece {
     Box box; // all that is stored; what lies outside the array is padding
