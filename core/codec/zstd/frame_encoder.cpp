@@ -86,7 +86,7 @@ struct FrameEncoder::Workspace {
 
     void write(const Block& block, bool is_last, BoundedOutput& out) {
         if (runs.count > 0 || literal_writer.storing() != Storing::raw) {
-            const uint8_t* end = sequence_writer.write(runs, literal_writer.write(coded.data()));
+            const uint8_t* end = write_sequences(runs, literal_writer.write(coded.data()));
             if (const auto bytes = static_cast<uint32_t>(end - coded.data()); bytes < block.bytes) {
                 return out.add_block(Storing::compressed, coded.data(), bytes, is_last);
             }
@@ -96,7 +96,7 @@ struct FrameEncoder::Workspace {
 
     Runs runs;
     LiteralWriter literal_writer;
-    SequenceWriter sequence_writer;
+
     std::array<uint16_t, 2 * most_runs> edges;
     alignas(64) std::array<uint8_t, block_bytes + vector_slack> kept;
     std::array<uint8_t, coded_literals_room + sequences_room> coded;

@@ -146,23 +146,18 @@ public:
     }
 
     uint8_t* write_stream(const uint8_t* first, const uint8_t* end, uint8_t* out) const {
-        BitWriter bits(out);
-        alignas(64) std::array<uint64_t, batch_bytes / 4> values;
-        alignas(64) std::array<uint64_t, batch_bytes / 4> lengths;
-        while (end - first >= 64) {
-            size_t count = 0;
-            for (const uint8_t* stop = end - std::min(batch_bytes, (end - first) / 64 * 64);
-                 end > stop; end -= 64) {
-                count += join_codes(end - 64, &values[count], &lengths[count]);
-            }
-            for (size_t n = 0; n < count; n += 8) {
-#pragma GCC unroll 8
-                for (size_t k = n; k < n + 8; ++k) {
-                    bits.add(values[k], lengths[k]);
-                    bits.flush();
-                }
-            }
+        Packing packing{.out = out};
+        for (; end - first >= 64; end -= 64) {
+            const ByteTag bytes;
+            const ByteVector symbols{_mm512_permutexvar_epi8(
+                hn::LoadU(bytes, coding_order.data()).raw, hn::LoadU(bytes, end - 64).raw)};
+            const ByteVector low = look_up(low_, symbols);
+            const ByteVector high = look_up(high_, symbols);
+            packing.add(join_fours(hn::InterleaveLower(bytes, low, high)));
+            packing.add(join_fours(hn::InterleaveUpper(bytes, low, high)));
         }
+        BitWriter bits(packing.out);
+        bits.add(hn::ExtractLane(packing.spilled, 7), hn::GetLane(packing.held_bits));
         while (end > first) {
             --end;
             bits.add(code_.codes[*end], code_.lengths[*end]);
@@ -174,12 +169,52 @@ public:
 private:
     using ByteVector = hn::Vec<ByteTag>;
     using LongTag = hn::Repartition<uint64_t, ByteTag>;
+    using LongVector = hn::Vec<LongTag>;
     using Table = std::array<uint8_t, 256>;
-    static constexpr ptrdiff_t batch_bytes = 1024;
 
     struct Joined {
-        hn::Vec<LongTag> values;
-        hn::Vec<LongTag> lengths;
+        LongVector values;
+        LongVector lengths;
+    };
+
+    // Packs eight values of 4 to 44 bits at a time.
+    struct Packing {
+        uint8_t* out;
+        LongVector held_bits = hn::Zero(LongTag()); // in every lane, those of the unfinished byte
+        LongVector spilled = hn::Zero(LongTag());   // in the last lane, that byte
+
+        // Each lane gets what lay `count` lanes lower, and the first ones the last of `earlier`.
+        template <int count>
+        static HWY_INLINE LongVector moved_up(LongVector lanes, LongVector earlier) {
+            return LongVector{_mm512_alignr_epi64(lanes.raw, earlier.raw, 8 - count)};
+        }
+
+        HWY_INLINE void add(const Joined& joined) {
+            const LongTag longs;
+            const ByteTag bytes;
+            const auto zero = hn::Zero(longs);
+            const auto seven = hn::Set(longs, 7);
+            auto ends = joined.lengths + moved_up<1>(joined.lengths, zero);
+            ends += moved_up<2>(ends, zero);
+            ends += moved_up<4>(ends, zero) + held_bits;
+            const auto within_byte = hn::And(ends - joined.lengths, seven);
+            const auto whole_bits = hn::AndNot(seven, within_byte + joined.lengths);
+            // What is left over from a value's whole bytes goes into the next one's first. A value
+            // may fill no byte, but two in a row do, so twice is enough.
+            const auto placed = joined.values << within_byte;
+            const auto left_over =
+                hn::Or(placed, moved_up<1>(placed >> whole_bits, spilled)) >> whole_bits;
+            const auto words = hn::Or(placed, moved_up<1>(left_over, spilled));
+            spilled = left_over;
+            held_bits = hn::And(LongVector{_mm512_permutexvar_epi64(seven.raw, ends.raw)}, seven);
+
+            const auto first_of_lane = hn::And(hn::Iota(bytes, 0), hn::Set(bytes, 8));
+            const auto bit_of_byte = hn::BitCast(bytes, hn::Set(longs, 0x3830282018100800));
+            const auto is_whole = hn::Lt(
+                bit_of_byte, hn::TableLookupBytes(hn::BitCast(bytes, whole_bits), first_of_lane));
+            hn::StoreU(ByteVector{_mm512_maskz_compress_epi8(is_whole.raw, words.raw)}, bytes, out);
+            out += hn::CountTrue(bytes, is_whole);
+        }
     };
 
     static HWY_INLINE ByteVector look_up(const Table& table, ByteVector symbols) {
@@ -208,39 +243,14 @@ private:
                 first_pair_length + hn::ShiftRight<32>(pair_lengths)};
     }
 
-    // Reverses 64 bytes so that interleaving their halves gives the first four of each eight in
-    // one vector, and the second four in the other.
+    // Reverses 64 bytes so that interleaving their halves gives the first 32 and the last 32.
     static constexpr std::array<uint8_t, 64> coding_order = [] {
         std::array<uint8_t, 64> order{};
         for (size_t n = 0; n < order.size(); ++n) {
-            order[n] =
-                static_cast<uint8_t>(63 - (n / 16 * 16 + n % 8 / 4 * 8 + n % 16 / 8 * 4 + n % 4));
+            order[n] = static_cast<uint8_t>(63 - (n % 16 / 8 * 32 + n / 16 * 8 + n % 8));
         }
         return order;
     }();
-
-    // Joins the codes of 64 literals in eights, or in fours where a BitWriter could not take eight.
-    // Returns how many values that made.
-    HWY_INLINE size_t join_codes(const uint8_t* literals, uint64_t* values,
-                                 uint64_t* lengths) const {
-        const ByteTag bytes;
-        const LongTag longs;
-        const ByteVector symbols{_mm512_permutexvar_epi8(hn::LoadU(bytes, coding_order.data()).raw,
-                                                         hn::LoadU(bytes, literals).raw)};
-        const ByteVector low = look_up(low_, symbols);
-        const ByteVector high = look_up(high_, symbols);
-        const Joined first = join_fours(hn::InterleaveLower(bytes, low, high));
-        const Joined second = join_fours(hn::InterleaveUpper(bytes, low, high));
-        const auto sums = first.lengths + second.lengths;
-        if (hn::AllTrue(longs, hn::Lt(sums, hn::Set(longs, 57)))) {
-            hn::Store(hn::Or(first.values, second.values << first.lengths), longs, values);
-            hn::Store(sums, longs, lengths);
-            return 8;
-        }
-        hn::StoreInterleaved2(first.values, second.values, longs, values);
-        hn::StoreInterleaved2(first.lengths, second.lengths, longs, lengths);
-        return 16;
-    }
 
     const HuffmanCode& code_;
     alignas(64) Table low_;  // of each code
@@ -313,6 +323,12 @@ uint8_t* write_streams(std::span<const uint8_t> literals, const HuffmanCode& cod
     return end;
 }
 
+// It is inlined here for the instruction set's shifts, which take a third of the steps.
+[[gnu::flatten]] uint8_t* write_sequences(Runs runs, uint8_t* out) {
+    SequenceWriter writer;
+    return writer.write(runs, out);
+}
+
 } // namespace dicer::zstd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -322,6 +338,11 @@ namespace dicer::zstd {
 HWY_EXPORT(part_runs);
 HWY_EXPORT(count_missed_symbols);
 HWY_EXPORT(write_streams);
+HWY_EXPORT(write_sequences);
+
+uint8_t* write_sequences(const Runs& runs, uint8_t* out) {
+    return HWY_DYNAMIC_DISPATCH(write_sequences)(runs, out);
+}
 
 Parted part_runs(const Block& block, uint32_t distance, uint16_t* edges, uint8_t* literals) {
     return HWY_DYNAMIC_DISPATCH(part_runs)(block, distance, edges, literals);

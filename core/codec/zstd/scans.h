@@ -28,4 +28,7 @@ void count_missed_symbols(std::span<const uint8_t> literals, SymbolCounts& count
 // Writes the jump table and the four streams, and returns their end.
 uint8_t* write_streams(std::span<const uint8_t> literals, const HuffmanCode& code, uint8_t* out);
 
+// Returns the end.
+uint8_t* write_sequences(const Runs& runs, uint8_t* out);
+
 } // namespace dicer::zstd
