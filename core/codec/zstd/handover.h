@@ -11,17 +11,23 @@ inline constexpr uint32_t least_own_frame_bytes = 16 * 1024;
 
 // Estimates for some blocks, in bytes.
 struct Tally {
+    uint64_t plain = 0;
     uint64_t written = 0;
     uint64_t avoidable = 0; // by libzstd
 
     DICER_HOST_DEVICE void add(const Tally& other) {
+        plain += other.plain;
         written += other.written;
         avoidable += other.avoidable;
     }
 
-    // Short frames are mostly of small arrays, where libzstd's time is not felt.
+    // Short frames are mostly of small arrays, where libzstd's time is not felt. A long one's first
+    // block looks worse than the rest, since its first slice has none before it.
     DICER_HOST_DEVICE bool suits_libzstd(uint32_t frame_bytes) const {
-        return (frame_bytes < 2 * block_bytes ? 22 : 14) * avoidable > written;
+        if (frame_bytes < 2 * block_bytes) {
+            return 22 * avoidable > written;
+        }
+        return (plain <= block_bytes ? 7 : 14) * avoidable > written;
     }
 };
 
@@ -33,7 +39,8 @@ DICER_HOST_DEVICE inline Tally tally_of(const PartedBlock& parted, uint32_t save
             ? 0
             : uint64_t{parted.literal_bits} * parted.runs.count / parted.literal_count;
     const uint64_t offset_bits = 3 * uint64_t{parted.runs.count};
-    return {.written = (parted.literal_bits + run_bits * parted.runs.count) / 8,
+    return {.plain = parted.block.bytes,
+            .written = (parted.literal_bits + run_bits * parted.runs.count) / 8,
             .avoidable =
                 saved_by_matches + (edge_bits > offset_bits ? edge_bits - offset_bits : 0) / 8};
 }
