@@ -84,22 +84,19 @@ void for_each_share(const PieceTable& pieces, bool with_copies,
         if (!with_copies && pieces.file(pieces.piece(n).file).is_copy) {
             continue;
         }
-        const OpenPiece* piece = reader.open(n);
-        if (piece == nullptr) {
-            continue;
-        }
-        const Box in_array = overlap(piece->box, whole(pieces.shape()));
+        const OpenPiece& piece = reader.open(n);
+        const Box in_array = overlap(piece.box, whole(pieces.shape()));
         Box shown = in_array;
         for (const int64_t other : cells.meeting(in_array)) {
             if (other > n) {
                 shown = beside(shown, pieces.piece(other).box);
             }
         }
-        visit({.piece = *piece,
-               .form = pieces.forms()[piece->form],
+        visit({.piece = piece,
+               .form = pieces.forms()[piece.form],
                .shown = shown,
                .is_partly_hidden = shown.shape != in_array.shape,
-               .high_bits = high_bits_of(pieces, reader, *piece)});
+               .high_bits = high_bits_of(pieces, reader, piece)});
     }
 }
 

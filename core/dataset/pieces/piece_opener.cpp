@@ -7,9 +7,9 @@
 
 namespace dicer {
 
-const OpenPiece* PieceOpener::open(int64_t number) {
+const OpenPiece& PieceOpener::open(int64_t number) {
     if (last_ && last_->number == number) {
-        return &*last_;
+        return *last_;
     }
     OpenPiece piece{pieces_.piece(number), number};
     if (const auto before = std::exchange(last_, std::nullopt);
@@ -18,11 +18,8 @@ const OpenPiece* PieceOpener::open(int64_t number) {
         piece.is_in_copy = before->is_in_copy;
     } else {
         const PieceFile file = pieces_.file(piece.file);
-        piece.input = file.open ? file.open() : nullptr;
+        piece.input = file.open();
         piece.is_in_copy = file.is_copy;
-        if (!piece.input) {
-            return nullptr;
-        }
         file_bytes_ = piece.input->size();
     }
     pieces_.read_header(*piece.input, piece);
@@ -35,7 +32,7 @@ const OpenPiece* PieceOpener::open(int64_t number) {
                 piece.input->name(), file_bytes_, piece.size, piece.offset);
     }
     last_ = std::move(piece);
-    return &*last_;
+    return *last_;
 }
 
 ConstBytes PieceOpener::decoded(const OpenPiece& piece, AnyDecoder& filters,

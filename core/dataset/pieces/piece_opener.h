@@ -23,8 +23,8 @@ public:
     // `pieces` must outlive it.
     explicit PieceOpener(const PieceTable& pieces) : pieces_(pieces) {}
 
-    // Null for a block of a grid that is absent. Valid until the next call.
-    const OpenPiece* open(int64_t number);
+    // Valid until the next call.
+    const OpenPiece& open(int64_t number);
     // Of an encoded piece, under its form's strides. Valid until another one is decoded.
     ConstBytes decoded(const OpenPiece& piece, AnyDecoder& filters, const DecodePiece& decode);
 

@@ -10,9 +10,6 @@ namespace dicer {
 
 PieceSearch::PieceSearch(const PieceTable& pieces)
     : pieces_(pieces), steps_(packed_strides(pieces.shape(), 1)), irregular_(steps_.size(), false) {
-    if (pieces.is_grid()) {
-        return;
-    }
     sorted_.resize(static_cast<size_t>(pieces.size()));
     std::iota(sorted_.begin(), sorted_.end(), 0);
     std::ranges::stable_sort(sorted_, {}, [&](uint32_t n) { return pieces.corner(n); });
@@ -39,14 +36,6 @@ PieceSearch::PieceSearch(const PieceTable& pieces)
 
 std::vector<int64_t> PieceSearch::meeting(const Box& box) const {
     std::vector<int64_t> found;
-    if (pieces_.is_grid()) {
-        const Shape& block = pieces_.longest();
-        const Shape steps = packed_strides(grid_shape(pieces_.shape(), block), 1);
-        for (const Box& part : blocks_in(box, block)) {
-            found.push_back(offset_of(block_index(part.origin, block), steps));
-        }
-        return found;
-    }
     search(box, 0, 0, sorted_, found);
     std::ranges::sort(found);
     return found;

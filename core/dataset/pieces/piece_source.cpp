@@ -94,12 +94,9 @@ public:
             fill_box(box.shape, out, zero_);
         }
         for (const int64_t number : shared_->search.meeting(box)) {
-            const OpenPiece* piece = opener_.open(number);
-            if (piece == nullptr) {
-                continue;
-            }
-            if (const Box part = intersection(piece->box, box); element_count(part.shape) > 0) {
-                read_part(*piece, part, out.from(part.origin, box.origin));
+            const OpenPiece& piece = opener_.open(number);
+            if (const Box part = intersection(piece.box, box); element_count(part.shape) > 0) {
+                read_part(piece, part, out.from(part.origin, box.origin));
             }
         }
     }
@@ -195,7 +192,7 @@ Access access_of(const PieceTable& pieces) {
     Access access =
         flat_access(shape, pieces.type().bytes, strided_layout(shape, nesting_strides(pieces), 0));
     access.reader_bytes += adjusted_band_bytes + pieces.decoding_bytes();
-    if (pieces.has_encoded() || pieces.is_grid()) {
+    if (pieces.has_encoded()) {
         access.block = pieces.longest();
         access.seek_bytes = 0;
     } else if (std::ranges::any_of(pieces.forms(), [](const PieceForm& form) {

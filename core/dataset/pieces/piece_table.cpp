@@ -87,23 +87,7 @@ void PieceTable::note_outline(const Piece& piece) {
     most_decoded_ = std::max(most_decoded_, span + form.spare_bytes);
 }
 
-void PieceTable::set_grid(Shape block, std::function<PieceFile(const Shape&)> file_at) {
-    note_outline({.box = whole(block)});
-    longest_ = clamp_to(block, shape_);
-    grid_block_ = std::move(block);
-    grid_file_ = std::move(file_at);
-}
-
-int64_t PieceTable::size() const {
-    return is_grid() ? element_count(grid_shape(shape_, grid_block_)) : std::ssize(records_);
-}
-
 Piece PieceTable::piece(int64_t number) const {
-    if (is_grid()) {
-        const Shape index = unravel(number, grid_shape(shape_, grid_block_));
-        return {.box = {scaled(index, grid_block_), grid_block_},
-                .file = static_cast<size_t>(number)};
-    }
     const Record& record = records_[number];
     const Outline& outline = outlines_[record.outline];
     Shape origin = unravel(record.corner, shape_);
@@ -115,26 +99,9 @@ Piece PieceTable::piece(int64_t number) const {
             .size = record.size};
 }
 
-PieceFile PieceTable::file(size_t number) const {
-    if (is_grid()) {
-        return grid_file_(unravel(static_cast<int64_t>(number), grid_shape(shape_, grid_block_)));
-    }
-    return files_.at(number);
-}
-
 void PieceTable::read_header(const File& file, Piece& piece) const {
-    if (is_grid()) {
-        piece.size = file.size();
-    }
     if (read_header_) {
         read_header_(file, piece);
-    }
-    for (size_t d = 0; d < grid_block_.size(); ++d) {
-        if (piece.box.shape.size() != grid_block_.size() || piece.box.shape[d] < 1 ||
-            piece.box.shape[d] > grid_block_[d]) {
-            damaged("{} holds a block of {}, where blocks are {}", file.name(),
-                    to_text(piece.box.shape), to_text(grid_block_));
-        }
     }
 }
 

@@ -50,7 +50,7 @@ struct PieceForm {
 };
 
 struct PieceFile {
-    // Called whenever a thread turns to this file. In a grid, null means that there is no piece.
+    // Called whenever a thread turns to this file.
     std::function<std::shared_ptr<const File>()> open;
     // A temporary file, such as an inflated copy, whose offsets are not those of the source.
     bool is_copy = false;
@@ -69,8 +69,7 @@ struct Piece {
 };
 
 // For pieces that begin with a header, which is then read only when the piece is. It may change
-// `offset` and `size`, the `form` of an encoded piece, and in a grid `box.shape`. Many threads call
-// it at once.
+// `offset` and `size`, and the `form` of an encoded piece. Many threads call it at once.
 using ReadPieceHeader = std::function<void(const File& file, Piece& piece)>;
 
 // Where pieces overlap, the one that was added last counts. Where there is none, elements are 0.
@@ -83,9 +82,6 @@ public:
     size_t add_file(PieceFile file);
     // Fails past `max_pieces`. One that lies wholly outside the array is left out.
     void add(const Piece& piece);
-    // In place of `add_file` and `add`: a file for each block of a grid, which is never listed. Its
-    // piece has form 0 and is the whole file, unless its header says otherwise.
-    void set_grid(Shape block, std::function<PieceFile(const Shape& index)> file_at);
     void set_header_reader(ReadPieceHeader read) { read_header_ = std::move(read); }
 
     // The rest is for the code in this folder.
@@ -93,13 +89,12 @@ public:
     const Shape& shape() const { return shape_; }
     const ElementType& type() const { return type_; }
     const std::vector<PieceForm>& forms() const { return forms_; }
-    bool is_grid() const { return grid_file_ != nullptr; }
-    int64_t size() const;
-    // As it was added. In a grid, pieces and files are numbered alike, in C order.
+    int64_t size() const { return std::ssize(records_); }
+    // As it was added.
     Piece piece(int64_t number) const;
-    // The position of its first element within the array, in C order. Not for a grid.
+    // The position of its first element within the array, in C order.
     int64_t corner(int64_t number) const { return records_[number].corner; }
-    PieceFile file(size_t number) const;
+    PieceFile file(size_t number) const { return files_.at(number); }
     void read_header(const File& file, Piece& piece) const;
     Shape strides_of(const Piece& piece) const;
     // From its first element to the end of its last, after any decoding.
@@ -137,8 +132,6 @@ private:
     std::vector<Outline> outlines_;
     std::map<std::tuple<size_t, Shape, Shape>, uint32_t> outline_numbers_;
     std::vector<Record> records_;
-    Shape grid_block_;
-    std::function<PieceFile(const Shape&)> grid_file_;
     ReadPieceHeader read_header_;
     Shape longest_;
     int64_t most_decoded_ = 0;

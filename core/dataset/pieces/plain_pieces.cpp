@@ -115,17 +115,14 @@ PlainArray plain_pieces(ArrayInfo info, const std::shared_ptr<const PieceTable>&
                                                                                      Bytes out) {
             std::ranges::fill(out, std::byte{0});
             for (const int64_t number : cells->meeting(box)) {
-                if (const OpenPiece* piece = reader->open(number)) {
-                    lay_piece(*pieces, *reader, *piece, box, out);
-                }
+                lay_piece(*pieces, *reader, reader->open(number), box, out);
             }
         };
     };
     const auto file_of = [pieces, cells](const Shape& point) {
         const std::vector<int64_t> found = cells->meeting({point, Shape(point.size(), 1)});
         PieceOpener opener(*pieces);
-        const OpenPiece* piece = found.empty() ? nullptr : opener.open(found.back());
-        return piece != nullptr ? piece->input->name() : std::string();
+        return found.empty() ? std::string() : opener.open(found.back()).input->name();
     };
     int64_t samples = 1; // that are read for each one that is wanted
     for (const PieceForm& form : pieces->forms()) {

@@ -17,7 +17,7 @@ public:
     PlainPieceReader& operator=(const PlainPieceReader&) = delete;
     ~PlainPieceReader() = default;
 
-    const OpenPiece* open(int64_t number) { return opener_.open(number); }
+    const OpenPiece& open(int64_t number) { return opener_.open(number); }
     // In C order and little-endian, but with the samples in their stored order and no bits masked.
     // Valid until the next call.
     Bytes stored_elements(const OpenPiece& piece, const Box& part);
