@@ -178,7 +178,7 @@ void visit_pixel_ranges(const PieceTable& pieces, Inventory& inventory, const Vi
         const Shape shape = stretch_of(pieces, piece);
         for (int64_t n = 0, count = tile_count(piece.box, shape); n < count; ++n) {
             const Box stretch = nth_tile(piece.box, shape, n);
-            if (!share.form.is_padded && !has_empty_gaps(pieces, reader, piece, stretch)) {
+            if (!has_empty_gaps(pieces, reader, piece, stretch)) {
                 note("the bytes between the rows or the pixels");
             }
             if (!piece.is_in_copy) {

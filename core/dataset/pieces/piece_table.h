@@ -35,8 +35,6 @@ struct PieceForm {
     Shape sample_order;
     // If not 0, only this many low bits of an integer count. The others become 0, or its sign.
     int value_bits = 0;
-    // The bytes between its rows mean nothing. Otherwise a proof fails unless they are zeros.
-    bool is_padded = false;
 
     std::vector<Filter> filters; // in the order of encoding
     int64_t spare_bytes = 0;     // that decoding may yield past the last element
