@@ -99,7 +99,7 @@ void calibrate_signed(Axis& axis, double scale, std::string_view unit) {
 }
 
 void calibrate_from_float(Axis& axis, double scale, std::string_view unit) {
-    calibrate(axis, to_number<double>(fmt::format("{:.7g}", scale)).value_or(0), unit);
+    calibrate(axis, rounded_to_digits(scale, 7), unit);
 }
 
 int64_t channel_count(const ArrayInfo& info) {

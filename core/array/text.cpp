@@ -42,6 +42,15 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& n
                : fmt::format(" (did you mean {}?)", *nearest);
 }
 
+std::optional<double> to_finite(std::string_view text) {
+    const auto number = to_number<double>(text);
+    return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+double rounded_to_digits(double value, int digits) {
+    return to_finite(fmt::format("{:.{}g}", value, digits)).value_or(0);
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     std::ranges::transform(lower, lower.begin(), [](char c) {

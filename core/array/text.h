@@ -34,6 +34,11 @@ template <class T> std::optional<T> to_number(std::string_view text) {
     return value;
 }
 
+// The same, but empty for an infinity or NaN too.
+std::optional<double> to_finite(std::string_view text);
+// To this many significant decimal digits; 0 if that is not finite.
+double rounded_to_digits(double value, int digits);
+
 // A whole number from `least` up to the size limit.
 int64_t parse_count(std::string_view text, int64_t least);
 

@@ -103,8 +103,7 @@ void apply_coordinates(const Coordinates& coordinates, size_t axis, Description&
     const std::string unit = si_unit(units.substr(0, units.find(" since ")));
     if (*step != 1 || !unit.empty()) {
         const int digits = coordinates.is_single_precision ? 6 : 12;
-        calibrate_signed(along, to_number<double>(fmt::format("{:.{}g}", *step, digits)).value_or(0),
-                         unit);
+        calibrate_signed(along, rounded_to_digits(*step, digits), unit);
     }
     along.translation = values[0];
 }

@@ -5,24 +5,16 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 namespace dicer::czi {
 namespace {
 
-std::optional<double> finite_number(std::string_view text) {
-    const auto number = to_number<double>(text);
-    return number && std::isfinite(*number) ? number : std::nullopt;
-}
-
 std::optional<double> number_at(pugi::xml_node node, const char* path) {
-    return finite_number(node.first_element_by_path(path).text().get());
+    return to_finite(node.first_element_by_path(path).text().get());
 }
 
 // Twelve digits leave out the noise that the change of unit brings.
-double in_micrometres(double metres) {
-    return finite_number(fmt::format("{:.12g}", metres * 1e6)).value_or(0);
-}
+double in_micrometres(double metres) { return rounded_to_digits(metres * 1e6, 12); }
 
 // From #RRGGBB or #AARRGGBB.
 std::string colour_of(pugi::xml_node node) {
@@ -65,10 +57,10 @@ SceneFacts scene_of(pugi::xml_node node) {
     const pugi::xml_node visited = node.first_element_by_path("Positions/Position");
     SceneFacts facts{.name = node.attribute("Name").value(),
                      .well = well_of(node.child("Shape").attribute("Name").value()),
-                     .visited = {.x = finite_number(visited.attribute("X").value()),
-                                 .y = finite_number(visited.attribute("Y").value())}};
+                     .visited = {.x = to_finite(visited.attribute("X").value()),
+                                 .y = to_finite(visited.attribute("Y").value())}};
     if (const auto centre = split(node.child_value("CenterPosition"), ','); centre.size() == 2) {
-        facts.centre = {.x = finite_number(centre[0]), .y = finite_number(centre[1])};
+        facts.centre = {.x = to_finite(centre[0]), .y = to_finite(centre[1])};
     }
     return facts;
 }
@@ -85,7 +77,7 @@ void read_steps(pugi::xml_node metadata, pugi::xml_node dimensions, DocumentFact
     facts.steps[time_point] = number_at(dimensions, "T/Positions/Interval/Increment").value_or(0);
     const pugi::xml_node offsets = dimensions.first_element_by_path("T/Positions/List/Offsets");
     for (const std::string& word : split(offsets.text().get(), ' ')) {
-        if (const auto seconds = finite_number(word)) {
+        if (const auto seconds = to_finite(word)) {
             facts.times.push_back(*seconds);
         }
     }

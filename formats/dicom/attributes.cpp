@@ -3,7 +3,6 @@
 #include "core/array/text.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace dicer::dicom {
 
@@ -43,8 +42,8 @@ std::vector<double> numbers_in(std::string_view text) {
     std::vector<double> numbers;
     for (std::string& word : split(text, '\\')) {
         std::ranges::replace(word, ',', '.'); // from a writer that followed its locale
-        const auto number = to_number<double>(word);
-        if (!number || !std::isfinite(*number)) {
+        const auto number = to_finite(word);
+        if (!number) {
             return {};
         }
         numbers.push_back(*number);

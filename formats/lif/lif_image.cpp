@@ -112,10 +112,7 @@ void add_channels(TileLayout& layout, const std::vector<Channel>& channels) {
 }
 
 // The XML has seven digits or so, which a division or a change of unit would bury in noise.
-double rounded(double value) {
-    const double result = to_number<double>(fmt::format("{:.12g}", value)).value_or(0);
-    return std::isfinite(result) ? result : 0;
-}
+double rounded(double value) { return rounded_to_digits(value, 12); }
 
 Axis dimension_axis(const Dimension& dimension) {
     constexpr std::array names{"x",        "y",       "z",          "t",    "emission", "rotation",

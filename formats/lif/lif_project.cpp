@@ -4,7 +4,6 @@
 #include "core/dataset/metadata_tree.h"
 
 #include <algorithm>
-#include <cmath>
 #include <sstream>
 #include <utility>
 
@@ -14,8 +13,7 @@ namespace {
 constexpr size_t longest_path = 1024;
 
 double real_attribute(const pugi::xml_node& node, const char* name) {
-    const double value = to_number<double>(node.attribute(name).value()).value_or(0);
-    return std::isfinite(value) ? value : 0;
+    return to_finite(node.attribute(name).value()).value_or(0);
 }
 
 void read_places(const pugi::xml_node& node, ImageElement& image) {

@@ -30,8 +30,8 @@ Json settings_among(const std::map<std::string, std::string>& settings,
     Json found;
     for (const char* key : keys) {
         if (const auto setting = settings.find(key); setting != settings.end()) {
-            const auto number = to_number<double>(setting->second);
-            found[key] = number && std::isfinite(*number) ? Json(*number) : Json(setting->second);
+            const auto number = to_finite(setting->second);
+            found[key] = number ? Json(*number) : Json(setting->second);
         }
     }
     return found;

@@ -24,7 +24,7 @@ PrivateBlocks private_blocks(const PageTags& first, int64_t page_count) {
 }
 
 void calibrate_computed(Axis& axis, double scale, std::string_view unit) {
-    calibrate(axis, to_number<double>(fmt::format("{:.12g}", scale)).value_or(0), unit);
+    calibrate(axis, rounded_to_digits(scale, 12), unit);
 }
 
 bool ignore_header(TiffStack& stack, std::string_view header) {
