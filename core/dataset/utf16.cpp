@@ -1,6 +1,7 @@
 #include "core/dataset/utf16.h"
 
 #include "core/dataset/header_fields.h"
+#include "core/dataset/json.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -31,6 +32,17 @@ std::string utf8_from_utf16(std::string_view bytes, bool big_endian) {
         }
     }
     return {text.data(), written};
+}
+
+std::string utf8_or_latin1(std::string_view text) {
+    if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }) || is_utf8(text)) {
+        return std::string(text);
+    }
+    std::string wide;
+    for (const char c : text) {
+        wide += {c, '\0'};
+    }
+    return utf8_from_utf16(wide);
 }
 
 } // namespace dicer

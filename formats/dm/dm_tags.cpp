@@ -124,18 +124,6 @@ Json number_list(const Shape& types, const HeaderFields& fields) {
     return list;
 }
 
-// Names are UTF-8 in newer files, and Latin-1 in older ones.
-std::string name_text(std::string_view bytes) {
-    if (std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; }) || is_utf8(bytes)) {
-        return std::string(bytes);
-    }
-    std::string wide;
-    for (const char c : bytes) {
-        wide += {c, '\0'};
-    }
-    return utf8_from_utf16(wide);
-}
-
 // Text has the same type as a list of 16-bit numbers.
 std::optional<std::string> as_text(const HeaderFields& fields) {
     for (size_t at = 0; at < fields.bytes.size(); at += 2) {
@@ -157,7 +145,7 @@ Json tag_value(const Shape& type, const HeaderFields& fields) {
         return number_list(take_struct_fields(words), fields);
     }
     if (type[0] == string_word) {
-        return name_text(fields.bytes);
+        return utf8_or_latin1(fields.bytes);
     }
     if (const auto text = type[1] == uint16_word ? as_text(fields) : std::nullopt) {
         return *text;
@@ -209,7 +197,8 @@ private:
     }
 
     int64_t take_word() {
-        const uint64_t word = tree_.version == 3 ? take_number<uint32_t>() : take_number<uint64_t>();
+        const uint64_t word =
+            tree_.version == 3 ? take_number<uint32_t>() : take_number<uint64_t>();
         if (word > uint64_t{max_array_bytes}) {
             damaged("the number before offset {} is too large", position_);
         }
@@ -233,7 +222,8 @@ private:
             if (kind != group_entry && kind != value_entry) {
                 damaged("there is no tag at offset {}", position_ - 1);
             }
-            const std::string name = name_text(take_bytes(take_number<uint16_t>()));
+            // Names are UTF-8 in newer files, and Latin-1 in older ones.
+            const std::string name = utf8_or_latin1(take_bytes(take_number<uint16_t>()));
             kept_bytes_ += std::ssize(name);
             count_values(1);
             if (tree_.version > 3) {

@@ -38,24 +38,13 @@ bool is_storage_tag(const RawTag& tag) {
     return tag.lists_intervals || std::ranges::count(storage_tags, tag.code) > 0;
 }
 
-std::string utf8_or_latin1(const std::string& text) {
-    if (is_utf8(text)) {
-        return text;
-    }
-    std::string wide;
-    for (const char letter : text) {
-        wide += {letter, '\0'};
-    }
-    return utf8_from_utf16(wide);
-}
-
 Json kept_value(const File& file, const TiffHeader& header, const RawTag& tag) {
     // Of Zeiss's and FEI's electron microscopes, and DigitalMicrograph's units.
     constexpr std::array in_latin1{34118, 34680, 34682, 65003, 65004, 65005, 65012, 65013, 65014};
     Json value = tag_json(file, header, tag);
     if (value.is_string() && std::ranges::count(in_latin1, tag.code) > 0 &&
         value.get_ref<const std::string&>().find('\0') == std::string::npos) {
-        return utf8_or_latin1(value);
+        return utf8_or_latin1(value.get_ref<const std::string&>());
     }
     return value;
 }

@@ -19,7 +19,6 @@ Json other_tags(const PageTags& page);
 Json later_page_tags(const TiffStack& stack, const PageTags& first);
 // As `tag_json`, but in UTF-8 where an instrument is known to write Latin-1.
 Json kept_value(const File& file, const TiffHeader& header, const RawTag& tag);
-std::string utf8_or_latin1(const std::string& text);
 
 // Those of them that say what the values and the positions stand for.
 Json intensity_tags(const Json& tags);

@@ -1,5 +1,6 @@
 // The pixel sizes of FEI, Zeiss, Tescan, TVIPS, Olympus SIS and DigitalMicrograph.
 #include "core/array/text.h"
+#include "core/dataset/utf16.h"
 #include "formats/tiff/dialects/dialects.h"
 #include "formats/tiff/other_tags.h"
 
