@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/array/units.h"
 #include "core/dataset/meaning.h"
+#include "core/dataset/metadata_tree.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,11 +11,6 @@
 
 namespace dicer {
 namespace {
-
-std::string attribute_text(const Json& attributes, const char* name) {
-    const Json& value = member(attributes, name);
-    return value.is_string() ? value.get<std::string>() : "";
-}
 
 // HDF5 can hold JSON only as text. Null if it is none.
 Json nested_json(const Json& value) {
@@ -29,7 +25,7 @@ Json nested_json(const Json& value) {
 char coordinate_role(const std::string& name, const Json& attributes) {
     static const std::map<std::string, char> roles{
         {"lon", 'x'}, {"longitude", 'x'}, {"lat", 'y'}, {"latitude", 'y'}};
-    if (const char stated = axis_role({.name = attribute_text(attributes, "axis")}); stated != 0) {
+    if (const char stated = axis_role({.name = text_at(attributes, "axis")}); stated != 0) {
         return stated;
     }
     const auto usual = roles.find(lower_case(name));
@@ -42,7 +38,7 @@ bool read_axistags(const Json& attributes, ArrayInfo& info) {
     const Json tags = member(nested_json(member(attributes, "axistags")), "axes");
     std::vector<std::string> names;
     for (const Json& tag : tags) {
-        names.push_back(attribute_text(tag, "key"));
+        names.push_back(text_at(tag, "key"));
     }
     if (!tags.is_array() || !name_axes(info.axes, names)) {
         return false;
@@ -50,7 +46,7 @@ bool read_axistags(const Json& attributes, ArrayInfo& info) {
     const Json units = nested_json(member(attributes, "axis_units"));
     for (size_t d = 0; d < info.rank(); ++d) {
         const Json& step = member(tags.at(d), "resolution"); // 0 if it is not known
-        const std::string unit = attribute_text(units, names[d].c_str());
+        const std::string unit = text_at(units, names[d].c_str());
         if (step.is_number() && (step != 1 || !unit.empty()) && axis_role(info.axes[d]) != 'c') {
             calibrate(info.axes[d], step, unit);
         }
@@ -99,7 +95,7 @@ void apply_coordinates(const Coordinates& coordinates, size_t axis, Description&
         return;
     }
     // A time is counted from a date, as in "hours since 2020-01-01".
-    const std::string units = attribute_text(coordinates.attributes, "units");
+    const std::string units = text_at(coordinates.attributes, "units");
     const std::string unit = si_unit(units.substr(0, units.find(" since ")));
     if (*step != 1 || !unit.empty()) {
         const int digits = coordinates.is_single_precision ? 6 : 12;
@@ -111,7 +107,7 @@ void apply_coordinates(const Coordinates& coordinates, size_t axis, Description&
 std::vector<std::string> auxiliary_names(const Json& attributes) {
     std::vector<std::string> names;
     for (const char* key : {"coordinates", "bounds", "climatology", "grid_mapping"}) {
-        const std::vector<std::string> words = split(attribute_text(attributes, key), ' ');
+        const std::vector<std::string> words = split(text_at(attributes, key), ' ');
         names.insert(names.end(), words.begin(), words.end());
     }
     std::erase(names, "");

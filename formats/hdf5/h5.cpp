@@ -1,10 +1,10 @@
 #include "formats/hdf5/h5.h"
 #include "core/array/text.h"
 #include "core/array/value.h"
+#include "core/dataset/metadata_tree.h"
 #include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_type.h"
-#include <cmath>
 
 namespace dicer::hdf5 {
 namespace {
@@ -158,8 +158,7 @@ Json h5_attributes(hid_t object) {
                          : Json(h5_strings(object, name.c_str()));
         } else if (kind == H5T_FLOAT) {
             for (const double value : h5_numbers(object, name.c_str())) {
-                values.push_back(std::isfinite(value) ? Json(value)
-                                                      : Json(fmt::format("{}", value)));
+                values.push_back(real_json(value));
             }
         } else if (kind == H5T_INTEGER && H5Tget_sign(attribute.type) == H5T_SGN_NONE) {
             std::vector<uint64_t> integers(attribute.count);
