@@ -9,26 +9,17 @@
 namespace dicer {
 namespace {
 
-constexpr size_t header_bytes = 16;
-constexpr unsigned byte_shuffled = 0x01;
-constexpr unsigned stored_raw = 0x02;
-constexpr unsigned bit_shuffled = 0x04;
-constexpr unsigned not_split = 0x10;
-constexpr unsigned lz4_format = 1U << 5U;
-constexpr unsigned zstd_format = 4U << 5U;
-
 void put32(Bytes out, size_t at, size_t value) {
     store(&out[at], static_cast<std::uint32_t>(value));
 }
 
 void write_header(const BloscFrame& frame, unsigned flags, size_t size, Bytes out) {
-    out[0] = std::byte{2}; // the frame's format
-    out[1] = std::byte{1}; // the compressor's
-    out[2] = static_cast<std::byte>(flags);
-    out[3] = static_cast<std::byte>(frame.typesize);
-    put32(out, 4, frame.size);
-    put32(out, 8, frame.block_bytes);
-    put32(out, 12, size);
+    const BloscHeader header{.flags = flags,
+                             .typesize = frame.typesize,
+                             .chunk_bytes = frame.size,
+                             .block_bytes = frame.block_bytes,
+                             .frame_bytes = size};
+    header.write(out);
 }
 
 size_t block_count(const BloscFrame& frame) {
@@ -37,16 +28,28 @@ size_t block_count(const BloscFrame& frame) {
 
 } // namespace
 
+void BloscHeader::write(Bytes out) const {
+    out[0] = std::byte{2}; // the frame's format
+    out[1] = std::byte{1}; // the compressor's
+    out[2] = static_cast<std::byte>(flags);
+    out[3] = static_cast<std::byte>(typesize);
+    put32(out, chunk_bytes_at, chunk_bytes);
+    put32(out, block_bytes_at, block_bytes);
+    put32(out, frame_bytes_at, frame_bytes);
+}
+
 BloscFrame::BloscFrame(const Codec& codec, int64_t element_bytes, size_t chunk_bytes,
                        size_t most_block_bytes)
     : size(chunk_bytes), typesize(static_cast<size_t>(blosc_typesize(element_bytes))),
       block_bytes(std::min(size, most_block_bytes - most_block_bytes % (8 * typesize))),
-      flags(codec.compression == Compression::blosc_zstd ? zstd_format : lz4_format) {
+      flags(codec.compression == Compression::blosc_zstd ? BloscHeader::zstd_format
+                                                         : BloscHeader::lz4_format) {
     // Readers ignore the flag, and take one split, outside these bounds and in a short last block.
     const bool is_split =
         codec.shuffle != Shuffle::none && typesize <= 16 && block_bytes / typesize >= 128;
-    flags |= (is_split ? 0 : not_split) | (codec.shuffle == Shuffle::byte ? byte_shuffled : 0) |
-             (codec.shuffle == Shuffle::bit ? bit_shuffled : 0);
+    flags |= (is_split ? 0 : BloscHeader::not_split) |
+             (codec.shuffle == Shuffle::byte ? BloscHeader::byte_shuffled : 0) |
+             (codec.shuffle == Shuffle::bit ? BloscHeader::bit_shuffled : 0);
     for (size_t at = 0; at < size; at += splits.back().bytes) {
         const bool in_whole_block = at < size - size % block_bytes;
         splits.push_back({at, !in_whole_block ? size - at
@@ -56,20 +59,20 @@ BloscFrame::BloscFrame(const Codec& codec, int64_t element_bytes, size_t chunk_b
 }
 
 size_t BloscFrame::overhead() const {
-    return header_bytes + 4 * (block_count(*this) + splits.size());
+    return BloscHeader::bytes + 4 * (block_count(*this) + splits.size());
 }
 
 size_t BloscFrame::write(const std::function<size_t(size_t split, Bytes room)>& put,
                          Bytes out) const {
-    out = out.first(header_bytes + size);
-    size_t end = header_bytes + 4 * block_count(*this);
+    out = out.first(BloscHeader::bytes + size);
+    size_t end = BloscHeader::bytes + 4 * block_count(*this);
     for (size_t n = 0; n < splits.size(); ++n) {
         const size_t written = end + 4 < out.size() ? put(n, out.subspan(end + 4)) : 0;
         if (written == 0) {
             return 0;
         }
         if (splits[n].offset % block_bytes == 0) {
-            put32(out, header_bytes + 4 * (splits[n].offset / block_bytes), end);
+            put32(out, BloscHeader::bytes + 4 * (splits[n].offset / block_bytes), end);
         }
         put32(out, end, written);
         end += 4 + written;
@@ -79,9 +82,9 @@ size_t BloscFrame::write(const std::function<size_t(size_t split, Bytes room)>& 
 }
 
 size_t BloscFrame::write_raw(ConstBytes chunk, Bytes out) const {
-    write_header(*this, flags | stored_raw, header_bytes + size, out);
-    std::ranges::copy(chunk, out.subspan(header_bytes).begin());
-    return header_bytes + size;
+    write_header(*this, flags | BloscHeader::stored_raw, BloscHeader::bytes + size, out);
+    std::ranges::copy(chunk, out.subspan(BloscHeader::bytes).begin());
+    return BloscHeader::bytes + size;
 }
 
 BloscWriter::BloscWriter(const Codec& codec, int64_t element_bytes)

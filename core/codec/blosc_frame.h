@@ -15,6 +15,30 @@ constexpr int64_t blosc_typesize(int64_t element_bytes) {
     return element_bytes <= 255 ? element_bytes : 1;
 }
 
+// What every frame begins with.
+struct BloscHeader {
+    static constexpr size_t bytes = 16;
+    static constexpr size_t chunk_bytes_at = 4;
+    static constexpr size_t block_bytes_at = 8;
+    static constexpr size_t frame_bytes_at = 12;
+
+    static constexpr unsigned byte_shuffled = 0x01;
+    static constexpr unsigned stored_raw = 0x02;
+    static constexpr unsigned bit_shuffled = 0x04;
+    static constexpr unsigned not_split = 0x10;
+    static constexpr unsigned lz4_format = 1U << 5U;
+    static constexpr unsigned zlib_format = 3U << 5U;
+    static constexpr unsigned zstd_format = 4U << 5U;
+
+    void write(Bytes out) const;
+
+    unsigned flags = 0;
+    size_t typesize = 0;
+    size_t chunk_bytes = 0;
+    size_t block_bytes = 0;
+    size_t frame_bytes = 0;
+};
+
 // How a chunk is cut: into blocks, which are shuffled, and those into splits, which are compressed.
 struct BloscFrame {
     struct Split {

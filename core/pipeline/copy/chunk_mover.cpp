@@ -2,6 +2,7 @@
 
 #include "core/array/error.h"
 #include "core/array/scalars.h"
+#include "core/codec/blosc_frame.h"
 #include "core/codec/checksum.h"
 #include "core/codec/encode.h"
 #include "core/layout/view.h"
@@ -15,9 +16,8 @@
 namespace dicer {
 namespace {
 
-constexpr size_t blosc_own_header_bytes = 16;
 // With the start of the only block, and the size of its only split.
-constexpr size_t one_block_header_bytes = blosc_own_header_bytes + 8;
+constexpr size_t one_block_header_bytes = BloscHeader::bytes + 8;
 constexpr size_t checksum_bytes = 4;
 // What is encoded here is rare, and was found incompressible or is all fill.
 constexpr int quickest_level = 1;
@@ -192,13 +192,13 @@ void ChunkMover::check_framing(ConstBytes body) const {
     if (compressor == kept_filters_.end()) {
         held = body.size();
     } else if (kept_filters_.back().kind == Filter::blosc) {
-        constexpr size_t size_at = 4;
-        constexpr size_t frame_size_at = 12;
-        if (body.size() < blosc_own_header_bytes ||
-            load<uint32_t>(&body[frame_size_at]) != body.size()) {
+        if (body.size() < BloscHeader::bytes ||
+            load<uint32_t>(&body[BloscHeader::frame_bytes_at]) != body.size()) {
             damaged("its Blosc data is corrupt");
         }
-        held = compressor + 1 == kept_filters_.end() ? load<uint32_t>(&body[size_at]) : needed;
+        held = compressor + 1 == kept_filters_.end()
+                   ? load<uint32_t>(&body[BloscHeader::chunk_bytes_at])
+                   : needed;
     } else if (kept_filters_.back().kind == Filter::zstd) {
         const size_t size = ZSTD_findFrameCompressedSize(body.data(), body.size());
         if (ZSTD_isError(size) != 0) {
@@ -216,11 +216,6 @@ void ChunkMover::check_framing(ConstBytes body) const {
 }
 
 void ChunkMover::write_blosc_header(Bytes frame) {
-    constexpr unsigned format_version = 2;
-    constexpr unsigned codec_version = 1;
-    constexpr unsigned shuffled_and_unsplit = 0x01 | 0x10;
-    constexpr unsigned zlib_flags = 3 << 5;
-    constexpr unsigned zstd_flags = 4 << 5;
     const Filter& compressor = kept_filters_.back();
     const Bytes body = frame.subspan(header_bytes_);
     const int64_t size = copy_.from.chunk_bytes();
@@ -228,17 +223,16 @@ void ChunkMover::write_blosc_header(Bytes frame) {
     if (std::ssize(body) == size) {
         std::ranges::copy(decoder_.decode_exactly({&compressor, 1}, body, size), body.begin());
     }
-    const unsigned flags =
-        shuffled_and_unsplit | (compressor.kind == Filter::zlib ? zlib_flags : zstd_flags);
-    const auto typesize = static_cast<unsigned>(copy_.to.steps[0].filter.width);
-    const std::array<uint32_t, one_block_header_bytes / 4> words{
-        format_version | codec_version << 8U | flags << 16U | typesize << 24U,
-        static_cast<uint32_t>(size),
-        static_cast<uint32_t>(size),
-        static_cast<uint32_t>(frame.size()),
-        blosc_own_header_bytes + 4,
-        static_cast<uint32_t>(body.size())};
-    std::ranges::copy(std::as_bytes(std::span(words)), frame.begin());
+    const unsigned format =
+        compressor.kind == Filter::zlib ? BloscHeader::zlib_format : BloscHeader::zstd_format;
+    const BloscHeader header{.flags = BloscHeader::byte_shuffled | BloscHeader::not_split | format,
+                             .typesize = static_cast<size_t>(copy_.to.steps[0].filter.width),
+                             .chunk_bytes = static_cast<size_t>(size),
+                             .block_bytes = static_cast<size_t>(size),
+                             .frame_bytes = frame.size()};
+    header.write(frame);
+    store(&frame[BloscHeader::bytes], static_cast<uint32_t>(BloscHeader::bytes + 4));
+    store(&frame[BloscHeader::bytes + 4], static_cast<uint32_t>(body.size()));
 }
 
 } // namespace dicer
