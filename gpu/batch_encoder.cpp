@@ -116,7 +116,7 @@ size_t BatchEncoder::assemble(const Framing& framing, const FrameBatch& frames,
         }
         const ConstBytes input = downloaded.subspan(own[0].target, own[0].bytes);
         if (delivery.form == Delivery::Form::incompressible) {
-            std::ranges::copy(input, room.begin());
+            copy_bytes(input, room);
             return input.size();
         }
         return framing.blosc ? put_blosc_split(libzstd_, input, {}, room)

@@ -83,7 +83,7 @@ const std::byte* ElementLane::resident(ConstBytes storage) {
         resident_.memory = queue.gpu().device_memory(std::ssize(storage));
         for (int64_t at = 0; at < std::ssize(storage); at += MiB) {
             const Bytes part = queue.pinned(std::min(MiB, std::ssize(storage) - at));
-            std::ranges::copy(storage.subspan(at, part.size()), part.begin());
+            copy_bytes(storage.subspan(at, part.size()), part);
             queue.stream().copy(resident_.memory.get() + at, part.data(), std::ssize(part));
             queue.finish();
         }

@@ -53,7 +53,7 @@ std::byte* Queue::filled(int value, int64_t bytes) {
 
 std::byte* Queue::upload_bytes(ConstBytes bytes) {
     const Bytes host = pinned(std::ssize(bytes));
-    std::ranges::copy(bytes, host.begin());
+    copy_bytes(bytes, host);
     std::byte* memory = device(std::ssize(bytes));
     stream_->copy(memory, host.data(), std::ssize(bytes));
     return memory;

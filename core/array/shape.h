@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -12,6 +13,11 @@ using std::int64_t;
 using std::size_t;
 using Bytes = std::span<std::byte>;
 using ConstBytes = std::span<const std::byte>;
+
+// To the start of `to`, which is long enough. GCC 12's std::ranges::copy moves a span byte by byte.
+inline void copy_bytes(ConstBytes from, Bytes to) {
+    std::copy(from.begin(), from.end(), to.begin());
+}
 
 // One number per axis, outermost first: extents, coordinates or strides.
 using Shape = std::vector<int64_t>;

@@ -83,7 +83,7 @@ size_t BloscFrame::write(const std::function<size_t(size_t split, Bytes room)>& 
 
 size_t BloscFrame::write_raw(ConstBytes chunk, Bytes out) const {
     write_header(*this, flags | BloscHeader::stored_raw, BloscHeader::bytes + size, out);
-    std::ranges::copy(chunk, out.subspan(BloscHeader::bytes).begin());
+    copy_bytes(chunk, out.subspan(BloscHeader::bytes));
     return BloscHeader::bytes + size;
 }
 
@@ -119,7 +119,7 @@ size_t put_blosc_split(const Compress& compress, ConstBytes plain, const zstd::D
     if (packed > 0 || room.size() < plain.size()) {
         return packed;
     }
-    std::ranges::copy(plain, room.begin());
+    copy_bytes(plain, room);
     return plain.size();
 }
 

@@ -35,7 +35,7 @@ size_t unlz4_blocks(Framing in, Bytes out) {
     for (size_t at = 0; at < out.size(); at += block) {
         const Bytes part = out.subspan(at, std::min(block, out.size() - at));
         if (const ConstBytes stored = in.take(in.big32()); stored.size() == part.size()) {
-            std::ranges::copy(stored, part.begin());
+            copy_bytes(stored, part);
         } else {
             unlz4(stored, part);
         }
@@ -68,7 +68,7 @@ size_t Decoder::unbitshuffle(const Filter& filter, ConstBytes in, Bytes out) {
         unshuffle_bits(planes, width, scratch, out.subspan(at));
         at += size;
     }
-    std::ranges::copy(frame.take(out.size() - at), out.subspan(at).begin());
+    copy_bytes(frame.take(out.size() - at), out.subspan(at));
     return out.size();
 }
 

@@ -112,7 +112,7 @@ ConstBytes Encoder::prefiltered(ConstBytes chunk) {
 size_t Encoder::compress_whole(ConstBytes chunk, const zstd::Distances& distances, Bytes out) {
     if (!compress_) {
         if (chunk.data() != out.data()) {
-            std::ranges::copy(chunk, out.begin());
+            copy_bytes(chunk, out);
         }
         return chunk.size();
     }

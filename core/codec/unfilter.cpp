@@ -83,7 +83,7 @@ size_t unshuffle(ConstBytes in, size_t width, Bytes out) {
             out[i * width + plane] = in[plane * count + i];
         }
     }
-    std::ranges::copy(in.subspan(count * width), out.subspan(count * width).begin());
+    copy_bytes(in.subspan(count * width), out.subspan(count * width));
     return in.size();
 }
 

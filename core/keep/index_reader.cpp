@@ -37,7 +37,7 @@ ConstBytes ByteCursor::next(int64_t most) {
 void ByteCursor::fill(Bytes out) {
     while (!out.empty()) {
         const ConstBytes taken = next(std::ssize(out));
-        std::ranges::copy(taken, out.begin());
+        copy_bytes(taken, out);
         out = out.subspan(taken.size());
     }
 }

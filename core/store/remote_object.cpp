@@ -75,8 +75,7 @@ private:
             const bool holds = page.first <= offset &&
                                offset + std::ssize(out) <= page.first + std::ssize(page.second);
             if (holds) {
-                std::ranges::copy(bytes_of(page.second).subspan(offset - page.first, out.size()),
-                                  out.begin());
+                copy_bytes(bytes_of(page.second).subspan(offset - page.first, out.size()), out);
             }
             return holds;
         };
@@ -106,7 +105,7 @@ private:
                     request.name +
                     ": cannot read: the server sends more than the range that was asked for");
             }
-            std::ranges::copy(bytes, out.subspan(at).begin());
+            copy_bytes(bytes, out.subspan(at));
         };
         HttpResponse response = send_(request);
         if (response.succeeded() && response.headers["etag"] != version_) {

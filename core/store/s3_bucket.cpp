@@ -13,7 +13,7 @@ namespace {
 StoredObject text_body(std::string text) {
     const int64_t size = std::ssize(text);
     return {size, [text = std::move(text)](int64_t offset, Bytes out) {
-                std::ranges::copy(bytes_of(text).subspan(offset, out.size()), out.begin());
+                copy_bytes(bytes_of(text).subspan(offset, out.size()), out);
             }};
 }
 

@@ -45,7 +45,7 @@ Bytes undo_lz4_blocks(ConstBytes in, Bytes room) {
         if (stored.size() != block.size()) {
             unlz4(stored, block);
         } else { // it would not shrink
-            std::ranges::copy(stored, block.begin());
+            copy_bytes(stored, block);
         }
         at += 4 + stored.size();
         rest = rest.subspan(block.size());
@@ -80,7 +80,7 @@ Bytes PlainDecoder::undo_bitshuffle(const Filter& filter, ConstBytes in, Bytes r
         at += stored.size() + (is_framed ? 4 : 0);
         rest = rest.subspan(size);
     }
-    std::ranges::copy(field_at(in, at, rest.size()), rest.begin());
+    copy_bytes(field_at(in, at, rest.size()), rest);
     return out;
 }
 

@@ -6,6 +6,9 @@
 #include "core/codec/zstd/fse.h"
 #include "core/codec/zstd/headers.h"
 
+#include <algorithm>
+#include <array>
+
 namespace dicer::zstd {
 
 inline constexpr uint32_t word_bytes = 4;
@@ -86,8 +89,7 @@ private:
     // could predict.
     static constexpr uint32_t class_count = 42;
     DICER_HOST_DEVICE static uint32_t class_of(uint32_t bytes) {
-        const uint32_t by_top_bit = 25 + top_bit(bytes | 1U);
-        return bytes < 128 ? bytes / word_bytes : by_top_bit;
+        return std::min(bytes / word_bytes, 25 + top_bit(bytes | 128U));
     }
     DICER_HOST_DEVICE static uint32_t shortest_in_class(uint32_t number) {
         return number < 32 ? number * word_bytes : 1U << (number - 25);

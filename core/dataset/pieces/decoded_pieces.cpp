@@ -30,7 +30,7 @@ DecodedPieces::Held DecodedPieces::get(int64_t number, const std::function<Const
         const ConstBytes decoded = decode();
         slot->held.reset();
         slot->bytes = slot->buffer.reserve(std::ssize(decoded)).first(decoded.size());
-        std::ranges::copy(decoded, slot->bytes.begin());
+        copy_bytes(decoded, slot->bytes);
         slot->held = number;
     }
     return {.owner = slot, .bytes = slot->bytes};

@@ -40,8 +40,7 @@ struct PieceForm {
     int64_t spare_bytes = 0;     // that decoding may yield past the last element
 
     DecodePiece decode;        // in place of `filters`
-    DecodePiece plain_decode;  // `verify`'s own, where `decode` moves bits without a library
-    int64_t decoder_bytes = 0; // the most that they hold, beside `stored` and `out`
+    int64_t decoder_bytes = 0; // the most that it holds, beside `stored` and `out`
     bool only_packs = false;   // `decode` undoes no compression, so --keep rest stores the bytes
 
     bool is_encoded() const { return !filters.empty() || decode != nullptr; }

@@ -77,8 +77,7 @@ void PlainPieceReader::read_bytes(int64_t offset, Bytes out) {
         current_->input->read_at(current_->offset + offset, out);
         return;
     }
-    const ConstBytes all =
-        opener_.decoded(*current_, decoder_, form.plain_decode ? form.plain_decode : form.decode);
+    const ConstBytes all = opener_.decoded(*current_, decoder_, form.decode);
     std::memcpy(out.data(), &all[offset], out.size());
 }
 

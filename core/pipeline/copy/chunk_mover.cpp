@@ -176,7 +176,7 @@ Bytes ChunkMover::encoded(ConstBytes elements, Bytes room) {
     }
     const Bytes body = room_for(elements.size(), room);
     if (elements.data() != body.data()) {
-        std::ranges::copy(elements, body.begin());
+        copy_bytes(elements, body);
     }
     return body;
 }
@@ -221,7 +221,7 @@ void ChunkMover::write_blosc_header(Bytes frame) {
     const int64_t size = copy_.from.chunk_bytes();
     // Blosc takes a split of just its contents' size for uncompressed.
     if (std::ssize(body) == size) {
-        std::ranges::copy(decoder_.decode_exactly({&compressor, 1}, body, size), body.begin());
+        copy_bytes(decoder_.decode_exactly({&compressor, 1}, body, size), body);
     }
     const unsigned format =
         compressor.kind == Filter::zlib ? BloscHeader::zlib_format : BloscHeader::zstd_format;
