@@ -19,8 +19,8 @@ int64_t chunk_mover_bytes(const LevelCopy& copy);
 // them. For one thread.
 class ChunkMover {
 public:
-    // `copy` outlives it. Unless `skips_fill`, a chunk of fill stands in for an absent one, if dicer
-    // can encode one.
+    // `copy` outlives it. Unless `skips_fill`, a chunk of fill stands in for an absent one, if
+    // dicer can encode one.
     ChunkMover(const LevelCopy& copy, FindChunk find, bool skips_fill);
 
     // The chunk lies at the start of `room`, which has `moved_chunk_bound` bytes. Returns its size,
