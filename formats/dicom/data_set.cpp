@@ -234,7 +234,8 @@ private:
 
     // Moves past the value. With no `into`, or for a tag that is not known, nothing is kept.
     void take_value(const Element& element, Attributes* into, int depth) {
-        const auto* known = std::ranges::lower_bound(known_tags, element.tag, {}, &KnownTag::number);
+        const auto* known =
+            std::ranges::lower_bound(known_tags, element.tag, {}, &KnownTag::number);
         if (known == known_tags.end() || known->number != element.tag) {
             into = nullptr;
         }

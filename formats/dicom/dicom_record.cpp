@@ -13,10 +13,18 @@ namespace {
 
 // Only numbers and the standard's codes pass, so a name that was put in the wrong tag does not.
 Json tag_json(const KnownTag& tag, std::string_view text) {
-    static const std::set<std::string_view> codes{
-        "MONOCHROME1", "MONOCHROME2", "PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT",
-        "YBR_RCT", "CR", "CT", "DX", "ES", "GM", "IO", "IVOCT", "IVUS", "MG", "MR", "NM", "OCT", "OP",
-        "OPT", "OT", "PT", "PX", "RF", "RG", "RTDOSE", "RTIMAGE", "SC", "SEG", "SM", "US", "XA", "XC"};
+    static const std::set<std::string_view> codes{"MONOCHROME1", "MONOCHROME2", "PALETTE COLOR",
+                                                  "RGB",         "YBR_FULL",    "YBR_FULL_422",
+                                                  "YBR_ICT",     "YBR_RCT",     "CR",
+                                                  "CT",          "DX",          "ES",
+                                                  "GM",          "IO",          "IVOCT",
+                                                  "IVUS",        "MG",          "MR",
+                                                  "NM",          "OCT",         "OP",
+                                                  "OPT",         "OT",          "PT",
+                                                  "PX",          "RF",          "RG",
+                                                  "RTDOSE",      "RTIMAGE",     "SC",
+                                                  "SEG",         "SM",          "US",
+                                                  "XA",          "XC"};
     if (tag.vr == "CS") {
         return codes.contains(text) ? Json(text) : Json();
     }

@@ -6,7 +6,8 @@
 
 namespace dicer::dicom {
 
-// `dicom` has the kept tags that all frames share, and `dicom_frames` a list for each of the others.
+// `dicom` has the kept tags that all frames share, and `dicom_frames` a list for each of the
+// others.
 void keep_tags(Description& description, const std::vector<Frame>& frames);
 
 // As the record would have it; null if it would not.

@@ -20,7 +20,8 @@ Confidence probe_dicom(const Probe& probe) {
     if (!has_dicom_mark(probe.head)) {
         return starts_with_elements(probe.head) ? Confidence::likely : Confidence::none;
     }
-    // The preamble may hold the header of another format. That has it only for an --array of its own.
+    // The preamble may hold the header of another format. That has it only for an --array of its
+    // own.
     const bool is_own_name =
         probe.array.empty() || probe.array == "all" || to_number<size_t>(probe.array);
     return is_own_name ? Confidence::declared : Confidence::likely;
@@ -31,8 +32,8 @@ Dataset dataset_of(const DicomImage& image, const Resources& resources) {
 }
 
 Container open_dicom(const Path& path, const OpenOptions& options, const Resources& resources) {
-    const Series series{
-        std::make_shared<const DataSet>(read_data_set(open_input_file(path), resources.spill_folder))};
+    const Series series{std::make_shared<const DataSet>(
+        read_data_set(open_input_file(path), resources.spill_folder))};
     const DataSet& set = *series[0];
     if (set.is_directory) {
         fail("{} only lists DICOM files; give the folder that holds it", set.name);
@@ -55,9 +56,9 @@ std::string series_title(const Series& series) {
     const Frame first{.set = series[0].get()};
     const Json modality = kept_value(first, "Modality");
     const Json number = kept_value(first, "SeriesNumber");
-    return std::string(trimmed(fmt::format("{} series {}",
-                                           modality.is_null() ? "" : modality.get<std::string>(),
-                                           number.is_null() ? "" : number.dump())));
+    return std::string(
+        trimmed(fmt::format("{} series {}", modality.is_null() ? "" : modality.get<std::string>(),
+                            number.is_null() ? "" : number.dump())));
 }
 
 // The arrays of a folder.
@@ -74,8 +75,8 @@ struct SeriesFolder {
     DicomImage image(size_t number) const {
         const std::string id = id_of(number);
         return read_dicom_image(found.series[number],
-                                id.empty() ? name : fmt::format("array {} of {}", id, name), lenient,
-                                resources.spill_folder);
+                                id.empty() ? name : fmt::format("array {} of {}", id, name),
+                                lenient, resources.spill_folder);
     }
 
     std::optional<Dataset> open(const std::string& id, size_t level) const {
@@ -135,9 +136,8 @@ Container open_dicom_files(const std::string& name, const std::vector<std::strin
                                                           .lenient = options.lenient,
                                                           .resources = resources});
     const std::vector<Series>& all = folder->found.series;
-    Container container{.name = name,
-                        .format = "dicom",
-                        .needs_choice = all.size() > 1 && options.array.empty()};
+    Container container{
+        .name = name, .format = "dicom", .needs_choice = all.size() > 1 && options.array.empty()};
     for (const Doubt& doubt : folder->found.doubts) {
         tolerate(doubt, options.lenient, container);
     }

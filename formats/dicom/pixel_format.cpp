@@ -53,7 +53,8 @@ std::string_view unread_syntax_name(std::string_view ending) {
 
 const TransferSyntax& encapsulated_syntax(const DataSet& set) {
     const std::string_view uid = set.attributes.text("TransferSyntaxUID");
-    const std::string_view ending = uid.starts_with(syntax_root) ? uid.substr(syntax_root.size()) : uid;
+    const std::string_view ending =
+        uid.starts_with(syntax_root) ? uid.substr(syntax_root.size()) : uid;
     const auto* found = std::ranges::find(transfer_syntaxes, ending, &TransferSyntax::ending);
     if (found != transfer_syntaxes.end()) {
         return *found;
@@ -90,7 +91,8 @@ void read_bits(const DataSet& set, PixelFormat& format) {
     if (count_in(set, "PixelRepresentation", 0) == 1) {
         format.kind = Kind::signed_integer;
     }
-    if (const int stored = count_in(set, "BitsStored", allocated); stored > 0 && stored < allocated) {
+    if (const int stored = count_in(set, "BitsStored", allocated);
+        stored > 0 && stored < allocated) {
         format.bits_stored = stored;
         const int top = count_in(set, "HighBit", stored - 1) + 1;
         const bool is_whole_container =
@@ -142,9 +144,9 @@ PixelFormat pixel_format_of(const DataSet& set) {
         format.is_lossy = syntax.is_lossy;
     }
     // GE's own syntax has big-endian pixels behind little-endian elements.
-    format.big_endian = !format.is_encapsulated &&
-                        (set.big_endian ||
-                         set.attributes.text("TransferSyntaxUID") == "1.2.840.113619.5.2");
+    format.big_endian =
+        !format.is_encapsulated &&
+        (set.big_endian || set.attributes.text("TransferSyntaxUID") == "1.2.840.113619.5.2");
     format.rows = count_in(set, "Rows");
     format.columns = count_in(set, "Columns");
     format.samples = count_in(set, "SamplesPerPixel", 1);

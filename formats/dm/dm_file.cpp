@@ -78,8 +78,9 @@ PiecedFile read_dm_file(const std::shared_ptr<const File>& file) {
                     return read_dm_image(document->file, document->tree, *document->images[index]);
                 });
             },
-        .account = [document](const std::vector<size_t>& /*indices*/, ByteLedger& ledger,
-                              Inventory& inventory) { account_for_tags(*document, ledger, inventory); },
+        .account =
+            [document](const std::vector<size_t>& /*indices*/, ByteLedger& ledger,
+                       Inventory& inventory) { account_for_tags(*document, ledger, inventory); },
         .held_bytes = 2 * document->tree.held_bytes};
     keep_metadata(pieced.common, tags_key, document->tree.root);
     for (const Json* image : document->images) {

@@ -127,12 +127,14 @@ std::array<double, 3> shift_in_voxels(const pugi::xml_document& xml, const std::
     std::array<double, 3> shift{};
     for (const pugi::xml_node view :
          xml.first_element_by_path("SpimData/ViewRegistrations").children("ViewRegistration")) {
-        if (to_number<size_t>(view.attribute("setup").value()) != to_number<size_t>(setup.substr(1)) ||
+        if (to_number<size_t>(view.attribute("setup").value()) !=
+                to_number<size_t>(setup.substr(1)) ||
             to_number<size_t>(view.attribute("timepoint").value()) !=
                 to_number<size_t>(time.substr(1))) {
             continue;
         }
-        // The first step is applied last, so each takes the shift so far into its own input's units.
+        // The first step is applied last, so each takes the shift so far into its own input's
+        // units.
         for (const pugi::xml_node step : view.children("ViewTransform")) {
             std::istringstream text(step.child_value("affine"));
             const std::vector<double> terms{std::istream_iterator<double>(text), {}};

@@ -2,13 +2,13 @@
 
 #include "core/array/text.h"
 #include "core/codec/codec.h"
+#include "core/dataset/axis_conventions.h"
 #include "core/dataset/leniency.h"
 #include "core/dataset/record.h"
 #include "core/system/resources.h"
 #include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_links.h"
-#include "core/dataset/axis_conventions.h"
 
 #include <algorithm>
 #include <set>

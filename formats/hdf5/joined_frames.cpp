@@ -16,7 +16,8 @@ public:
     void read(const Box& box, const View& out) override {
         const Shape& starts = parts_->starts;
         for (Box run = box; run.origin[0] < box.end(0); run.origin[0] += run.shape[0]) {
-            const size_t part = std::ranges::upper_bound(starts, run.origin[0]) - starts.begin() - 1;
+            const size_t part =
+                std::ranges::upper_bound(starts, run.origin[0]) - starts.begin() - 1;
             if (!reader_ || part != part_) {
                 reader_.reset();
                 source_ = parts_->open(part).source();
@@ -100,8 +101,10 @@ Dataset joined_frames(Description description, const FrameParts& given) {
             });
         }
     };
-    return {
-        .description = std::move(description), .source = source, .plain = plain, .storage = storage};
+    return {.description = std::move(description),
+            .source = source,
+            .plain = plain,
+            .storage = storage};
 }
 
 } // namespace dicer::hdf5

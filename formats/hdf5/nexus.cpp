@@ -1,7 +1,7 @@
 #include "core/array/text.h"
 #include "core/array/units.h"
-#include "formats/hdf5/hdf5_conventions.h"
 #include "core/dataset/axis_conventions.h"
+#include "formats/hdf5/hdf5_conventions.h"
 
 #include <algorithm>
 #include <map>

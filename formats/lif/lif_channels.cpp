@@ -51,12 +51,11 @@ void add_detectors(Names& names, const pugi::xml_node& setting, const pugi::xml_
         }
         const pugi::xml_node bands =
             (setting.child("Spectro").empty() ? main : setting).child("Spectro");
-        const std::string dye =
-            bands
-                .find_child_by_attribute("MultiBand", "Channel",
-                                         detector.attribute("Channel").value())
-                .attribute("DyeName")
-                .value();
+        const std::string dye = bands
+                                    .find_child_by_attribute("MultiBand", "Channel",
+                                                             detector.attribute("Channel").value())
+                                    .attribute("DyeName")
+                                    .value();
         names.push_back(dye.empty() ? detector.attribute("Name").value() : dye);
     }
 }

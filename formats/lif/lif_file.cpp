@@ -100,8 +100,9 @@ void note_photon_lists(LifDocument& document, bool has_images) {
     if (found == others.end()) {
         return;
     }
-    const std::string text = fmt::format(
-        "'{}' is raw FLIM or FCS data, which dicer does not read; export it from LAS X", found->path);
+    const std::string text =
+        fmt::format("'{}' is raw FLIM or FCS data, which dicer does not read; export it from LAS X",
+                    found->path);
     if (!has_images) {
         fail("{}", text);
     }

@@ -57,7 +57,8 @@ bool BlockFile::open(const std::string& key) {
 
 Bytes BlockFile::elements() {
     const int64_t size = object_->size - header_bytes_;
-    const Bytes stored = stored_.reserve(std::max(size, stored_bound(array_.block_bytes()))).first(size);
+    const Bytes stored =
+        stored_.reserve(std::max(size, stored_bound(array_.block_bytes()))).first(size);
     return concerning(array_.store->name(key_), [&] {
         object_->read_at(header_bytes_, stored);
         if (array_.packing == Packing::raw) {

@@ -30,8 +30,8 @@ ElementType data_type(const Json& attributes) {
 
 void read_compression(const Json& attributes, N5Array& array) {
     static const std::map<std::string, Packing> known{
-        {"raw", Packing::raw},  {"gzip", Packing::gzip}, {"bzip2", Packing::bzip2},
-        {"xz", Packing::xz},    {"lz4", Packing::lz4},   {"zstd", Packing::zstd},
+        {"raw", Packing::raw},    {"gzip", Packing::gzip}, {"bzip2", Packing::bzip2},
+        {"xz", Packing::xz},      {"lz4", Packing::lz4},   {"zstd", Packing::zstd},
         {"blosc", Packing::blosc}};
     const Json& settings = member(attributes, "compression");
     // Version 1 had only a name.
@@ -83,7 +83,8 @@ N5Array parse_dataset(const std::shared_ptr<const Store>& store, const std::stri
                       const Json& attributes) {
     return reading_json(store->name(join_keys(path, attributes_file)), [&] {
         N5Array array{.store = store, .path = path};
-        array.info = make_array_info(in_c_order(attributes, "dimensions", 0), data_type(attributes));
+        array.info =
+            make_array_info(in_c_order(attributes, "dimensions", 0), data_type(attributes));
         array.block = in_c_order(attributes, "blockSize", 1);
         if (array.block.size() != array.info.rank()) {
             damaged("blockSize does not have one value for each of its dimensions");

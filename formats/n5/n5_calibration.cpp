@@ -45,9 +45,9 @@ std::vector<std::string> units_in(const Json& owner, size_t count) {
 
 // For lists that come with their own axes, which are usually in C order.
 Grid fastest_first(Grid grid, const std::vector<std::string>& dataset_axes) {
-    const bool is_so = !grid.names.empty() && (dataset_axes.empty()
-                                                   ? axis_role({.name = grid.names[0]}) == 'x'
-                                                   : grid.names == dataset_axes);
+    const bool is_so =
+        !grid.names.empty() && (dataset_axes.empty() ? axis_role({.name = grid.names[0]}) == 'x'
+                                                     : grid.names == dataset_axes);
     if (!is_so) {
         std::ranges::reverse(grid.names);
         std::ranges::reverse(grid.steps);

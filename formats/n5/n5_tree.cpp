@@ -136,7 +136,8 @@ std::optional<N5Image> read_image(const std::shared_ptr<const Store>& store, con
         named = folder_at(*store, path.parent_path());
     }
     const bool is_group = !is_dataset(named.attributes);
-    const std::vector<Folder> levels = is_group ? levels_in(*store, named.path) : std::vector{named};
+    const std::vector<Folder> levels =
+        is_group ? levels_in(*store, named.path) : std::vector{named};
     if (levels.empty()) {
         return std::nullopt;
     }

@@ -11,7 +11,7 @@ namespace dicer::n5 {
 // A dataset, or a group whose datasets s0, s1, ... are the levels of one image.
 struct N5Image {
     Description description;
-    N5Array array;                // the level that was asked for
+    N5Array array;               // the level that was asked for
     std::vector<N5Array> levels; // of the entry that it is or is the first level of
 };
 

@@ -137,7 +137,8 @@ Chunk expect_chunk(const File& file, int64_t offset, const std::string& name) {
 }
 
 Chunk expect_frame(const File& file, const FrameChunk& frame) {
-    Chunk chunk = expect_chunk(file, frame.offset, fmt::format("{}{}!", frame_prefix, frame.number));
+    Chunk chunk =
+        expect_chunk(file, frame.offset, fmt::format("{}{}!", frame_prefix, frame.number));
     if (chunk.data.size < frame_time_bytes) {
         damaged("frame {} is empty", frame.number);
     }

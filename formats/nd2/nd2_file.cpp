@@ -61,9 +61,8 @@ std::vector<FrameAxis> axes_of_position(const Nd2Document& document, const Posit
     std::optional<FrameAxis> depth;
     for (size_t d = 0; d < document.loops.size(); ++d) {
         const Loop& loop = document.loops[d];
-        FrameAxis own{.axis = {.name = fmt::format("loop{}", d)},
-                      .length = position.extents[d],
-                      .loop = d};
+        FrameAxis own{
+            .axis = {.name = fmt::format("loop{}", d)}, .length = position.extents[d], .loop = d};
         if (own.length == 1) {
             continue;
         }
@@ -203,7 +202,8 @@ PiecedFile read_nd2_file(const std::shared_ptr<const File>& file, bool lenient) 
                            Inventory& inventory) {
                     account_for_chunks(*document, indices, ledger, inventory);
                 },
-            .held_bytes = (std::ssize(chunks.frames) + std::ssize(chunks.others)) * bytes_per_chunk};
+            .held_bytes =
+                (std::ssize(chunks.frames) + std::ssize(chunks.others)) * bytes_per_chunk};
 }
 
 } // namespace dicer::nd2

@@ -147,7 +147,8 @@ Json nifti_orientation(const NiftiFields& header) {
 // The sform if it is set, as in other readers, or else the qform. Analyze has neither.
 std::optional<Placement> nifti_placement(const NiftiFields& header) {
     const NiftiVersion& version = *header.version;
-    if (!header.magic().starts_with('n') || (header.form_code(0) <= 0 && header.form_code(1) <= 0)) {
+    if (!header.magic().starts_with('n') ||
+        (header.form_code(0) <= 0 && header.form_code(1) <= 0)) {
         return std::nullopt;
     }
     const auto triple = [&](size_t offset, size_t first, size_t stride) {

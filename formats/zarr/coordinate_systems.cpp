@@ -14,7 +14,8 @@ const Json& output_name(const Json& step) {
 
 const Json& own_axes(const Json& image) {
     const Json& systems = image.at("coordinateSystems");
-    const Json& name = output_name(image.at("datasets").at(0).at("coordinateTransformations").at(0));
+    const Json& name =
+        output_name(image.at("datasets").at(0).at("coordinateTransformations").at(0));
     for (const Json& system : systems) {
         if (member(system, "name") == name) {
             return system.at("axes");

@@ -1,12 +1,12 @@
 // Reads one array, OME-Zarr image or union of a store.
 #include "core/array/text.h"
+#include "core/dataset/axis_conventions.h"
 #include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
 #include "formats/zarr/ome_metadata.h"
+#include "formats/zarr/xarray.h"
 #include "formats/zarr/zarr_json.h"
 #include "formats/zarr/zarr_tree.h"
-#include "core/dataset/axis_conventions.h"
-#include "formats/zarr/xarray.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include "core/dataset/leniency.h"
 #include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
-#include "formats/zarr/zarr_json.h"
 #include "formats/zarr/coordinate_systems.h"
+#include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 

@@ -82,7 +82,8 @@ std::vector<std::string> fixed_texts(const SharedStore& store, const std::string
     const int64_t width =
         type.starts_with('U')
             ? checked_product(4, parse_count(type.substr(1), 1))
-            : json_count(node.at("data_type").at("configuration").at("length_bytes"), "a length", 4);
+            : json_count(node.at("data_type").at("configuration").at("length_bytes"), "a length",
+                         4);
     const ZarrArray array = as_plain_bytes(store, path, node, width);
     const bool big_endian = array.big_endian || member(node, "dtype") == ">" + type;
     const Value bytes = all_elements(array);

@@ -124,7 +124,8 @@ LevelCopy fit_to_zarr(const ChunkForm& form, const OutputRequest& request, int v
         if (obstacle_in(other, copy.to, type).empty()) {
             fail("{}; {}", obstacle, way_to_version(other, request.options));
         }
-        fail("{}; {}{}", obstacle, form.tiff_tags.empty() ? "" : "write a TIFF, or ", compress_anew);
+        fail("{}; {}{}", obstacle, form.tiff_tags.empty() ? "" : "write a TIFF, or ",
+             compress_anew);
     }
     if (const Version2Steps steps = version2_steps(copy.to);
         version == 2 && (!steps.filters.is_null() || member(steps.compressor, "id") == "lz4")) {

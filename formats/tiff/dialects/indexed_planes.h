@@ -1,5 +1,5 @@
-// What Micro-Manager's two formats share: planes in order of acquisition, an index that places each,
-// and JSON for the run and for every plane.
+// What Micro-Manager's two formats share: planes in order of acquisition, an index that places
+// each, and JSON for the run and for every plane.
 #pragma once
 
 #include "formats/tiff/page_tags.h"

@@ -16,9 +16,9 @@ constexpr size_t time_stamps_field = 132;
 std::string lsm_record_bytes(const PageTags& first) {
     constexpr int64_t longest = 512;
     const int64_t start = first.offset_of(lsm_tag);
-    std::string bytes = first.bytes_at(
-        {start, std::min<int64_t>({first.number_at<uint32_t>(start + 4), longest,
-                                   first.file().size() - start})});
+    std::string bytes =
+        first.bytes_at({start, std::min<int64_t>({first.number_at<uint32_t>(start + 4), longest,
+                                                  first.file().size() - start})});
     bytes.resize(longest);
     return bytes;
 }

@@ -13,7 +13,8 @@ namespace dicer::tiff {
 
 class ScanImageSettings {
 public:
-    // The names that one setting has had, without "SI." or the like. The first that is there counts.
+    // The names that one setting has had, without "SI." or the like. The first that is there
+    // counts.
     using Names = std::initializer_list<std::string_view>;
 
     explicit ScanImageSettings(std::string text);
