@@ -39,10 +39,21 @@ inline double seconds_since(std::chrono::steady_clock::time_point start) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// Shared between the threads that do the work and the one that draws the bar.
+// Shared between the threads that do the work and the one that shows how far it is.
 struct Progress {
-    std::atomic<int64_t> done = 0;
+    std::atomic<int64_t> done = 0;  // bytes
     std::atomic<int64_t> total = 0; // 0 if unknown
+
+    // Of work on a tree of files.
+    std::atomic<bool> counts_files = false;
+    std::atomic<int64_t> files_done = 0;
+    std::atomic<int64_t> files_total = 0; // 0 if unknown
+
+    // Of a stream: whole frames that were read, that are in the output, and that readers can see.
+    std::atomic<bool> counts_frames = false;
+    std::atomic<int64_t> frames_received = 0;
+    std::atomic<int64_t> frames_written = 0;
+    std::atomic<int64_t> frames_published = 0;
 };
 
 } // namespace dicer
