@@ -108,3 +108,7 @@ dicer_library(dicer_job FOLDER job
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
           work_share.cpp copy_option.cpp
   LINKS dicer_keep)
+
+dicer_library(dicer_vault FOLDER vault
+  SOURCES line_reader.cpp manifest.cpp stored_digest.cpp vault_entry.cpp
+  LINKS dicer_keep)

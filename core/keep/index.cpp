@@ -24,27 +24,6 @@ std::string percent_encoded(std::string_view name) {
     return text;
 }
 
-std::string percent_decoded(const Json& value) {
-    const std::string text = value.get<std::string>();
-    std::string name;
-    for (size_t at = 0; at < text.size(); ++at) {
-        auto code = static_cast<unsigned char>(text[at]);
-        if (code == '%') {
-            const char* digits = text.data() + at + 1;
-            if (at + 2 >= text.size() ||
-                std::from_chars(digits, digits + 2, code, 16).ptr != digits + 2) {
-                damaged("the name '{}' has a % without two hex digits", text);
-            }
-            at += 2;
-        }
-        name += static_cast<char>(code);
-    }
-    if (name.empty() || name.find('\0') != std::string::npos) {
-        damaged("the name '{}' is empty or holds a zero byte", text);
-    }
-    return name;
-}
-
 Json item_json(const Listed& listed) {
     Json json{{kind_keys.at(static_cast<size_t>(listed.kind)), percent_encoded(listed.name)}};
     if (listed.kind == Listed::Kind::file) {
@@ -78,9 +57,47 @@ Json item_json(const FileEnd& end) {
     return json;
 }
 
-Listed parse_listed(const Json& json, size_t kind) {
-    Listed listed{.kind = static_cast<Listed::Kind>(kind),
-                  .name = percent_decoded(json.at(kind_keys.at(kind)))};
+FromArray parse_from_array(const Json& json) {
+    FromArray part{.array = json.at("array"),
+                   .box = {json_shape(json.at("origin"), "origin", 0),
+                           json_shape(json.at("shape"), "shape", 1)},
+                   .strides = json_shape(json.at("strides"), "strides", 0),
+                   .element_bytes = json_count(json.at("element"), "element", 1),
+                   .reversed_bytes = json_count(json.at("reverse"), "reverse", 1)};
+    const size_t rank = part.strides.size();
+    if (rank == 0 || rank > max_rank || part.box.origin.size() != rank ||
+        part.box.shape.size() != rank || part.element_bytes % part.reversed_bytes != 0 ||
+        !part.is_nested()) {
+        damaged("its box, strides and element do not fit each other");
+    }
+    return part;
+}
+
+} // namespace
+
+std::string percent_decoded(const Json& value) {
+    const std::string text = value.get<std::string>();
+    std::string name;
+    for (size_t at = 0; at < text.size(); ++at) {
+        auto code = static_cast<unsigned char>(text[at]);
+        if (code == '%') {
+            const char* digits = text.data() + at + 1;
+            if (at + 2 >= text.size() ||
+                std::from_chars(digits, digits + 2, code, 16).ptr != digits + 2) {
+                damaged("the name '{}' has a % without two hex digits", text);
+            }
+            at += 2;
+        }
+        name += static_cast<char>(code);
+    }
+    if (name.empty() || name.find('\0') != std::string::npos) {
+        damaged("the name '{}' is empty or holds a zero byte", text);
+    }
+    return name;
+}
+
+Listed parse_listed(const Json& json, Listed::Kind kind, std::string name) {
+    Listed listed{.kind = kind, .name = std::move(name)};
     if (listed.kind == Listed::Kind::file) {
         listed.size = json_count(json.at("size"), "size", 0);
     } else if (listed.kind == Listed::Kind::link) {
@@ -99,24 +116,6 @@ Listed parse_listed(const Json& json, size_t kind) {
     }
     return listed;
 }
-
-FromArray parse_from_array(const Json& json) {
-    FromArray part{.array = json.at("array"),
-                   .box = {json_shape(json.at("origin"), "origin", 0),
-                           json_shape(json.at("shape"), "shape", 1)},
-                   .strides = json_shape(json.at("strides"), "strides", 0),
-                   .element_bytes = json_count(json.at("element"), "element", 1),
-                   .reversed_bytes = json_count(json.at("reverse"), "reverse", 1)};
-    const size_t rank = part.strides.size();
-    if (rank == 0 || rank > max_rank || part.box.origin.size() != rank ||
-        part.box.shape.size() != rank || part.element_bytes % part.reversed_bytes != 0 ||
-        !part.is_nested()) {
-        damaged("its box, strides and element do not fit each other");
-    }
-    return part;
-}
-
-} // namespace
 
 Json rest_record_json(const RestRecord& record) {
     return {{"version", rest_version},
@@ -194,7 +193,8 @@ IndexItem parse_index_line(std::string_view line) {
         const Json json = parse_json(line);
         for (size_t kind = 0; kind < kind_keys.size(); ++kind) {
             if (json.contains(kind_keys.at(kind))) {
-                return parse_listed(json, kind);
+                return parse_listed(json, static_cast<Listed::Kind>(kind),
+                                    percent_decoded(json.at(kind_keys.at(kind))));
             }
         }
         if (json.contains("rest")) {
