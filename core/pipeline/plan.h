@@ -26,6 +26,7 @@ struct Plan {
     Target target;
     std::vector<Pass> passes;
     int64_t peak_memory = 0;
+    int64_t spare_memory = 0;             // of that, to fetch a remote source further ahead
     std::shared_ptr<const Device> device; // null for the CPU
     int64_t device_memory = 0;
     std::optional<Box> region; // if set, the sink wants nothing that is made outside it

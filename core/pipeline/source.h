@@ -3,6 +3,7 @@
 #include "core/array/array_info.h"
 #include "core/layout/tiling.h"
 #include "core/layout/view.h"
+#include "core/system/scout.h"
 
 #include <functional>
 #include <memory>
@@ -21,6 +22,7 @@ struct Access {
     int64_t reader_bytes = 0; // memory that each reader holds
     int64_t shared_bytes = 0; // memory that the source itself holds
     int64_t setup_memory = 0; // the process's peak while the first reader opens, if that is work
+    bool is_remote = false;   // spare memory goes to fetching ahead
 };
 
 // For blocks in C order that start at the origin.
@@ -59,6 +61,7 @@ struct Source {
     // Only for a stream: the extent of the growing axis, which drops once, when the end is read.
     // What a reader delivers past that end is meaningless.
     std::function<int64_t()> frames;
+    MakeScout scout;
 };
 
 // The shape as far as it is known now.

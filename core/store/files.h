@@ -25,6 +25,15 @@ std::vector<FolderEntry> entries_in(const Path& folder);
 bool all_files_in(const Path& folder, const std::function<bool(const Path&)>& holds);
 // A URL's query stays at its end.
 Path entry_of(const Path& folder, const std::string& name);
+// The file that `file` calls `name`. That of a remote file is on the same server, and that of a
+// local one is local.
+Path beside(const Path& file, const std::string& name);
+// Without a URL's query, which hides its ending.
+Path bare_name(const Path& path);
+// `bare` with the query of `path`, if that has one.
+Path with_query_of(const Path& path, const Path& bare);
+// Starts to open a remote file, for as long as the result is held. Null for a local one.
+std::shared_ptr<Fetch> open_file_ahead(const Path& path);
 std::shared_ptr<const Store> store_at(const Path& folder);
 
 // Changes when what is at the URL does, as far as its server tells.

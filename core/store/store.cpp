@@ -15,8 +15,16 @@ void Store::put(const std::string& key, ConstBytes bytes) const {
     upload->finish();
 }
 
+std::optional<StoredObject> Store::probe(const std::string& key) const {
+    try {
+        return open(key);
+    } catch (const AbsentOrForbidden&) {
+        return std::nullopt;
+    }
+}
+
 std::optional<std::string> Store::text(const std::string& key, int64_t most) const {
-    const auto object = open(key);
+    const auto object = probe(key);
     if (!object) {
         return std::nullopt;
     }

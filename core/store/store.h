@@ -9,6 +9,24 @@
 
 namespace dicer {
 
+class Fetch;
+
+// A server's 401 or 403.
+struct Forbidden : SystemError {
+    using SystemError::SystemError;
+};
+
+// A refusal from a server that also refuses keys which do not exist, so the key may be absent.
+struct AbsentOrForbidden : Forbidden {
+    using Forbidden::Forbidden;
+};
+
+// What the request that opens a remote object brings with it.
+struct FirstBytes {
+    int64_t size = 64 * KiB;
+    bool at_end = false;
+};
+
 // An object on its way into a store, where it appears whole or not at all.
 class Upload {
 public:
@@ -26,7 +44,14 @@ public:
 
     // Empty if there is no such key; failing to look is an error.
     virtual std::optional<StoredObject> open(const std::string& key) const = 0;
-    // The names of the folders directly below `key`, sorted.
+    // Only of a remote store: starts to open it, and `open` uses that for as long as this is held.
+    virtual std::shared_ptr<Fetch> open_ahead(const std::string& /*key*/,
+                                              FirstBytes /*first*/) const {
+        return nullptr;
+    }
+    virtual bool is_remote() const { return false; }
+    virtual bool can_list() const { return true; }
+    // The names of the folders directly below `key`, sorted; none if it cannot be listed.
     virtual std::vector<std::string> folders(const std::string& key) const = 0;
 
     // The bytes of a file that hold an object.
@@ -58,7 +83,9 @@ public:
     virtual void remove(const std::string& key) const { fail("{} cannot be removed", name(key)); }
 
     void put(const std::string& key, ConstBytes bytes) const;
-    // Fails if it is longer than `most`.
+    // For metadata that need not exist: as `open`, but what may be absent is taken to be.
+    std::optional<StoredObject> probe(const std::string& key) const;
+    // Of what `probe` finds. Fails if it is longer than `most`.
     std::optional<std::string> text(const std::string& key, int64_t most) const;
 };
 

@@ -14,10 +14,13 @@ using Path = std::filesystem::path;
 // Fails with the text of `errno`.
 [[noreturn]] void fail_on_errno(std::string_view name, std::string_view action);
 
+class FarObject;
+
 struct StoredObject {
     int64_t size = 0;
     std::function<void(int64_t offset, Bytes out)> read_at;
-    std::string version; // changes with the contents, if it is not empty
+    std::string version;            // changes with the contents, if it is not empty
+    std::shared_ptr<FarObject> far; // only if it is remote, to fetch parts of it ahead
 };
 
 // An open file or pipe. The calls that take an offset may be made from many threads at once.
@@ -47,6 +50,7 @@ public:
     void set_name(std::string name) { name_ = std::move(name); }
     int descriptor() const { return descriptor_; }
     int64_t size() const;
+    std::shared_ptr<FarObject> far() const { return remote_ ? remote_->far : nullptr; }
 
     // Fills `out`; a file that ends sooner is damaged.
     void read_at(int64_t offset, Bytes out) const;

@@ -4,6 +4,7 @@
 #include "core/array/layout.h"
 #include "core/array/value.h"
 #include "core/system/file.h"
+#include "core/system/scout.h"
 
 #include <functional>
 
@@ -22,6 +23,7 @@ struct PlainArray {
     int64_t shared_bytes = 0;      // what the array itself holds
     std::function<PlainRead()> open;
     std::function<std::string(const Shape& point)> file_of;
+    MakeScout scout;
 };
 
 PlainArray plain_flat(ArrayInfo info, const std::shared_ptr<const File>& file, const Layout& layout,
