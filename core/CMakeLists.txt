@@ -82,7 +82,7 @@ dicer_library(dicer_description FOLDER dataset
           unread_formats.cpp zip_inventory.cpp
           early_stop.cpp pieces/piece_cells.cpp pieces/piece_coverage.cpp pieces/piece_opener.cpp
           pieces/piece_table.cpp pieces/plain_pieces.cpp utf16.cpp
-          metadata_tree.cpp pieces/pieced_file.cpp
+          metadata_tree.cpp pieces/pieced_file.cpp plate/plate.cpp plate/well_names.cpp
   LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
 
 dicer_library(dicer_dataset FOLDER dataset
@@ -91,6 +91,7 @@ dicer_library(dicer_dataset FOLDER dataset
           source_arrays.cpp source_options.cpp stacked.cpp storage.cpp written_record.cpp
           pieces/decoded_pieces.cpp pieces/piece_search.cpp pieces/piece_source.cpp
           pieces/pieced_container.cpp pieces/pieces_dataset.cpp pairing.cpp
+          plate/source_plate.cpp
   LINKS dicer_description dicer_pipeline)
 
 dicer_library(dicer_keep FOLDER keep

@@ -6,6 +6,8 @@
 
 namespace dicer {
 
+struct Plate;
+
 // A file, folder or series whose headers have been parsed, once, and what it holds.
 struct Container {
     std::string name; // for messages
@@ -26,6 +28,9 @@ struct Container {
     int64_t held_bytes = 0;     // by what was parsed
     // Set for an output that was written with --keep.
     std::function<StoredRest()> rest;
+    // Set if it says more of its plates than the entries' wells and fields do; see `plates_in`.
+    std::function<std::vector<Plate>()> plates;
+    bool is_plate = false; // by its very name, a pattern with wells, and so without --plate
 };
 
 // For a format that holds one array, with no name.

@@ -24,7 +24,7 @@ bool is_branch(const Json& value) { return value.is_object() && !value.empty(); 
 
 void HeldMetadata::add_below(size_t array, Keys& keys, const Json& value) {
     if (!is_branch(value)) {
-        arrays_[hash_of(keys, value)].insert(array);
+        (*arrays_)[hash_of(keys, value)].insert(array);
         return;
     }
     for (const auto& [key, inner] : value.items()) {
@@ -42,9 +42,10 @@ void HeldMetadata::add(size_t array, const Metadata& metadata) {
 
 bool HeldMetadata::has_below(size_t array, Keys& keys, const Json& value) const {
     if (!is_branch(value)) {
-        const auto found = arrays_.find(hash_of(keys, value));
-        return found != arrays_.end() &&
-               (array == any_array || found->second.contains(array) || found->second.contains(0));
+        const auto found = arrays_->find(hash_of(keys, value));
+        return found != arrays_->end() &&
+               (array == any_array || found->second.contains(first_ + array) ||
+                found->second.contains(0));
     }
     bool has_all = true;
     for (const auto& [key, inner] : value.items()) {
@@ -68,6 +69,12 @@ std::vector<std::string> HeldMetadata::lacks(size_t array, const Json& metadata)
         }
     }
     return missing;
+}
+
+HeldMetadata HeldMetadata::from(size_t array) const {
+    HeldMetadata later = *this;
+    later.first_ += array;
+    return later;
 }
 
 void Inventory::add(List& list, const std::string& what) {
@@ -98,6 +105,18 @@ void Inventory::add_stray(const std::string& path) {
 void Inventory::add_unless_held(size_t array, const Json& record, const std::string& owner) {
     for (const std::string& key : held.lacks(array, member(record, "source"))) {
         add_note(fmt::format("the {} in the record of {}", key, owner));
+    }
+}
+
+void Inventory::add_part(size_t array, const TakeInventory& take) {
+    const HeldMetadata own = held.from(array);
+    Inventory part(own);
+    take(part);
+    for (const auto list : {&Inventory::data_, &Inventory::notes_}) {
+        for (const std::string& what : (part.*list).first) {
+            add(this->*list, what);
+        }
+        (this->*list).more += (part.*list).more;
     }
 }
 

@@ -6,6 +6,7 @@
 #include "core/dataset/description.h"
 
 #include <map>
+#include <memory>
 #include <set>
 
 namespace dicer {
@@ -23,12 +24,16 @@ public:
 
     // The top keys of `metadata` under which something is not held.
     std::vector<std::string> lacks(size_t array, const Json& metadata) const;
+    // The same metadata, for a source that calls the `array`-th compared array its first.
+    HeldMetadata from(size_t array) const;
 
 private:
     void add_below(size_t array, Keys& keys, const Json& value);
     bool has_below(size_t array, Keys& keys, const Json& value) const;
 
-    std::map<std::string, std::set<size_t>> arrays_; // by a hash of the keys and the value
+    using Arrays = std::map<std::string, std::set<size_t>>; // by a hash of the keys and the value
+    std::shared_ptr<Arrays> arrays_ = std::make_shared<Arrays>();
+    size_t first_ = 0;
 };
 
 // What is left of a source once all that is proved has been taken away.
@@ -44,6 +49,8 @@ public:
     void add_stray(const std::string& path);
     // What a record of dicer's says that it kept of its own source.
     void add_unless_held(size_t array, const Json& record, const std::string& owner);
+    // What `take` finds in files of their own, which hold only the `array`-th compared array.
+    void add_part(size_t array, const TakeInventory& take);
 
     // The first few of each, and a count of the rest.
     std::vector<std::string> data() const { return listed(data_); }

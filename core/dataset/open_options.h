@@ -19,6 +19,7 @@ struct OpenOptions {
     std::optional<RawOptions> raw;
     bool lenient = false;     // what does not add up is assumed, said, and noted as not covered
     bool lists_parts = false; // for --array all: stored arrays that form one are entries each
+    bool as_plate = false;    // --plate: all the fields are taken, each in its well
 };
 
 // "auto,512,512" or "t=10,y=512,x=512".

@@ -10,6 +10,7 @@
 namespace dicer {
 
 struct ChunkOffer;
+struct Plate;
 
 enum class NgffVersion { v0_4, v0_5 };
 
@@ -70,6 +71,7 @@ struct CollectionRequest {
     bool takes_all_arrays = false;
     bool to_pipe = false;
     Path spill_folder;
+    std::shared_ptr<const Plate> plate; // set if the arrays are its fields and their label images
 };
 
 // The arrays of one output. All are added before any is written, and their sinks are used in turn.
@@ -102,6 +104,7 @@ struct OutputFormat {
     std::vector<std::string_view> suffixes; // the usual one first
     bool is_folder = false;                 // and so it can be resumed, shared out and put on S3
     bool holds_several = false;
+    bool holds_plate = false;
     bool holds_rest = false;
     bool takes_copies = false;  // of a source's chunks
     bool is_headerless = false; // it can go to stdout, and is read back with its shape given
