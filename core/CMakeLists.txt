@@ -5,7 +5,7 @@ dicer_library(dicer_array FOLDER array
 
 dicer_library(dicer_system FOLDER system
   SOURCES background.cpp buffer.cpp file.cpp file_cursor.cpp interrupt.cpp mapping.cpp
-          resources.cpp
+          intake.cpp resources.cpp
   LINKS dicer_array Threads::Threads)
 
 dicer_library(dicer_decode FOLDER codec

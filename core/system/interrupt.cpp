@@ -1,5 +1,12 @@
 #include "core/system/interrupt.h"
 
+#include "core/system/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <thread>
 
@@ -9,7 +16,11 @@ namespace {
 struct Interrupts {
     std::recursive_mutex mutex;
     std::list<std::function<std::string()>> steps;
+    std::list<std::function<void(const std::string&)>> first_steps;
+    std::string first; // the signal that ran those
 };
+
+std::string signal_name(int number) { return number == SIGINT ? "SIGINT" : "SIGTERM"; }
 
 // Never destroyed, as a signal may come while the process exits.
 Interrupts& interrupts() {
@@ -30,6 +41,17 @@ std::string take_last_steps() {
     return advice.empty() ? "run the command again" : advice;
 }
 
+// It must not take the number of a standard stream that is closed.
+int descriptor_for(const sigset_t& signals) {
+    const int lowest = signalfd(-1, &signals, SFD_CLOEXEC);
+    const int descriptor = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (descriptor < 0) {
+        fail_on_errno("signals", "watch");
+    }
+    close(lowest);
+    return descriptor;
+}
+
 } // namespace
 
 OnInterrupt::OnInterrupt(std::function<std::string()> step) {
@@ -40,6 +62,28 @@ OnInterrupt::OnInterrupt(std::function<std::string()> step) {
 OnInterrupt::~OnInterrupt() {
     const auto lock = hold_off_interrupts();
     interrupts().steps.erase(step_);
+}
+
+OnFirstInterrupt::OnFirstInterrupt(std::function<void(const std::string&)> step) {
+    const auto lock = hold_off_interrupts();
+    step_ = interrupts().first_steps.insert(interrupts().first_steps.end(), std::move(step));
+}
+
+OnFirstInterrupt::~OnFirstInterrupt() {
+    const auto lock = hold_off_interrupts();
+    interrupts().first_steps.erase(step_);
+}
+
+std::string pending_interrupt() {
+    const auto lock = hold_off_interrupts();
+    sigset_t pending;
+    sigpending(&pending);
+    for (const int number : {SIGINT, SIGTERM}) {
+        if (interrupts().first.empty() && sigismember(&pending, number) == 1) {
+            return signal_name(number);
+        }
+    }
+    return interrupts().first;
 }
 
 std::unique_lock<std::recursive_mutex> hold_off_interrupts() {
@@ -57,12 +101,23 @@ void watch_for_interrupts(std::function<void(const std::string&)> stop) {
         }
     }
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    std::thread([signals, stop = std::move(stop)] {
-        int number = 0;
-        sigwait(&signals, &number);
-        const auto lock = hold_off_interrupts();
-        stop(std::string("interrupted by ") + (number == SIGINT ? "SIGINT" : "SIGTERM") + "; " +
-             take_last_steps());
+    // A signal stays pending until this thread holds the lock, so `pending_interrupt` misses none.
+    std::thread([signals, descriptor = descriptor_for(signals), stop = std::move(stop)] {
+        for (pollfd watched{descriptor, POLLIN, 0};;) {
+            if (poll(&watched, 1, -1) != 1) {
+                continue;
+            }
+            const auto lock = hold_off_interrupts();
+            int number = 0;
+            sigwait(&signals, &number);
+            if (!interrupts().first.empty() || interrupts().first_steps.empty()) {
+                stop("interrupted by " + signal_name(number) + "; " + take_last_steps());
+            }
+            interrupts().first = signal_name(number);
+            for (const auto& step : interrupts().first_steps) {
+                step(interrupts().first);
+            }
+        }
     }).detach();
 }
 

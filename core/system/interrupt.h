@@ -22,6 +22,22 @@ private:
     std::list<std::function<std::string()>>::iterator step_;
 };
 
+// While one lives, the first SIGINT or SIGTERM only runs `step`, with the signal's name and on
+// another thread. The second ends the process.
+class OnFirstInterrupt {
+public:
+    explicit OnFirstInterrupt(std::function<void(const std::string&)> step);
+    OnFirstInterrupt(const OnFirstInterrupt&) = delete;
+    OnFirstInterrupt& operator=(const OnFirstInterrupt&) = delete;
+    ~OnFirstInterrupt();
+
+private:
+    std::list<std::function<void(const std::string&)>>::iterator step_;
+};
+
+// The name of a signal that has come, whether or not its steps have run; else empty.
+std::string pending_interrupt();
+
 // For steps that must not be parted.
 std::unique_lock<std::recursive_mutex> hold_off_interrupts();
 

@@ -56,13 +56,15 @@ Dataset open_raw(File input, bool is_pipe, const RawOptions& options, const Reso
     if (!is_pipe) {
         return open_raw_file(name, std::move(input), header);
     }
+    const StreamInput pipe = pipe_input(std::move(input), options.intake, resources.spill_folder);
     if (is_union(options.info.type)) { // its selectors come last
-        return open_raw_file(name, spooled(input, resources.spill_folder), header);
+        return open_raw_file(name, spool_bytes(pipe), header);
     }
-    const auto pipe = std::make_shared<const File>(std::move(input));
     Dataset stream = open_stream(pipe, header);
-    stream.spool = [=, folder = resources.spill_folder] {
-        Dataset copy = open_raw_file(name, spooled(*pipe, folder), header);
+    stream.spool = [=] {
+        FlatHeader fitted = header;
+        File frames = spool_frames(pipe, fitted);
+        Dataset copy = open_raw_file(name, std::move(frames), fitted);
         copy.description.files = {"/dev/stdin"};
         return copy;
     };

@@ -1,32 +1,35 @@
 #include "formats/raw/stream.h"
 
 #include "core/pipeline/flat_io.h"
-
-#include <fcntl.h>
+#include "formats/raw/last_frame.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <utility>
 
 namespace dicer::raw {
 namespace {
 
+constexpr int64_t small_frame_bytes = 64 * KiB;
+constexpr int64_t spooled_piece_bytes = 256 * KiB;
+
 // A pipe of frames, read by offset as long as the offsets ascend.
 class Stream {
 public:
-    Stream(std::shared_ptr<const File> input, const FlatHeader& header)
+    Stream(StreamInput input, const FlatHeader& header)
         : input_(std::move(input)), skip_(header.layout.offset),
           frame_bytes_(header.layout.strides[0]), info_(header.description.info),
-          frames_(info_.shape[0]) {
-        fcntl(input_->descriptor(), F_SETPIPE_SZ, MiB); // fewer switches between the two ends
-    }
+          frames_(info_.shape[0]), last_frame_(skip_, frame_bytes_, input_.spill_folder) {}
 
     int64_t frames() const { return frames_; }
 
     void listen(StreamListener listener) { listener_ = std::move(listener); }
 
-    void read_at(int64_t offset, Bytes out) {
+    // Returns how many bytes came.
+    size_t read_at(int64_t offset, Bytes out) {
         if (offset < position_ && !ended_) {
-            fail("{} cannot be read backwards", input_->name());
+            fail("{} cannot be read backwards", input_.name);
         }
         const bool had_ended = ended_;
         skip_to(offset);
@@ -37,30 +40,37 @@ public:
             frames_ = std::max(frame_at(position_), std::min(frame_at(offset), frames_begun_));
         }
         frames_begun_ = frame_at(offset + std::ssize(out) - 1) + 1;
+        return got;
+    }
+
+    // The converter has the elements of the frame that the stream ended in, and more after them.
+    void take_back(ConstBytes elements) {
+        const ConstBytes came = elements.first(std::min(std::ssize(elements), owed_));
+        input_.intake->keep(input_.name, came);
+        owed_ -= std::ssize(came);
     }
 
     std::string finish() {
         const int64_t declared = info_.shape[0];
         const int64_t end = skip_ + declared * frame_bytes_;
-        if (!info_.open_ended) {
-            skip_to(end + 1);
+        if (input_.intake && input_.intake->has_refused_frame) {
+            last_frame_.keep(*input_.intake, input_.name);
+            return "";
         }
-        if (position_ > end) {
+        if (!info_.open_ended && goes_on_past(end)) {
             fail("{} has more than the {} bytes that shape {} of {} needs; check --shape and "
                  "--dtype, or make the first extent auto",
-                 input_->name(), end, to_text(info_.shape), type_name(info_.type));
+                 input_.name, end, to_text(info_.shape), type_name(info_.type));
         }
         if (position_ == 0) {
-            return input_->name() + " is empty";
+            return input_.name + " is empty";
         }
-        const int64_t left_over =
-            position_ < skip_ ? position_ : (position_ - skip_) % frame_bytes_;
-        if (ended_ && left_over > 0) {
+        if (ended_ && left_over() > 0) {
             return fmt::format("{} ended inside a frame of {} bytes, with {} bytes left over",
-                               input_->name(), frame_bytes_, left_over);
+                               input_.name, frame_bytes_, left_over());
         }
         if (!info_.open_ended && position_ < end) {
-            return fmt::format("{} ended after {} of {} frames ({} of {} bytes)", input_->name(),
+            return fmt::format("{} ended after {} of {} frames ({} of {} bytes)", input_.name,
                                frame_at(position_), declared, position_, end);
         }
         return "";
@@ -71,13 +81,52 @@ private:
         return std::max<int64_t>(0, offset - skip_) / frame_bytes_;
     }
 
+    int64_t left_over() const {
+        return position_ < skip_ ? position_ : (position_ - skip_) % frame_bytes_;
+    }
+
+    // Copying each frame costs a tenth of the rate. Of small ones, only the last of a read is.
+    bool copies_frames() const {
+        return !input_.intake->hands_back || frame_bytes_ <= small_frame_bytes || position_ < skip_;
+    }
+
+    bool goes_on_past(int64_t end) {
+        skip_to(end);
+        std::array<std::byte, 1> next{};
+        if (ended_ || input_.read(next) == 0) {
+            return false;
+        }
+        if (input_.intake) {
+            input_.intake->keep(input_.name, next);
+            input_.keep_rest();
+        }
+        return true;
+    }
+
+    void keep_unfinished_frame() {
+        if (!copies_frames()) {
+            owed_ = left_over();
+        } else if (left_over() > 0) {
+            last_frame_.keep(*input_.intake, input_.name);
+        }
+    }
+
     size_t take(Bytes out) {
-        const size_t got = ended_ ? 0 : input_->read(out);
+        if (ended_) {
+            return 0;
+        }
+        const size_t got = input_.read(out);
+        if (input_.intake && copies_frames()) {
+            last_frame_.note(position_, out.first(got));
+        }
         if (listener_) {
             listener_(position_, out.first(got));
         }
         position_ += static_cast<int64_t>(got);
-        ended_ = ended_ || got < out.size();
+        ended_ = got < out.size();
+        if (ended_ && input_.intake) {
+            keep_unfinished_frame();
+        }
         return got;
     }
 
@@ -87,11 +136,13 @@ private:
         }
     }
 
-    std::shared_ptr<const File> input_;
+    StreamInput input_;
     int64_t skip_;
     int64_t frame_bytes_;
     ArrayInfo info_;
     std::atomic<int64_t> frames_;
+    LastFrame last_frame_;
+    int64_t owed_ = 0; // bytes of an unfinished frame that only the converter has
     int64_t frames_begun_ = 0;
     int64_t position_ = 0;
     bool ended_ = false;
@@ -99,15 +150,92 @@ private:
     StreamListener listener_;
 };
 
+// Until `read` gives less than it is asked for. Returns the number of bytes.
+int64_t copy_all(const std::function<size_t(int64_t, Bytes)>& read, int64_t most, const File& copy,
+                 const StreamInput& input) {
+    Buffer buffer;
+    int64_t size = 0;
+    for (bool goes_on = true; goes_on && size < most;) {
+        const Bytes room = buffer.reserve(std::min(spooled_piece_bytes, most - size));
+        const ConstBytes came = room.first(read(size, room));
+        try {
+            copy.write_at(size, came);
+        } catch (const SystemError&) {
+            if (input.intake) {
+                copy.resize(size);
+                input.intake->keep(input.name, came);
+            }
+            throw;
+        }
+        size += std::ssize(came);
+        goes_on = came.size() == room.size();
+    }
+    return size;
+}
+
 } // namespace
 
-Dataset open_stream(std::shared_ptr<const File> input, FlatHeader header) {
+StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const Path& spill_folder) {
+    const auto inlet = std::make_shared<Inlet>(std::make_shared<const File>(std::move(pipe)), intake);
+    return {.name = inlet->name(),
+            .read = [inlet](Bytes out) { return inlet->read(out); },
+            .keep_rest = [inlet] { inlet->keep_rest(); },
+            .intake = intake,
+            .spill_folder = spill_folder};
+}
+
+File spool_bytes(const StreamInput& input) {
+    File copy = input.intake ? input.intake->spool_file(input.spill_folder)
+                             : File::temporary(input.spill_folder);
+    copy_all([&](int64_t /*offset*/, Bytes out) { return input.read(out); }, INT64_MAX, copy, input);
+    return copy;
+}
+
+File spool_frames(const StreamInput& input, FlatHeader& header) {
+    if (!input.intake) {
+        return spool_bytes(input);
+    }
+    Intake& intake = *input.intake;
+    ArrayInfo& info = header.description.info;
+    const int64_t first = header.layout.offset;
+    const int64_t frame_bytes = header.layout.strides[0];
+    File copy = intake.spool_file(input.spill_folder);
+    intake.hands_back = true;
+    Stream stream(input, header);
+    const int64_t size =
+        copy_all([&](int64_t offset, Bytes out) { return stream.read_at(offset, out); },
+                 first + info.shape[0] * frame_bytes, copy, input);
+    const int64_t frames = std::max<int64_t>(0, size - first) / frame_bytes;
+    const int64_t end = first + frames * frame_bytes;
+    Buffer buffer;
+    for (int64_t at = end; at < size; at += MiB) {
+        const Bytes part = buffer.reserve(std::min(MiB, size - at));
+        copy.read_at(at, part);
+        stream.take_back(part);
+    }
+    copy.resize(frames == 0 ? 0 : end);
+    try {
+        intake.spool_problem = stream.finish();
+    } catch (const Error& error) {
+        intake.spool_problem = error.what();
+        intake.spool_was_too_long = true;
+    }
+    if (frames == 0) {
+        fail("{}", intake.spool_problem);
+    }
+    info.open_ended = false;
+    header.layout.tile[0] = info.shape[0] = frames;
+    return copy;
+}
+
+Dataset open_stream(StreamInput input, FlatHeader header) {
     if (header.description.info.bytes() == 0) {
         fail("--shape {} has no elements", to_text(header.description.info.shape));
     }
     header.description.info.growing_axis = 0;
+    const std::shared_ptr<Intake> intake = input.intake;
     const auto stream = std::make_shared<Stream>(std::move(input), header);
-    const auto make_source = [header, stream] {
+    const auto make_source = [header, stream, intake] {
         const ReadAt read_at = [stream](int64_t offset, Bytes out) {
             stream->read_at(offset, out);
         };
@@ -116,6 +244,9 @@ Dataset open_stream(std::shared_ptr<const File> input, FlatHeader header) {
         source.access.sequential = true;
         source.access.seek_bytes = 0;
         source.frames = [stream] { return stream->frames(); };
+        if (intake) {
+            source.access.shared_bytes += std::min(header.layout.strides[0], LastFrame::most_in_memory);
+        }
         return source;
     };
     const ArrayInfo& info = header.description.info;

@@ -2,10 +2,28 @@
 
 #include "core/dataset/dataset.h"
 #include "core/dataset/flat/flat_header.h"
+#include "core/system/intake.h"
 
 namespace dicer::raw {
 
-// Frames that are read from a pipe as they come.
-Dataset open_stream(std::shared_ptr<const File> input, FlatHeader header);
+// Where a stream's bytes come from. The calls are those of `Inlet`.
+struct StreamInput {
+    std::string name;
+    std::function<size_t(Bytes)> read;
+    std::function<void()> keep_rest;
+    std::shared_ptr<Intake> intake; // null if nothing is to be kept
+    Path spill_folder;
+};
+
+StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const Path& spill_folder);
+
+// Frames that are read as they come.
+Dataset open_stream(StreamInput input, FlatHeader header);
+
+// All that is left of the input, in a file.
+File spool_bytes(const StreamInput& input);
+// The same for its whole frames, if it has an intake, which hears of any other bytes. `header` then
+// has the number that came.
+File spool_frames(const StreamInput& input, FlatHeader& header);
 
 } // namespace dicer::raw
