@@ -2,7 +2,11 @@
 
 #include "core/array/array_info.h"
 
+#include <memory>
+
 namespace dicer {
+
+class Intake;
 
 // What the user says of data that has no header.
 struct RawOptions {
@@ -10,6 +14,7 @@ struct RawOptions {
     bool big_endian = false;
     int64_t skip = 0;
     std::optional<int64_t> row_bytes;
+    std::shared_ptr<Intake> intake; // set if nothing that is read from a pipe may be lost
 };
 
 // Which array of a file to read.

@@ -11,6 +11,7 @@ namespace dicer {
 
 struct ChunkOffer;
 struct Plate;
+class Extension;
 
 enum class NgffVersion { v0_4, v0_5 };
 
@@ -30,6 +31,13 @@ struct OutputOptions {
 // Says whether the file of a level with this corner is this process's to write.
 using OwnsFile = std::function<bool(size_t level, const Shape& corner)>;
 
+// Where the bytes of a chunk go. Of a chunk at the array's end, only the first may be stored.
+struct ChunkPlace {
+    std::string file;
+    int64_t offset = 0;
+    int64_t size = 0;
+};
+
 // Where an output is being written.
 struct WorkingPlace {
     Path path;                          // an empty file, or a folder; no path for stdout
@@ -39,6 +47,9 @@ struct WorkingPlace {
     OwnsFile owns;                      // not set if all are
     // If set, hears how many chunk files of its own an array has, where a lost one would not show.
     std::function<void(const std::string& array, int64_t count)> tally_chunks;
+    // Set for a stream, which cannot be read again. It is called from `Sink::place`, for each chunk
+    // of level 0 that has bytes, and those must stay where they are until the output is published.
+    std::function<void(const ChunkPlace&)> on_placed;
 };
 
 // How one array is going to be written. Making it writes nothing.
@@ -119,6 +130,8 @@ struct OutputFormat {
     // The order that the format puts the axes in; null if it keeps them.
     AxisOrder (*axis_order)(const ArrayInfo& info) = nullptr;
     std::unique_ptr<Collection> (*write)(const CollectionRequest& request) = nullptr;
+    // For --append to a finished output. Null if the format cannot grow in place.
+    std::unique_ptr<Extension> (*extend)(const Path& path) = nullptr;
 };
 
 // Fails if any of these options is given; `output` says what it does not apply to.

@@ -14,6 +14,7 @@ struct Policy {
     bool no_sync = false;
     std::optional<Share> share; // --part
     bool finishes = false;      // --finish
+    bool appends = false;       // --append
     bool is_in_out_dir = false; // so the user did not choose its name
 
     bool is_shared() const { return share || finishes; }

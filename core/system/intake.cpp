@@ -112,7 +112,8 @@ void Intake::keep(const std::string& pipe, ConstBytes bytes) {
     }
     const Path beside = destination_.string() + ".leftover";
     std::error_code ignored;
-    for (const Path& name : {beside, temp_directory_path(ignored) / beside.filename()}) {
+    for (const Path& name :
+         {beside, std::filesystem::temp_directory_path(ignored) / beside.filename()}) {
         try {
             return append(*open, name, bytes);
         } catch (const SystemError&) {

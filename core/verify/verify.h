@@ -4,6 +4,13 @@
 
 namespace dicer {
 
+// Indices of the first axis that came from one stream, in an output that has been appended to.
+struct StreamPart {
+    int64_t first = 0;
+    int64_t count = 0;
+    StreamDigest digest;
+};
+
 // An output, with all that it records about itself.
 struct StoredOutput {
     std::vector<PlainArray> levels;
@@ -12,6 +19,7 @@ struct StoredOutput {
     // Looks at the files as a whole, and returns what is wrong.
     std::function<std::vector<std::string>()> audit;
     std::vector<std::string> unchecked; // what its format gives no way to check
+    std::vector<StreamPart> stream_parts;
 };
 
 struct Check {

@@ -176,7 +176,8 @@ int64_t copy_all(const std::function<size_t(int64_t, Bytes)>& read, int64_t most
 } // namespace
 
 StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const Path& spill_folder) {
-    const auto inlet = std::make_shared<Inlet>(std::make_shared<const File>(std::move(pipe)), intake);
+    const auto inlet =
+        std::make_shared<Inlet>(std::make_shared<const File>(std::move(pipe)), intake);
     return {.name = inlet->name(),
             .read = [inlet](Bytes out) { return inlet->read(out); },
             .keep_rest = [inlet] { inlet->keep_rest(); },
@@ -187,7 +188,8 @@ StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const P
 File spool_bytes(const StreamInput& input) {
     File copy = input.intake ? input.intake->spool_file(input.spill_folder)
                              : File::temporary(input.spill_folder);
-    copy_all([&](int64_t /*offset*/, Bytes out) { return input.read(out); }, INT64_MAX, copy, input);
+    copy_all([&](int64_t /*offset*/, Bytes out) { return input.read(out); }, INT64_MAX, copy,
+             input);
     return copy;
 }
 
@@ -245,7 +247,8 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
         source.access.seek_bytes = 0;
         source.frames = [stream] { return stream->frames(); };
         if (intake) {
-            source.access.shared_bytes += std::min(header.layout.strides[0], LastFrame::most_in_memory);
+            source.access.shared_bytes +=
+                std::min(header.layout.strides[0], LastFrame::most_in_memory);
         }
         return source;
     };
