@@ -336,7 +336,9 @@ Plan plan_pass(const Conversion& job, size_t number, const ArrayInfo& info, cons
     const Policy& policy = job.request.policy;
     const Output& output = job.arrays()[number].output;
     Target target = output.target;
-    target.is_prompt = policy.live;
+    if (policy.live) {
+        target.publish_every = policy.publish_every;
+    }
     Access charged = access;
     charged.shared_bytes += job.context.budget.held() + output.held_bytes;
     if (policy.resume || policy.is_shared()) { // the survey has a bit for each file

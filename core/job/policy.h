@@ -11,6 +11,7 @@ struct Policy {
     bool overwrite = false;
     bool resume = false;
     bool live = false;
+    double publish_every = 2; // seconds
     bool no_sync = false;
     std::optional<Share> share; // --part
     bool finishes = false;      // --finish

@@ -37,7 +37,8 @@ struct Slot {
     Box box;
     View view;
     int64_t fills_left = 0;
-    int64_t users = 0; // drains under way, and 1 while more may start
+    int64_t users = 0;     // drains under way, and 1 while more may start
+    bool is_whole = false; // all of it is stored, wherever a stream turns out to end
 };
 
 struct EncodedChunk {
@@ -53,6 +54,7 @@ struct Batch {
     std::vector<Box> boxes;
     std::vector<EncodedChunk> chunks;
     bool encoded = false;
+    std::optional<int64_t> frame; // where its slot began, if that is of a stream's level 0
 };
 
 } // namespace dicer

@@ -62,6 +62,14 @@ struct Source {
     // What a reader delivers past that end is meaningless.
     std::function<int64_t()> frames;
     MakeScout scout;
+
+    // A stream may have these too.
+    // How many frames from its start can be read without a wait. Only its reader's thread may ask.
+    std::function<int64_t()> frames_ready;
+    // From any thread: ends a read that waits, and with it the stream.
+    std::function<void()> stop_waiting;
+    // Gets back the elements of the frame that it ended in, in order, and then meaningless ones.
+    std::function<void(ConstBytes)> keep_cut;
 };
 
 // The shape as far as it is known now.

@@ -138,7 +138,7 @@ std::optional<Sweep> widened(const Sweep& sweep, const Target& target, int64_t m
     double best_gain = 0;
     for (size_t i = sweep.walk.size(); i-- > 0;) {
         const size_t d = sweep.walk[i];
-        if (target.is_prompt && d == goal.info.growing_axis) {
+        if (target.publish_every && d == goal.info.growing_axis) {
             continue;
         }
         for (const int64_t extent : {2 * sweep.block[d], aligned[d]}) {

@@ -12,6 +12,7 @@ struct SweepGoal {
     bool stores = true;   // write that level
     bool reduces = false; // write the next one
     bool on_device = false;
+    bool parts_frames = false; // a block may be less than one frame of a stream
 };
 
 // How that walk is cut up. Each of the four shapes is a multiple of the one before, or is cut off

@@ -27,7 +27,10 @@ struct Target {
     std::vector<Field> fields;
     bool skips_fill = false; // a chunk that is all fill arrives with no bytes
     bool in_order = false;   // chunks must arrive in C order, as for a pipe
-    bool is_prompt = false;  // someone is waiting for each shard of a stream
+    // A stream's frame may be stored before all of it has come; see `Sink::reopen_cut`.
+    bool takes_back = false;
+    // Set if someone waits for a stream's frames: the most seconds until each is shown.
+    std::optional<double> publish_every;
     // Set under --codec copy. `codec` is then for the levels that are not copied.
     std::shared_ptr<const Copying> copying;
 };
@@ -57,7 +60,19 @@ public:
     // asked under the schedule's lock, so it answers from the survey and waits for nothing.
     virtual bool wants(size_t /*level*/, const Box& /*box*/) { return true; }
 
-    // All of the level's chunks are written. `info` has a stream's final shape.
+    // These two come from one thread, while others place and write a stream's chunks.
+    // A chunk of level 0 as far as its frames have come. It stands in during the next `show`, and
+    // is not placed before that returns.
+    virtual void draft(const ChunkId& /*id*/, ConstBytes /*encoded*/) {}
+    // So many frames of level 0 are written or drafted. Returns how many its readers now see.
+    virtual int64_t show(int64_t /*frames*/) { return 0; }
+
+    // A stream has broken off in a frame that is partly written. Reads level 0 back, as an array
+    // of a shape that includes that frame. Empty unless the target `takes_back`.
+    virtual std::optional<Source> reopen_cut(const Shape& /*shape*/) { return std::nullopt; }
+
+    // All of the level's chunks are written. `info` has a stream's final shape, and what was
+    // written past that is removed.
     virtual void finish_level(size_t /*level*/, const ArrayInfo& /*info*/) {}
 
     // Reads a finished level back, to make the next one.

@@ -37,6 +37,16 @@ public:
     virtual void finish() = 0;
 };
 
+// An upload that readers can see before it is finished. What they have seen stays where it is.
+class GrowingUpload : public Upload {
+public:
+    // At once, the object becomes what was written so far, with `ending` at `offset` as its last
+    // bytes. The offset lies past all writes, and never goes down. For one thread, like the next.
+    virtual void show(int64_t offset, ConstBytes ending) = 0;
+    // Drops what lies past `size`, before `finish`.
+    virtual void cut_to(int64_t size) = 0;
+};
+
 // A tree of named byte strings, with keys such as "0/c/1/2". Any thread may use it.
 class Store {
 public:
@@ -76,6 +86,10 @@ public:
 
     virtual std::unique_ptr<Upload> create(const std::string& key) const {
         fail("{} cannot be written to", name(key));
+    }
+    // Null if the store's objects cannot grow.
+    virtual std::unique_ptr<GrowingUpload> create_growing(const std::string& /*key*/) const {
+        return nullptr;
     }
     // Waits until every finished upload can be read.
     virtual void flush() const {}
