@@ -24,6 +24,8 @@ std::vector<Option> common_options(CommonOptions& common) {
     return {{"--memory", &common.memory, "SIZE",
              "Cap on resident memory (default 1G, or 64M a thread)"},
             {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"},
+            {"--progress", &common.progress, "bar|json",
+             "A bar on a terminal (default), or a line of JSON a second"},
             {"-q,--quiet", &common.quiet, "", "Print only errors"}};
 }
 

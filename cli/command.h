@@ -30,6 +30,7 @@ struct Command {
 struct CommonOptions {
     std::string memory;
     std::string threads;
+    std::string progress;
     bool quiet = false;
 };
 

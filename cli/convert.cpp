@@ -44,6 +44,7 @@ ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& contex
 struct Outcome { // NOLINT(bugprone-exception-escape): that of the JSON library's destructor
     ExitCode code = exit_done;
     Json json;
+    int64_t source_bytes = 0;
 };
 
 // Runs the conversion, or prints its plan unless JSON is wanted, and tells the user how it went.
@@ -64,7 +65,8 @@ Outcome carry_out(const ConvertFlags& flags, const Conversion& conversion, bool 
     const ConvertResult result = run_conversion(conversion, {progress, on_phase});
     bar.reset();
     const double seconds = seconds_since(start);
-    Outcome outcome{exit_done, flags.json ? result_json(conversion, result, seconds) : Json()};
+    Outcome outcome{exit_done, flags.json ? result_json(conversion, result, seconds) : Json(),
+                    result.source_bytes};
     const Team* team = conversion.context.resources.team;
     if (!result.unsound.empty()) {
         for (size_t n = 0; n < result.unsound.size() && (team == nullptr || team->rank == 0); ++n) {
@@ -86,8 +88,12 @@ ExitCode run_out_dir(const ConvertFlags& flags, const std::vector<std::string>& 
         fail("--out-dir needs --to, which says what to write");
     }
     std::vector<Outcome> outcomes(sources.size());
+    Progress progress{.counts_files = true, .files_total = std::ssize(sources)};
+    const ProgressBar bar("converting", progress);
     const auto convert = [&](size_t n, const Conversion& job, bool is_alone) {
         outcomes[n] = carry_out(flags, job, is_alone);
+        progress.done += outcomes[n].source_bytes;
+        ++progress.files_done;
     };
     const auto report_error = [&](size_t n, const std::string& destination,
                                   const std::string& message) {
@@ -95,6 +101,7 @@ ExitCode run_out_dir(const ConvertFlags& flags, const std::vector<std::string>& 
                                                                   : message);
         outcomes[n] = {exit_failed,
                        {{"source", sources[n]}, {"destination", destination}, {"error", message}}};
+        ++progress.files_done;
     };
     convert_each({.common = parse_conversion(flags, context),
                   .sources = sources,
@@ -124,7 +131,7 @@ ExitCode run_and_report(const ConvertFlags& flags, const Context& context) {
     run_or_fail_together(team, [&] {
         conversion.emplace(plan_conversion(parse_conversion(flags, context), context));
     });
-    const Outcome outcome = carry_out(flags, *conversion, team == nullptr);
+    const Outcome outcome = carry_out(flags, *conversion, true);
     if (flags.json) {
         print_data(json_text(outcome.json));
     }

@@ -2,11 +2,13 @@
 #include "cli/terminal.h"
 
 int main(int count, char** arguments) {
+    int status = dicer::exit_failed;
     try {
         dicer::prepare_process();
-        return dicer::run_program(count, arguments, nullptr);
+        status = dicer::run_program(count, arguments, nullptr);
     } catch (const std::exception& error) {
         dicer::print_error(dicer::error_text(error));
     }
-    return dicer::exit_failed;
+    dicer::end_progress(status);
+    return status;
 }

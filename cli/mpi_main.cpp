@@ -105,6 +105,7 @@ int run_rank(int count, char** arguments) {
     } catch (const std::exception& error) {
         print_error(fmt::format("rank {}: {}; a conversion goes on with --resume", team.rank,
                                 error_text(error)));
+        end_progress(exit_failed);
         MPI_Abort(MPI_COMM_WORLD, exit_failed);
     }
     return exit_failed;
@@ -122,6 +123,7 @@ int main(int count, char** arguments) {
         MPI_Abort(MPI_COMM_WORLD, dicer::exit_failed);
     }
     const int code = dicer::run_rank(count, arguments);
+    dicer::end_progress(code);
     MPI_Finalize();
     return code;
 }

@@ -1,5 +1,6 @@
 #include "cli/program.h"
 
+#include "cli/flags.h"
 #include "cli/terminal.h"
 #include "cli/version.h"
 #include "core/array/text.h"
@@ -148,6 +149,7 @@ void prepare_process() {
     allowed_files();
     watch_for_interrupts([](const std::string& message) {
         print_error(message);
+        end_progress(exit_failed);
         _exit(exit_failed);
     });
 }
@@ -157,9 +159,11 @@ int run_program(int count, char** arguments, Team* team) {
     CommonOptions common;
     std::optional<Command> command;
     Resources resources;
+    ProgressStyle style = ProgressStyle::bar;
     run_or_fail_together(team, [&] {
         command = parse_command(count, arguments, common, is_silent);
         resources = resources_from(common, team);
+        style = parse_flag<ProgressStyle>("--progress", common.progress, parse_progress_style);
         if (team != nullptr && command && command->name != "convert" && command->name != "verify") {
             fail("dicer-mpi has only convert and verify; dicer has the rest");
         }
@@ -172,6 +176,7 @@ int run_program(int count, char** arguments, Team* team) {
                           .resources = resources,
                           .on_notices = print_notes,
                           .on_table = print_table};
+    const ProgressDisplay display(is_silent ? ProgressStyle::bar : style);
     return command ? command->run(context) : exit_done;
 }
 

@@ -91,7 +91,9 @@ void print_positions(const Source& source, const std::string& name, const Resour
     if (!selector) {
         fail("--where: '{}' is not a member of a union; the source is {}", name, type_name(type));
     }
-    find_members(source, *selector, resources, [](std::span<const int64_t> indices) {
+    Progress progress;
+    const ProgressBar bar("searching", progress);
+    find_members(source, *selector, resources, progress, [](std::span<const int64_t> indices) {
         std::string lines;
         for (const int64_t index : indices) {
             lines.append(std::to_string(index)).push_back('\n');

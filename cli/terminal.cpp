@@ -7,14 +7,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
-#include <condition_variable>
+#include <atomic>
 #include <cstdio>
 
 namespace dicer {
 namespace {
 
 Voice voice_setting = Voice::usual;
+std::atomic<bool> has_status = false;
 
 void to_stderr(std::string_view text) noexcept {
     static_cast<void>(fwrite(text.data(), 1, text.size(), stderr));
@@ -33,28 +33,8 @@ void print_line(std::string_view prefix, std::string_view colour,
     const std::string line = has_colour() && !prefix.empty()
                                  ? fmt::format("\x1b[{}m{}\x1b[0m", colour, prefix)
                                  : std::string(prefix);
+    clear_status();
     to_stderr(line + printable(without_secrets(std::string(message))) + "\n");
-}
-
-std::string progress_text(std::string_view label, const Progress& progress, double seconds) {
-    const int64_t done = progress.done;
-    const int64_t total = progress.total;
-    const double rate = static_cast<double>(done) / seconds;
-    const std::string speed = size_text(static_cast<int64_t>(rate)) + "/s";
-    if (total == 0 || done == 0) {
-        return fmt::format("{} {}  {}", label, size_text(done), speed);
-    }
-    constexpr size_t width = 24;
-    const double part = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
-    const auto left = static_cast<int64_t>(std::ceil(seconds * (1 - part) / part));
-    return fmt::format("{} [{:<{}}] {:3.0f}%  {}  {}:{:02}:{:02} left", label,
-                       std::string(static_cast<size_t>(part * width), '='), width, 100 * part,
-                       speed, left / 3600, left / 60 % 60, left % 60);
-}
-
-size_t terminal_width() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 } // namespace
@@ -88,6 +68,7 @@ std::string printable(std::string_view text) {
 
 void print_data(std::string_view text) {
     if (voice_setting != Voice::silent) {
+        clear_status();
         File::standard_output().write(bytes_of(without_secrets(std::string(text))));
     }
 }
@@ -108,22 +89,24 @@ void print_notes(const std::vector<std::string>& messages) {
     }
 }
 
-ProgressBar::ProgressBar(std::string_view label, const Progress& progress) {
-    if (voice_setting != Voice::usual || isatty(STDERR_FILENO) == 0) {
-        return;
-    }
-    drawer_ = std::jthread([label, &progress](const std::stop_token& stop) {
-        const auto start = std::chrono::steady_clock::now();
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any never;
-        while (!never.wait_for(lock, stop, std::chrono::milliseconds(100),
-                               [&] { return stop.stop_requested(); })) {
-            const std::string text = progress_text(label, progress, seconds_since(start));
-            to_stderr("\r" + text.substr(0, terminal_width() - 1) + "\x1b[K");
-        }
+void print_for_program(std::string_view line) { to_stderr(std::string(line) + "\n"); }
+
+bool shows_status() { return voice_setting == Voice::usual && isatty(STDERR_FILENO) != 0; }
+
+int64_t terminal_width() {
+    winsize size{};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void show_status(std::string_view text) {
+    to_stderr(fmt::format("\r{}\x1b[K", text.substr(0, terminal_width() - 1)));
+    has_status = true;
+}
+
+void clear_status() noexcept {
+    if (has_status.exchange(false)) {
         to_stderr("\r\x1b[K");
-    });
+    }
 }
 
 } // namespace dicer

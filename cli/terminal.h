@@ -1,9 +1,10 @@
 #pragma once
 
-#include "core/system/resources.h"
+#include "cli/progress.h"
 
-#include <chrono>
-#include <thread>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace dicer {
 
@@ -25,13 +26,13 @@ void print_error(std::string_view message) noexcept;
 void print_note(std::string_view message);
 void print_notes(const std::vector<std::string>& messages);
 
-// Draws on stderr while it lives, if that is a terminal.
-class ProgressBar {
-public:
-    ProgressBar(std::string_view label, const Progress& progress);
+// A line as it is, also under -q.
+void print_for_program(std::string_view line);
 
-private:
-    std::jthread drawer_;
-};
+// The terminal's last line, which is drawn over and over, and gives way to whatever is printed.
+bool shows_status();
+int64_t terminal_width();
+void show_status(std::string_view text);
+void clear_status() noexcept;
 
 } // namespace dicer

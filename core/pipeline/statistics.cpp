@@ -189,11 +189,10 @@ std::vector<Statistics> measure(const Source& source, const Resources& resources
 }
 
 void find_members(const Source& source, std::uint8_t selector, const Resources& resources,
-                  const std::function<void(std::span<const int64_t>)>& found) {
+                  Progress& progress, const std::function<void(std::span<const int64_t>)>& found) {
     FindingSink sink(source.info.type.bytes, selector, found);
-    Progress unseen;
     run_plan(plain_plan(source, c_order(source.info.rank()), true, resources), source, sink,
-             resources.spill_folder, unseen);
+             resources.spill_folder, progress);
 }
 
 } // namespace dicer

@@ -23,6 +23,6 @@ std::vector<Statistics> measure(const Source& source, const Resources& resources
 
 // Calls `found` with the flat indices of a union's elements that have this selector, in order.
 void find_members(const Source& source, std::uint8_t selector, const Resources& resources,
-                  const std::function<void(std::span<const int64_t>)>& found);
+                  Progress& progress, const std::function<void(std::span<const int64_t>)>& found);
 
 } // namespace dicer
