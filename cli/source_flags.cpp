@@ -56,6 +56,7 @@ RecipeOptions parse_recipe(const SourceFlags& flags) {
             .astype =
                 parse_flag<std::optional<ElementType>>("--astype", flags.astype, parse_output_type),
             .scale = parse_flag<Spacings>("--scale", flags.scale, parse_spacings),
+            .translate = parse_flag<Spacings>("--translate", flags.translate, parse_positions),
             .channels =
                 flags.channels.empty() ? std::vector<std::string>{} : split(flags.channels, ','),
             .fill = flags.fill,
@@ -110,6 +111,7 @@ void add_source_options(Command& command, SourceFlags& flags) {
          {"--missing", &flags.missing, "V", "Make a union: missing where the value is V"},
          {"--mask", &flags.mask, "FILE", "Make a union: missing where this array is not 0"},
          {"--scale", &flags.scale, "z=2um", "Set the voxel size or the time step"},
+         {"--translate", &flags.translate, "x=1200um", "Set the position of the first element"},
          {"--channels", &flags.channels, "A,B", "Name the channels"},
          {"--fill", &flags.fill, "V", "Value of padding and absent chunks (default 0)"}});
 }

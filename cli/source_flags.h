@@ -14,12 +14,16 @@ struct SourceFlags {
     std::string dtype;
     std::string skip;
     std::string row_bytes;
+    std::string frame_header;
+    std::string frame_trailer;
+    std::string frame_rank;
     std::string axes;
     std::string select;
     std::string pad_to;
     std::string order;
     std::string astype;
     std::string scale;
+    std::string translate;
     std::string channels;
     std::string fill;
     std::string missing;

@@ -51,14 +51,32 @@ Slice parse_slice(const std::string& text) {
             .step = part(2, 1).value_or(1)};
 }
 
-Spacing parse_spacing(const std::string& text) {
+std::optional<Spacing> to_quantity(std::string_view text) {
     double size = 0;
-    const char* unit = std::from_chars(text.data(), text.data() + text.size(), size).ptr;
-    if (!std::isfinite(size) || size <= 0 ||
-        trimmed(unit).find_first_of("0123456789.:;") != std::string_view::npos) {
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, size);
+    const std::string unit(rest, end);
+    if (error != std::errc{} || !std::isfinite(size) ||
+        unit.find_first_of("0123456789.:;") != std::string::npos) {
+        return std::nullopt;
+    }
+    return Spacing{size, unit};
+}
+
+Spacing parse_spacing(const std::string& text) {
+    const auto spacing = to_quantity(text);
+    if (!spacing || spacing->size <= 0) {
         fail("'{}' is not a positive size such as 2um, 0.5s or 1.5", text);
     }
-    return {size, unit};
+    return *spacing;
+}
+
+Spacing parse_position(const std::string& text) {
+    const auto position = to_quantity(text.substr(text.starts_with('+') ? 1 : 0));
+    if (!position) {
+        fail("'{}' is not a position such as 1200um, -0.3mm or 15", text);
+    }
+    return *position;
 }
 
 Range resolve_slice(const Slice& slice, const std::string& text, const Axis& axis, int64_t extent) {
@@ -178,5 +196,7 @@ std::vector<Range> resolve_selection(const Selection& selection, const ArrayInfo
 }
 
 Spacings parse_spacings(std::string_view text) { return parse_per_axis(text, parse_spacing); }
+
+Spacings parse_positions(std::string_view text) { return parse_per_axis(text, parse_position); }
 
 } // namespace dicer

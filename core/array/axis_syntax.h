@@ -75,5 +75,7 @@ struct Spacing {
 using Spacings = PerAxis<Spacing>;
 
 Spacings parse_spacings(std::string_view text);
+// The same, but they may be zero or negative.
+Spacings parse_positions(std::string_view text);
 
 } // namespace dicer

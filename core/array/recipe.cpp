@@ -5,6 +5,7 @@
 #include "core/array/units.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace dicer {
 namespace {
@@ -117,11 +118,34 @@ void set_scales(ArrayInfo& info, const Spacings& spacings) {
     for (size_t d = 0; d < info.rank(); ++d) {
         if (const auto n = positions[d]) {
             Axis& axis = info.axes[d];
-            const auto old_unit = unit_in_meters(axis.unit);
+            const std::string old_unit = axis.unit;
             calibrate(axis, spacings.items[*n].size, spacings.items[*n].unit);
-            if (const auto new_unit = unit_in_meters(axis.unit); old_unit && new_unit) {
-                axis.translation *= *old_unit / *new_unit;
-            }
+            axis.translation =
+                in_other_unit(axis.translation, old_unit, axis.unit).value_or(axis.translation);
+        }
+    }
+}
+
+// An axis has one unit for its scale and its position, so one that has none takes this one.
+void set_position(Axis& axis, const Spacing& position, const std::string& text) {
+    const std::string unit = standard_unit(position.unit);
+    if (axis.unit.empty() && !unit.empty()) {
+        calibrate_signed(axis, axis.scale.value_or(1), unit);
+    }
+    const auto converted =
+        position.unit.empty() ? position.size : in_other_unit(position.size, unit, axis.unit);
+    if (!converted || !std::isfinite(*converted)) {
+        fail("{}={} cannot be given in {}, the unit of that axis; --scale sets another", axis.name,
+             text, axis.unit);
+    }
+    axis.translation = *converted;
+}
+
+void set_positions(ArrayInfo& info, const Spacings& given) {
+    const auto items = resolve_keys(given.keys, info.axes);
+    for (size_t d = 0; d < info.rank(); ++d) {
+        if (const auto n = items[d]) {
+            set_position(info.axes[d], given.items[*n], given.keys.items[*n]);
         }
     }
 }
@@ -175,6 +199,7 @@ Recipe make_recipe(const RecipeOptions& options, ArrayInfo info) {
         recipe.missing = parse_value(text, recipe.type);
     });
     apply("--scale", options.scale, [&](const auto& spacings) { set_scales(info, spacings); });
+    apply("--translate", options.translate, [&](const auto& given) { set_positions(info, given); });
     apply("--channels", options.channels, [&](const auto& names) { name_channels(info, names); });
     recipe.result = std::move(info);
     return recipe;

@@ -13,6 +13,7 @@ struct RecipeOptions {
     AxisNames order;
     std::optional<ElementType> astype;
     Spacings scale;
+    Spacings translate;
     std::vector<std::string> channels;
     // Values stay text, as only the element type says what they mean.
     std::string fill;

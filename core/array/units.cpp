@@ -12,6 +12,7 @@ struct Unit {
     std::string_view name;
     double meters;              // 0 for units of time
     std::string_view spellings; // the first is its symbol
+    double seconds = 0;
 };
 
 // The micro and angstrom signs each have two code points, and ImageJ escapes them or uses Latin-1.
@@ -27,14 +28,14 @@ constexpr std::array<Unit, 19> units{{
     {"kilometer", 1e3, "km kilometre"},
     {"inch", 0.0254, "in inches"},
     {"foot", 0.3048, "ft feet"},
-    {"picosecond", 0, "ps"},
-    {"nanosecond", 0, "ns"},
-    {"microsecond", 0, "\u00b5s us \u03bcs usec"},
-    {"millisecond", 0, "ms msec"},
-    {"second", 0, "s sec"},
-    {"minute", 0, "min"},
-    {"hour", 0, "h hr"},
-    {"day", 0, "d"},
+    {"picosecond", 0, "ps", 1e-12},
+    {"nanosecond", 0, "ns", 1e-9},
+    {"microsecond", 0, "\u00b5s us \u03bcs usec", 1e-6},
+    {"millisecond", 0, "ms msec", 1e-3},
+    {"second", 0, "s sec", 1},
+    {"minute", 0, "min", 60},
+    {"hour", 0, "h hr", 3600},
+    {"day", 0, "d", 86400},
 }};
 
 } // namespace
@@ -61,6 +62,23 @@ std::string standard_unit(std::string_view spelling) {
 std::optional<double> unit_in_meters(std::string_view unit) {
     const auto* found = std::ranges::find(units, unit, &Unit::name);
     return found != units.end() && found->meters > 0 ? std::optional(found->meters) : std::nullopt;
+}
+
+std::optional<double> in_other_unit(double value, std::string_view from, std::string_view to) {
+    if (from == to) {
+        return value;
+    }
+    const auto* given = std::ranges::find(units, from, &Unit::name);
+    const auto* wanted = std::ranges::find(units, to, &Unit::name);
+    for (const auto size : {&Unit::meters, &Unit::seconds}) {
+        if (given != units.end() && wanted != units.end() && given->*size > 0 &&
+            wanted->*size > 0) {
+            // The last digits are the ratio's rounding, and would show in 1.2 mm.
+            return to_number<double>(
+                fmt::format("{:.15g}", value * (given->*size / wanted->*size)));
+        }
+    }
+    return std::nullopt;
 }
 
 std::string_view unit_symbol(std::string_view unit) {

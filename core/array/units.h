@@ -16,4 +16,7 @@ std::string_view unit_symbol(std::string_view unit);
 // The size of a standard unit of length.
 std::optional<double> unit_in_meters(std::string_view unit);
 
+// For standard units. Empty unless they are the same, or both of length, or both of time.
+std::optional<double> in_other_unit(double value, std::string_view from, std::string_view to);
+
 } // namespace dicer

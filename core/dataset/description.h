@@ -12,6 +12,10 @@ namespace dicer {
 // What a source says of itself beyond its calibration, such as its OME-XML; null if nothing.
 using Metadata = std::shared_ptr<const Json>;
 
+struct Margin;
+// The bytes around an array's frames; null if there are none. See margins.h.
+using Margins = std::shared_ptr<const std::vector<Margin>>;
+
 class Inventory;
 // Lists what one input holds beyond what has been proved.
 using TakeInventory = std::function<void(Inventory&)>;
@@ -43,6 +47,7 @@ struct Description {
     Json meaning;
     Metadata metadata;
     Metadata shared_metadata; // of the whole file, and one object for all its entries
+    Margins margins;
 };
 
 void for_each_file(const Description& description, const std::function<void(const Path&)>& visit);

@@ -34,6 +34,10 @@ struct Format {
     // In place of those two, for the one format that --shape and --dtype describe.
     Dataset (*open_headerless)(File input, bool is_pipe, const RawOptions& options,
                                const Resources& resources) = nullptr;
+    // The same format from several pipes at once. `options` describe each, and `joined` has their
+    // frames in turn.
+    Dataset (*open_pipes)(const std::vector<std::string>& paths, const RawOptions& options,
+                          const ArrayInfo& joined, const Resources& resources) = nullptr;
     // Whether a file is the second of a pair, and so comes with the first in a series.
     bool (*is_second_of_pair)(const Path& path) = nullptr;
     // The other files that belong to this one, whether or not its arrays are read from them.

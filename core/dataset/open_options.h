@@ -7,6 +7,14 @@
 namespace dicer {
 
 class Intake;
+// The bytes around each plane of raw data, or around each record of another rank.
+struct Framing {
+    int64_t header = 0;
+    int64_t trailer = 0;
+    size_t rank = 0; // how many of the last axes lie between the two
+
+    int64_t bytes() const { return header + trailer; }
+};
 
 // What the user says of data that has no header.
 struct RawOptions {
@@ -15,6 +23,8 @@ struct RawOptions {
     int64_t skip = 0;
     std::optional<int64_t> row_bytes;
     std::shared_ptr<Intake> intake; // set if nothing that is read from a pipe may be lost
+    Framing framing;
+    std::vector<std::string> axes; // --axes, which may name only those of each pipe or file
 };
 
 // Which array of a file to read.

@@ -75,6 +75,7 @@ struct OutputRequest {
     Metadata metadata;
     OutputOptions options;
     std::shared_ptr<const ChunkOffer> offer; // set if the source's chunks are to be copied
+    Margins margins;
 };
 
 struct CollectionRequest {
@@ -117,6 +118,7 @@ struct OutputFormat {
     bool holds_several = false;
     bool holds_plate = false;
     bool holds_rest = false;
+    bool holds_margins = false;
     bool takes_copies = false;  // of a source's chunks
     bool is_headerless = false; // it can go to stdout, and is read back with its shape given
     // The ending of a second file, DST.json, that is published after the first.

@@ -50,6 +50,19 @@ void note_dropped(Description& result, const Description& stored, const SourceRe
     }
 }
 
+// A position with a unit lends it to the scale, which then claims more than anyone has said.
+void note_assumed_scales(Description& result, RecipeOptions options, const ArrayInfo& stored) {
+    options.translate = {};
+    const std::vector<Axis> before = make_recipe(options, stored).result.axes;
+    for (size_t d = 0; d < before.size(); ++d) {
+        if (const Axis& axis = result.info.axes[d]; axis.unit != before[d].unit) {
+            result.notices.push_back(
+                fmt::format("--translate: a step along {} is taken to be {} {}; --scale sets it",
+                            axis.name, axis.scale.value_or(1), axis.unit));
+        }
+    }
+}
+
 size_t indexed_axis(const IndexOptions& options, const ArrayInfo& field) {
     if (const auto* name = std::get_if<std::string>(&options.axis)) {
         return axis_named(field.axes, *name);
@@ -140,6 +153,7 @@ OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
     }
     const Recipe recipe = make_recipe(options, stored.description.info);
     OpenedSource opened{with_recipe(stored, recipe), recipe.fill};
+    note_assumed_scales(opened.dataset.description, options, stored.description.info);
     if (mask) {
         opened.dataset = masked(opened.dataset, stored.description.info.shape, recipe, *mask,
                                 request.mask, masks_padding);

@@ -2,6 +2,7 @@
 
 #include "core/array/layout.h"
 #include "core/dataset/description.h"
+#include "core/dataset/open_options.h"
 
 namespace dicer {
 
@@ -19,6 +20,7 @@ struct FlatHeader {
     Layout layout;
     bool big_endian = false;
     Prefix prefix = Prefix::unknown;
+    Framing framing; // the layout steps over these bytes
 };
 
 // Fails if the file is too short for the array, and notes what it holds beyond it.
