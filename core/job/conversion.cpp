@@ -275,19 +275,21 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
     check_keep(request, *context.formats);
     prepare_copy(request, *context.formats);
     const std::string destination = request.destination;
-    const bool is_local = destination != "-" && !is_url(destination);
+    const bool is_local = destination != "-" && !is_url(destination) && !request.handling;
     const bool is_split = !request.split.empty();
     if (is_local) {
         context.resources.spill_folder =
             folder_of(is_split ? destination.substr(0, destination.find('{')) + "_" : destination);
     }
-    SourceArrays sources(request.source, context, true);
+    SourceArrays sources = request.handling ? SourceArrays(request.source, context,
+                                                           std::move(request.handling->source))
+                                            : SourceArrays(request.source, context, true);
     Conversion job{.request = std::move(request),
                    .context = std::move(context),
                    .sources = std::move(sources)};
     std::vector<Assumptions> assumptions = survey_arrays(job);
     note_uncopied(job);
-    if (destination != "-" && !is_split) {
+    if (destination != "-" && !is_split && !job.request.handling) {
         check_destination(destination, job.format(), job.request.policy, job.source_files);
     }
     plan_outputs(job);

@@ -9,6 +9,13 @@
 
 namespace dicer {
 
+// From a caller that has opened and listed the source, and that publishes the output itself.
+struct OwnHandling {
+    Container source;
+    std::vector<SourceFile> kept_files;
+    std::function<WorkingPlace()> begin_output;
+};
+
 struct ConvertRequest {
     SourceRequest source;
     std::string destination;
@@ -19,6 +26,7 @@ struct ConvertRequest {
     std::function<std::shared_ptr<const Device>(int64_t bytes)> choose_device;
     Policy policy;
     bool verify = false;
+    std::optional<OwnHandling> handling;
 };
 
 // One array on its way into an output, with the axes as they will be there.

@@ -116,6 +116,10 @@ private:
             output.place = {};
             return true;
         }
+        if (const auto& handling = job_.request.handling) {
+            output.place = handling->begin_output();
+            return true;
+        }
         share_->lead([&] {
             if (!is_done(job_, output.destination, planned(output))) {
                 output.publication = begin_publication(output.destination);
@@ -245,6 +249,7 @@ private:
             if (keeping != nullptr && number + 1 == job_.arrays().size()) {
                 const KeptRest kept = keeping->finish();
                 result_.way_back = kept.way_back;
+                result_.kept_hashes = kept.hashes;
                 result_.run.stored_bytes += kept.stored_bytes;
             }
             for (size_t n = 0; outcome.to_finish && n < outputs.size(); ++n) {
@@ -287,7 +292,9 @@ private:
             output.publication->keep(); // it is complete, and a stream cannot be had again
         }
         const bool is_sound = check(output);
-        serially([&] { share_->lead([&] { publish(output, is_sound); }); });
+        if (!job_.request.handling) {
+            serially([&] { share_->lead([&] { publish(output, is_sound); }); });
+        }
         result_.outputs.push_back(output.destination.name);
         result_.was_resumed = result_.was_resumed || (output.place.resumes && !job_.is_split());
     }

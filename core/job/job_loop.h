@@ -21,6 +21,7 @@ struct ConvertResult {
     std::vector<UnsoundOutput> unsound;
     std::string stream_problem; // the stream broke off, and its whole frames were kept
     WayBack way_back = WayBack::none;
+    std::vector<FileEnd> kept_hashes; // as `KeptRest` has them
 };
 
 // Hears how a conversion goes.

@@ -92,10 +92,15 @@ void plan_keep(Conversion& job) {
     if (job.request.output.keep == Keep::nothing) {
         return;
     }
-    job.kept_files = concerning(
-        "--keep", [&] { return source_files(job.request.source, job.source_files, job.context); });
-    refuse_output_within(job.request.destination, job.kept_files);
-    add_keep_notices(job);
+    if (job.request.handling) {
+        job.kept_files = std::move(job.request.handling->kept_files);
+    } else {
+        job.kept_files = concerning("--keep", [&] {
+            return source_files(job.request.source, job.source_files, job.context);
+        });
+        refuse_output_within(job.request.destination, job.kept_files);
+        add_keep_notices(job);
+    }
     job.charges.push_back(
         job.context.budget.charge(keeping_bytes + std::ssize(job.kept_files) * source_file_bytes));
 }
@@ -108,7 +113,8 @@ std::unique_ptr<Keeping> begin_keeping(const Conversion& job, const WorkingPlace
         ranges.add(job.arrays()[n].output.array, open_array(job, n).dataset);
     }
     return std::make_unique<Keeping>(keep, job.kept_files, std::move(ranges),
-                                     job.planned.collection->rest_writer(place));
+                                     job.planned.collection->rest_writer(place),
+                                     job.context.resources.threads > 1);
 }
 
 Original original_of(const Conversion& job) {

@@ -70,7 +70,8 @@ public:
         }
         record_.index_sha256 = index_hash_.finish();
         return {.way_back = record_.way_back(),
-                .stored_bytes = writer_.finish(rest_record_json(record_))};
+                .stored_bytes = writer_.finish(rest_record_json(record_)),
+                .hashes = std::move(hashes_)};
     }
 
 private:
@@ -117,7 +118,8 @@ private:
             input.pass_to(range.offset + range.size, [](ConstBytes) {});
         }
         store_up_to(file.listed.size);
-        note(FileEnd{input.hash_so_far().finish(), kept ? kept->finish() : ""});
+        hashes_.push_back({input.hash_so_far().finish(), kept ? kept->finish() : ""});
+        note(hashes_.back());
     }
 
     RestRecord record_;
@@ -126,24 +128,28 @@ private:
     std::stop_token stop_;
     std::optional<PlacedRange> next_;
     Sha256 index_hash_;
+    std::vector<FileEnd> hashes_;
 };
 
 } // namespace
 
 Keeping::Keeping(Keep keep, const std::vector<SourceFile>& files, RangeList ranges,
-                 std::unique_ptr<RestWriter> writer)
-    : files_(files) {
-    std::packaged_task<KeptRest(std::stop_token)> task(
-        [keep, &files, list = std::move(ranges),
-         out = std::move(writer)](std::stop_token stop) mutable {
-            return RestStorer(keep, list, *out, std::move(stop)).store(files);
-        });
-    kept_ = task.get_future();
-    thread_ = std::jthread(std::move(task));
+                 std::unique_ptr<RestWriter> writer, bool has_thread)
+    : files_(files), task_([keep, &files, list = std::move(ranges),
+                            out = std::move(writer)](std::stop_token stop) mutable {
+          return RestStorer(keep, list, *out, std::move(stop)).store(files);
+      }),
+      kept_(task_.get_future()) {
+    if (has_thread) {
+        thread_ = std::jthread(std::move(task_));
+    }
 }
 
 KeptRest Keeping::finish() {
-    const KeptRest kept = kept_.get();
+    if (task_.valid()) {
+        task_({});
+    }
+    KeptRest kept = kept_.get();
     std::ranges::for_each(files_, require_unchanged);
     return kept;
 }

@@ -1,6 +1,7 @@
 #include "core/vault/stored_digest.h"
 
 #include "core/array/value.h"
+#include "core/dataset/inventory.h"
 #include "core/system/buffer.h"
 #include "core/verify/window.h"
 
@@ -70,7 +71,9 @@ StoredDigest digest_of(const Store& output, int threads) {
     };
     if (is_url(output.name("")) || std::filesystem::is_directory(output.name(""))) {
         output.list([&](const std::string& key) {
-            keys.push_back(key);
+            if (!is_litter(key)) {
+                keys.push_back(key);
+            }
             if (keys.size() == most_listed) {
                 add_listed();
             }

@@ -29,7 +29,8 @@ private:
     int64_t bytes_ = 0;
 };
 
-// Reads every file of an output, whose root is the store's. It counts none if the output is absent.
+// Reads every file of an output but for litter, whose root is the store's. It counts none if the
+// output is absent.
 StoredDigest digest_of(const Store& output, int threads);
 
 } // namespace dicer

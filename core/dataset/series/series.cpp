@@ -402,10 +402,17 @@ bool is_series_name(const std::string& name) {
 Container open_series(const std::string& name, const OpenOptions& options, const Context& context) {
     const bool is_folder = presence(name) == Presence::folder;
     const NamePattern pattern = is_folder ? NamePattern{} : parse_name_pattern(name);
-    std::vector<std::string> paths = is_folder ? list_folder(name) : list_matches(pattern);
+    return open_series_of(name, pattern, is_folder ? list_folder(name) : list_matches(pattern),
+                          options, context);
+}
+
+Container open_series_of(const std::string& name, const NamePattern& pattern,
+                         std::vector<std::string> paths, const OpenOptions& options,
+                         const Context& context) {
     const std::vector<std::string> candidates = paths;
     const std::vector<std::string> strays = drop_strays(paths, options.raw.has_value(), context);
     if (paths.empty()) {
+        const bool is_folder = presence(name) == Presence::folder;
         refuse_unread_files(strays);
         damaged("{} {}{}", name,
                 is_folder ? "is a folder with no zarr.json and no image files"

@@ -1,0 +1,61 @@
+#include "core/vault/original.h"
+
+#include "core/array/text.h"
+#include "core/dataset/opening.h"
+#include "core/dataset/series/series.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace dicer {
+namespace {
+
+Container open_original_container(const Path& tree, const OriginalName& name,
+                                  const Context& context) {
+    if (!name.source.empty() && !name.is_series) {
+        return open_file(tree / name.source, {}, context);
+    }
+    std::vector<std::string> paths;
+    for (const std::string& file : name.files) {
+        paths.push_back(tree / file);
+    }
+    std::ranges::sort(paths, naturally_before);
+    if (name.is_series) {
+        NamePattern pattern = parse_name_pattern(name.source);
+        pattern.literals[0].insert(0, (tree / "").string());
+        return open_series_of(tree / name.source, pattern, std::move(paths), {}, context);
+    }
+    const Format* format = paths.empty() ? nullptr : format_of(*context.formats, paths[0], false);
+    if (format == nullptr || format->open_together == nullptr) {
+        damaged("the files are no longer of a kind that is opened together");
+    }
+    return format->open_together(paths[0], paths, {}, context.resources);
+}
+
+// Smaller copies of an image, and a lone image's coordinates, stay in the rest.
+void drop_lesser_arrays(Container& container) {
+    const auto main_arrays = std::ranges::count_if(
+        container.entries, [](const Entry& entry) { return entry.is_array() && !entry.is_copy(); });
+    std::erase_if(container.entries, [&](const Entry& entry) {
+        return (entry.is_copy() && main_arrays > 0) ||
+               (entry.role == Role::coordinates && main_arrays == 1);
+    });
+}
+
+} // namespace
+
+OpenedOriginal open_original(const Path& tree, const OriginalName& name, const Context& context) {
+    OpenedOriginal original{.container = open_original_container(tree, name, context)};
+    Container& container = original.container;
+    drop_lesser_arrays(container);
+    const std::vector<Entry> arrays = arrays_in(container);
+    SourceRequest& request = original.request;
+    request.name = name.source.empty() ? container.name : (tree / name.source).string();
+    request.takes_all_arrays = arrays.size() > 1;
+    if (arrays.size() == 1 && std::exchange(container.needs_choice, false)) {
+        request.open.array = arrays[0].id;
+    }
+    return original;
+}
+
+} // namespace dicer
