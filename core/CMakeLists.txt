@@ -100,8 +100,8 @@ dicer_library(dicer_keep FOLDER keep
   LINKS dicer_dataset OpenSSL::Crypto)
 
 dicer_library(dicer_picture FOLDER picture
-  SOURCES paint.cpp sheet.cpp
-  LINKS dicer_pipeline PNG::PNG)
+  SOURCES jpeg_encoding.cpp paint.cpp sheet.cpp thumbnail.cpp
+  LINKS dicer_pipeline PkgConfig::libjpeg PNG::PNG)
 
 dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp coverage.cpp job_loop.cpp keep_option.cpp out_dir.cpp
@@ -114,3 +114,15 @@ dicer_library(dicer_vault FOLDER vault
   SOURCES line_reader.cpp manifest.cpp original.cpp side_by_side.cpp stored_digest.cpp
           vault_entry.cpp
   LINKS dicer_keep)
+
+dicer_library(dicer_page FOLDER page
+  SOURCES index_page.cpp portrait.cpp slide_label.cpp
+  LINKS dicer_job dicer_picture dicer_vault)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  page/index_page.css page/index_page.html page/index_page.js)
+file(READ page/index_page.css page_style)
+file(READ page/index_page.js page_script)
+file(READ page/index_page.html page_text)
+string(CONFIGURE "${page_text}" page_text @ONLY)
+configure_file(page/page_template.h.in made/page_template.h @ONLY)
+target_include_directories(dicer_page PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)

@@ -1,5 +1,6 @@
 #include "core/picture/paint.h"
 
+#include "core/kernels/element_kernels.h"
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/combine.h"
 #include "core/pipeline/flat_io.h"
@@ -161,9 +162,30 @@ std::vector<Cells> project(const Source& source, std::span<const Panel> panels,
     return all;
 }
 
+// For a slice that has at most one element for each pixel.
+Cells sample(const Source& slice, const Panel& panel) {
+    const Shape& shape = slice.info.shape;
+    Cells cells{cell_ruler(panel.down, shape), cell_ruler(panel.across, shape)};
+    cells.values.resize(static_cast<size_t>(element_count(shape)));
+    AxisOrder order = c_order(shape.size());
+    std::ranges::stable_sort(order, {}, [&](size_t d) { return d == panel.across.axis; });
+    as_numbers(slice)
+        .open(host_kernels())
+        ->read(whole(shape), {std::as_writable_bytes(std::span(cells.values)).data(),
+                              packed_strides(shape, sizeof(double), order)});
+    return cells;
+}
+
 // A slice needs no more elements than it has pixels.
+int64_t step_along(int64_t extent, int64_t pixels, const PaintStyle& style) {
+    if (style.projects) {
+        return 1;
+    }
+    return style.samples ? ceil_div(extent, pixels) : std::max<int64_t>(1, extent / pixels);
+}
+
 std::vector<Cells> channel_cells(const Sheet& sheet, const Source& source,
-                                 std::vector<Range> middle, bool projects,
+                                 std::vector<Range> middle, const PaintStyle& style,
                                  const Resources& resources) {
     std::vector<Cells> all;
     for (const Panel& panel : sheet.panels) {
@@ -171,34 +193,39 @@ std::vector<Cells> channel_cells(const Sheet& sheet, const Source& source,
         for (const Ruler& ruler : {panel.down, panel.across}) {
             if (ruler.axis) {
                 const int64_t extent = source.info.shape[*ruler.axis];
-                const int64_t step = projects ? 1 : std::max<int64_t>(1, extent / ruler.pixels);
+                const int64_t step = step_along(extent, ruler.pixels, style);
                 ranges[*ruler.axis] = {0, step, ceil_div(extent, step)};
             }
         }
-        if (projects) {
+        if (style.projects) {
             middle = ranges;
+        } else if (style.samples) {
+            all.push_back(sample(selected(source, ranges), panel));
         } else {
             all.push_back(project(selected(source, ranges), {&panel, 1}, resources)[0]);
         }
     }
-    return projects ? project(selected(source, middle), sheet.panels, resources) : all;
+    return style.projects ? project(selected(source, middle), sheet.panels, resources) : all;
 }
 
 // A thousandth at each end may be hot or dead pixels.
 std::pair<double, double> display_range(const std::vector<Cells>& all) {
     std::vector<double> values;
     for (const Cells& cells : all) {
+        values.reserve(values.size() + cells.values.size());
         std::ranges::copy_if(cells.values, std::back_inserter(values),
                              [](double value) { return std::isfinite(value); });
     }
     if (values.empty()) {
         return {0, 1};
     }
-    std::ranges::sort(values);
-    const size_t clipped = values.size() / 1000;
-    const bool is_sparse = values[clipped] == values[values.size() - 1 - clipped];
-    const double low = values[is_sparse ? 0 : clipped];
-    const double high = values[values.size() - 1 - (is_sparse ? 0 : clipped)];
+    std::vector<double> lowest(values.size() / 1000 + 1);
+    std::vector<double> highest(lowest.size());
+    std::ranges::partial_sort_copy(values, lowest);
+    std::ranges::partial_sort_copy(values, highest, std::greater{});
+    const bool is_sparse = lowest.back() == highest.back();
+    const double low = is_sparse ? lowest.front() : lowest.back();
+    const double high = is_sparse ? highest.front() : highest.back();
     return high > low ? std::pair(low, high)
                       : std::pair(std::min(0.0, low), std::max(0.0, high) + (high == 0 ? 1 : 0));
 }
@@ -224,16 +251,19 @@ Light light_of(const std::string& colour) {
     return {part(0), part(2), part(4)};
 }
 
-void add_light(Sheet& sheet, const std::vector<Cells>& all,
-               const std::function<Light(double)>& light_for) {
+template <class LightFor>
+void add_light(Sheet& sheet, const std::vector<Cells>& all, const LightFor& light_for) {
     for (size_t n = 0; n < all.size(); ++n) {
         const Panel& panel = sheet.panels[n];
         const Cells& cells = all[n];
+        Shape steps(static_cast<size_t>(panel.across.pixels));
+        for (int64_t column = 0; column < panel.across.pixels; ++column) {
+            steps[column] = column * cells.across.pixels / panel.across.pixels;
+        }
         for (int64_t row = 0; row < panel.down.pixels; ++row) {
             const int64_t first = row * cells.down.pixels / panel.down.pixels * cells.across.pixels;
             for (int64_t column = 0; column < panel.across.pixels; ++column) {
-                const Light light = light_for(
-                    cells.values[first + column * cells.across.pixels / panel.across.pixels]);
+                const Light light = light_for(cells.values[first + steps[column]]);
                 Rgb& pixel = sheet.at(panel, row, column);
                 std::ranges::transform(
                     pixel, light, pixel.begin(), [](uint8_t before, double more) {
@@ -246,12 +276,16 @@ void add_light(Sheet& sheet, const std::vector<Cells>& all,
 
 } // namespace
 
+std::optional<size_t> painted_channel_axis(const ArrayInfo& info) {
+    const auto axis =
+        info.axes.back().name == "s" ? info.rank() - 1 : axis_with_role(info.axes, 'c');
+    return axis == shown_axes(info)[0] ? std::nullopt : axis;
+}
+
 void paint(Sheet& sheet, const Source& source, const PaintStyle& style,
            const Resources& resources) {
     const ArrayInfo& info = source.info;
-    auto channel_axis =
-        info.axes.back().name == "s" ? info.rank() - 1 : axis_with_role(info.axes, 'c');
-    channel_axis = channel_axis == sheet.panels[0].across.axis ? std::nullopt : channel_axis;
+    const std::optional<size_t> channel_axis = painted_channel_axis(info);
     const int64_t count = channel_axis ? info.shape[*channel_axis] : 1;
     // A photograph keeps its colour balance, and its alpha is no colour.
     const bool is_rgb = (count == 3 || (count == 4 && channel_axis == info.rank() - 1)) &&
@@ -268,8 +302,7 @@ void paint(Sheet& sheet, const Source& source, const PaintStyle& style,
         if (channel_axis) {
             middle[*channel_axis].start = c;
         }
-        const std::vector<Cells> cells =
-            channel_cells(sheet, source, middle, style.projects, beside);
+        const std::vector<Cells> cells = channel_cells(sheet, source, middle, style, beside);
         const auto range = is_rgb ? std::pair(0.0, 255.0) : display_range(cells);
         const double grey = 140.0 / static_cast<double>(std::min<int64_t>(count, 3));
         const Light full = style.is_grey

@@ -11,7 +11,11 @@ inline constexpr int64_t most_painted_channels = 16;
 struct PaintStyle {
     bool projects = false; // the maximum along the hidden axis, in place of its middle
     bool is_grey = false;  // and dim, as a background
+    bool samples = false;  // one element a pixel, read with no plan and no other thread
 };
+
+// The axis whose indices get colours of their own, if there is one.
+std::optional<size_t> painted_channel_axis(const ArrayInfo& info);
 
 // Channels are added up in their colours, each with its own contrast. Labels and a union's members
 // get distinct colours. Axes that no panel shows are taken at their middle.

@@ -15,22 +15,6 @@ constexpr int64_t panel_gap = 6;
 constexpr int64_t least_panel_side = 4;
 constexpr Rgb gap_colour{72, 72, 72};
 
-// x, y and z by name, and else the last axes that are no channel or time.
-std::vector<size_t> shown_axes(const ArrayInfo& info) {
-    const auto rank_of = [&](size_t d) {
-        const char role = info.axes[d].name == "s" ? 'c' : axis_role(info.axes[d]);
-        return std::string_view("xyz\0tc", 6).find(role);
-    };
-    std::vector<size_t> axes = fortran_order(info.rank());
-    std::ranges::stable_sort(axes, {}, rank_of);
-    const auto is_shown = [&](size_t n) {
-        return n < axes.size() && (n == 0 || (n == 1 && rank_of(axes[1]) < 5) ||
-                                   (n == 2 && rank_of(axes[2]) < 4 && info.shape[axes[2]] > 1));
-    };
-    axes.resize(is_shown(2) ? 3 : is_shown(1) ? 2 : 1);
-    return axes;
-}
-
 // Of one element, where x's is 1.
 double relative_size(const Axis& axis, const Axis& x) {
     const auto meters = unit_in_meters(axis.unit);
@@ -54,6 +38,21 @@ void fill_pixels(Sheet& sheet, const Panel& panel, std::pair<int64_t, int64_t> r
 }
 
 } // namespace
+
+std::vector<size_t> shown_axes(const ArrayInfo& info) {
+    const auto rank_of = [&](size_t d) {
+        const char role = info.axes[d].name == "s" ? 'c' : axis_role(info.axes[d]);
+        return std::string_view("xyz\0tc", 6).find(role);
+    };
+    std::vector<size_t> axes = fortran_order(info.rank());
+    std::ranges::stable_sort(axes, {}, rank_of);
+    const auto is_shown = [&](size_t n) {
+        return n < axes.size() && (n == 0 || (n == 1 && rank_of(axes[1]) < 5) ||
+                                   (n == 2 && rank_of(axes[2]) < 4 && info.shape[axes[2]] > 1));
+    };
+    axes.resize(is_shown(2) ? 3 : is_shown(1) ? 2 : 1);
+    return axes;
+}
 
 std::pair<int64_t, int64_t> Ruler::pixels_of(int64_t start, int64_t end) const {
     const auto pixel = [&](int64_t index) {

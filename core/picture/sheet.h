@@ -38,6 +38,9 @@ struct Sheet {
     }
 };
 
+// x, y and z by name, and else the last axes that are no channel or time.
+std::vector<size_t> shown_axes(const ArrayInfo& info);
+
 // Black panels in their true proportions, of which the longest side has `size` pixels.
 Sheet make_sheet(const ArrayInfo& info, int64_t size);
 

@@ -1,5 +1,6 @@
 #include "formats/dicom/dicom_image.h"
 
+#include "core/array/text.h"
 #include "core/dataset/early_stop.h"
 #include "core/dataset/meaning.h"
 #include "core/verify/packed.h"
@@ -83,6 +84,12 @@ void note_oddities(Description& description, const std::vector<Frame>& frames,
     };
     if (first.text("ImageType").find("MOSAIC") != std::string_view::npos) {
         say("each frame is a Siemens mosaic of slices, which dicer does not take apart");
+    }
+    for (const std::string& word : split(lower_case(first.text("ImageType")), '\\')) {
+        if (word == "label" || word == "overview") {
+            say(fmt::format("it is a slide's {}, which can name a patient", word));
+            keep_metadata(description, "slide_photo", word);
+        }
     }
     if (frames.size() > 1 && first.value("TotalPixelMatrixColumns")) {
         say("its frames are the tiles of a slide, which dicer does not stitch");
