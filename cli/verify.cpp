@@ -3,6 +3,7 @@
 #include "cli/reports.h"
 #include "cli/source_flags.h"
 #include "cli/terminal.h"
+#include "cli/vault_reports.h"
 #include "core/array/text.h"
 #include "core/job/check.h"
 #include "core/job/teamwork.h"
@@ -45,21 +46,23 @@ bool reshapes(const SourceFlags& flags) {
     return flags != opening;
 }
 
+Portion parse_portion(const std::string& flag, const Team* team) {
+    const Share part = flag.empty() ? Share{} : parse_share(flag);
+    const int64_t processes = team == nullptr ? 1 : team->size;
+    return {.number = part.number * processes + (team == nullptr ? 0 : team->rank),
+            .count = part.count * processes};
+}
+
 VerifyRequest parse_verification(const VerifyFlags& flags, const Team* team) {
     if (flags.output.empty() &&
         (flags.whole || flags.strict || !flags.split.empty() || reshapes(flags.source))) {
         fail("--whole, --strict and the options that reshape a source need one: dicer verify SRC "
              "DST");
     }
-    const Share part = flags.part.empty() ? Share{} : parse_share(flags.part);
-    const int64_t processes = team == nullptr ? 1 : team->size;
-    VerifyRequest request{
-        .source = parse_source(flags.source),
-        .output = flags.output,
-        .split = flags.split,
-
-        .portion = {.number = part.number * processes + (team == nullptr ? 0 : team->rank),
-                    .count = part.count * processes}};
+    VerifyRequest request{.source = parse_source(flags.source),
+                          .output = flags.output,
+                          .split = flags.split,
+                          .portion = parse_portion(flags.part, team)};
     if (flags.whole || flags.strict) {
         request.proof = flags.strict ? Proof::strict : Proof::whole;
         request.source.takes_inventory = true;
@@ -68,7 +71,6 @@ VerifyRequest parse_verification(const VerifyFlags& flags, const Team* team) {
 }
 
 Verdict run_checks(const VerifyFlags& flags, const Context& context) {
-    check_report_name(flags.junit, *context.formats);
     VerifyRequest request = parse_verification(flags, context.resources.team);
     std::optional<DifferencePicture> picture;
     if (!flags.diff.empty()) {
@@ -85,6 +87,31 @@ Verdict run_checks(const VerifyFlags& flags, const Context& context) {
     return verdict;
 }
 
+std::string output_summary(const Verdict& verdict, bool has_source) {
+    return (has_source ? fmt::format("all {} elements equal the source's", verdict.compared)
+                       : "complete and consistent") +
+           way_back_text(verdict.way_back);
+}
+
+VaultFindings run_vault_checks(const VerifyFlags& flags, const Context& context) {
+    const bool has_source = !flags.output.empty();
+    const VaultCheckRequest request{.vault = has_source ? flags.output : flags.source.name,
+                                    .tree = has_source ? flags.source.name : "",
+                                    .portion = parse_portion(flags.part, context.resources.team)};
+    if (flags.source != SourceFlags{.name = flags.source.name} || !flags.split.empty() ||
+        !flags.diff.empty()) {
+        fail("{} is a vault, which takes neither --split, --diff nor the options of a source; give "
+             "those for one of its images",
+             request.vault);
+    }
+    if (!has_source && (flags.whole || flags.strict)) {
+        fail("--whole and --strict need the folder that was archived: dicer verify SRC DST");
+    }
+    Progress progress;
+    const ProgressBar bar("verifying", progress);
+    return check_vault(request, context, progress);
+}
+
 ExitCode run_verify(VerifyFlags flags, const Context& context) {
     Team* team = context.resources.team;
     if (flags.output.empty() && !(flags.source.tags + flags.source.value).empty()) {
@@ -93,27 +120,39 @@ ExitCode run_verify(VerifyFlags flags, const Context& context) {
     const bool has_source = !flags.output.empty();
     const std::string& output = has_source ? flags.output : flags.source.name;
     Verdict verdict;
-    run_or_fail_together(team, [&] { verdict = run_checks(flags, context); });
+    std::optional<VaultFindings> vault;
+    run_or_fail_together(team, [&] {
+        check_report_name(flags.junit, *context.formats);
+        if (looks_like_vault(output, *context.formats)) {
+            vault = run_vault_checks(flags, context);
+        }
+        verdict = vault ? vault->verdict : run_checks(flags, context);
+    });
     verdict = team == nullptr ? verdict : joint_verdict(*team, verdict);
+    const ExitCode if_failed = is_undecided(verdict) ? exit_failed : exit_different;
     if (team != nullptr && team->rank > 0) {
-        return verdict.passed() ? exit_done : exit_different;
+        return verdict.passed() ? exit_done : if_failed;
     }
     print_verdict(verdict, output);
+    Json json = verdict_json(verdict);
+    if (vault) {
+        print_strays(*vault, output);
+        json.update(vault_findings_json(*vault));
+    }
     if (!flags.junit.empty()) {
         write_file(flags.junit, bytes_of(verdict_junit(verdict, output)));
     }
     if (flags.json) {
-        print_data(json_text(verdict_json(verdict)));
+        print_data(json_text(json));
     }
     if (!verdict.passed()) {
-        return exit_different;
+        return if_failed;
     }
     const std::string subject =
         flags.part.empty() ? output : fmt::format("{}, share {}", output, flags.part);
-    const std::string summary = has_source ? fmt::format("{}: all {} elements equal the source's",
-                                                         subject, verdict.compared)
-                                           : fmt::format("{}: complete and consistent", subject);
-    print_note(summary + way_back_text(verdict.way_back));
+    print_note(fmt::format("{}: {}", subject,
+                           vault ? vault_summary(*vault, has_source ? flags.source.name : "")
+                                 : output_summary(verdict, has_source)));
     return exit_done;
 }
 
@@ -123,12 +162,13 @@ Command verify_command() {
     const auto flags = std::make_shared<VerifyFlags>();
     Command command{
         "verify",
-        "Check an output against its source, or by itself",
+        "Check an output or a vault against its source, or by itself",
         {"dicer verify --strict stack.tif stack.ome.zarr && rm stack.tif",
+         "dicer verify --strict lab/ vault/ && rm -r lab/",
          "dicer verify stack.tif part.zarr --select z=0:10 --junit report.xml",
          "dicer verify field.npy halo.bin --indices send.txt", "dicer verify run.zarr"},
         {argument("SRC", flags->source.name, "The source; or, alone, the output to check"),
-         {"DST", &flags->output, "", "The output"},
+         {"DST", &flags->output, "", "The output or vault"},
          {"--whole", &flags->whole, "",
           "Fail unless DST has all the data of SRC, and its calibration"},
          {"--strict", &flags->strict, "", "Also fail on metadata and notes that DST lacks"},

@@ -37,6 +37,6 @@ list(TRANSFORM formats APPEND _plain OUTPUT_VARIABLE plain_formats)
 dicer_merge(dicer_merged_plain_formats dicer_ome ${plain_formats})
 dicer_merge(dicer_merged_formats ${formats} dicer_formats)
 dicer_merge(dicer_merged_jobs dicer_picture dicer_page
-  dicer_dataset dicer_keep dicer_job dicer_vault)
+  dicer_dataset dicer_keep dicer_job dicer_readback dicer_vault)
 dicer_merge(dicer_merged_descriptions dicer_store dicer_description)
 dicer_merge(dicer_merged_cli dicer_cli)

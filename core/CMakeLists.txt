@@ -96,7 +96,7 @@ dicer_library(dicer_dataset FOLDER dataset
 
 dicer_library(dicer_keep FOLDER keep
   SOURCES box_batch.cpp index.cpp index_reader.cpp keeping.cpp range_list.cpp rebuilding.cpp
-          rest_check.cpp restoring.cpp sha256.cpp source_files.cpp staged_tree.cpp
+          rest_check.cpp restored_names.cpp restoring.cpp sha256.cpp source_files.cpp staged_tree.cpp
   LINKS dicer_dataset OpenSSL::Crypto)
 
 dicer_library(dicer_picture FOLDER picture
@@ -114,6 +114,12 @@ dicer_library(dicer_vault FOLDER vault
   SOURCES line_reader.cpp manifest.cpp original.cpp side_by_side.cpp stored_digest.cpp
           vault_entry.cpp
   LINKS dicer_keep)
+
+# What reads a vault back: `verify` and `restore`.
+dicer_library(dicer_readback FOLDER readback
+  SOURCES holding.cpp holding_check.cpp holding_restoring.cpp restored_tree.cpp tree_reader.cpp
+          vault_check.cpp vault_restoring.cpp vault_survey.cpp version_choice.cpp
+  LINKS dicer_job dicer_vault)
 
 dicer_library(dicer_page FOLDER page
   SOURCES index_page.cpp portrait.cpp slide_label.cpp

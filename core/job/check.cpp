@@ -43,9 +43,11 @@ Verdict check_alone(const VerifyRequest& request, const Context& context, Progre
 
 class Comparison {
 public:
-    Comparison(const VerifyRequest& request, const Context& context, Progress& progress)
-        : request_(request), context_(context), progress_(progress),
-          sources_(request.source, context, true), coverage_(is_for_deleting()),
+    // Without `files`, the source's own are looked for.
+    Comparison(const VerifyRequest& request, SourceArrays sources, std::vector<SourceFile> files,
+               const Context& context, Progress& progress)
+        : request_(request), context_(context), progress_(progress), sources_(std::move(sources)),
+          listed_files_(std::move(files)), coverage_(is_for_deleting()),
           source_files_(request.source.name) {
         sources_.spool();
     }
@@ -184,8 +186,11 @@ private:
             verdict_->checks.push_back({"own copy", {shared}});
         }
         if (!destination.index) {
-            holds_source_ = output.check_rest(original_of(sources_, request_.source, context_),
-                                              request_.portion, progress_, *verdict_);
+            Original original = original_of(sources_, request_.source, context_);
+            if (!listed_files_.empty()) {
+                original.files = [this] { return listed_files_; };
+            }
+            holds_source_ = output.check_rest(original, request_.portion, progress_, *verdict_);
         }
     }
 
@@ -193,6 +198,7 @@ private:
     const Context& context_;
     Progress& progress_;
     SourceArrays sources_;
+    std::vector<SourceFile> listed_files_;
     Coverage coverage_;
     FileNames source_files_;
     size_t axis_ = 0; // of --split
@@ -204,8 +210,18 @@ private:
 } // namespace
 
 Verdict run_verification(const VerifyRequest& request, const Context& context, Progress& progress) {
-    return request.output.empty() ? check_alone(request, context, progress)
-                                  : Comparison(request, context, progress).run();
+    if (request.output.empty()) {
+        return check_alone(request, context, progress);
+    }
+    return Comparison(request, SourceArrays(request.source, context, true), {}, context, progress)
+        .run();
+}
+
+Verdict run_verification(const VerifyRequest& request, ListedSource source, const Context& context,
+                         Progress& progress) {
+    SourceArrays sources(request.source, context, std::move(source.container));
+    return Comparison(request, std::move(sources), std::move(source.files), context, progress)
+        .run();
 }
 
 } // namespace dicer

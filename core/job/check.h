@@ -24,4 +24,13 @@ struct VerifyRequest {
 
 Verdict run_verification(const VerifyRequest& request, const Context& context, Progress& progress);
 
+// From a caller that has opened the source, and knows the files that the output's rest must hold.
+struct ListedSource {
+    Container container;
+    std::vector<SourceFile> files;
+};
+
+Verdict run_verification(const VerifyRequest& request, ListedSource source, const Context& context,
+                         Progress& progress);
+
 } // namespace dicer

@@ -23,7 +23,8 @@ ConstBytes ByteCursor::next(int64_t most) {
         damaged("its rest has fewer bytes than its index needs");
     }
     if (held_.empty()) {
-        const int64_t count = std::min(step_of(array_), array_.info.shape[0] - position_);
+        const int64_t step = step_of(array_);
+        const int64_t count = std::min(step - position_ % step, array_.info.shape[0] - position_);
         const Bytes bytes = buffer_.reserve(count).first(count);
         read_({{position_}, {count}}, bytes);
         position_ += count;
@@ -40,6 +41,15 @@ void ByteCursor::fill(Bytes out) {
         copy_bytes(taken, out);
         out = out.subspan(taken.size());
     }
+}
+
+void ByteCursor::skip(int64_t size) {
+    const int64_t of_held = std::min(size, std::ssize(held_));
+    if (size - of_held > array_.info.shape[0] - position_) {
+        damaged("its rest has fewer bytes than its index needs");
+    }
+    held_ = held_.subspan(of_held);
+    position_ += size - of_held;
 }
 
 IndexReader::IndexReader(const StoredRest& rest)

@@ -16,6 +16,8 @@ public:
     // At least one byte and at most `most`, valid until the next call. None being left is damage.
     ConstBytes next(int64_t most);
     void fill(Bytes out);
+    // Reads none of them.
+    void skip(int64_t size);
     bool is_at_end() const { return held_.empty() && position_ == array_.info.shape[0]; }
 
     static int64_t held_bytes(const PlainArray& array);

@@ -49,16 +49,19 @@ TiledArray open_for(const Container& output, const FromArray& part) {
 }
 
 // Adds the files' sizes to the total, and returns the most memory that one thread needs to decode.
-int64_t survey(const Container& output, const StoredRest& rest, Progress& progress) {
+int64_t survey(const Container& output, const StoredRest& rest, const Rebuilt& out,
+               Progress& progress) {
     std::set<std::string> arrays;
     int64_t total = 0;
     int64_t most = 0;
+    bool is_wanted = true;
     IndexReader index(rest);
     while (const auto item = index.next()) {
         if (const auto* listed = std::get_if<Listed>(&*item)) {
-            total = std::min(total + listed->size, max_array_bytes);
+            is_wanted = out.wants(*listed);
+            total = std::min(total + (is_wanted ? listed->size : 0), max_array_bytes);
         } else if (const auto* part = std::get_if<FromArray>(&*item);
-                   part != nullptr && arrays.insert(part->array).second) {
+                   part != nullptr && is_wanted && arrays.insert(part->array).second) {
             const TiledArray array = open_for(output, *part);
             const Shape usual{usual_tile_bytes / part->element_bytes};
             most = std::max(
@@ -80,7 +83,13 @@ public:
         for (const BoxBatch::Step& step : batch.steps()) {
             if (const auto* listed = std::get_if<Listed>(&step.item)) {
                 name_ = listed->name;
-                out_.begin(*listed);
+                is_wanted_ = out_.wants(*listed);
+                if (is_wanted_) {
+                    out_.begin(*listed);
+                }
+            } else if (!is_wanted_) {
+                const auto* skipped = std::get_if<FromRest>(&step.item);
+                rest_.skip(skipped == nullptr ? 0 : skipped->size);
             } else if (const auto* stored = std::get_if<FromRest>(&step.item)) {
                 pass_rest(stored->size);
             } else if (const auto* omitted = std::get_if<Omitted>(&step.item)) {
@@ -152,6 +161,7 @@ private:
     Rebuilt& out_;
     Progress& progress_;
     std::string name_;
+    bool is_wanted_ = true;
     Sha256 hash_;
     Buffer ordered_;
     Buffer spaced_;
@@ -264,7 +274,7 @@ void rebuild(const Container& output, const StoredRest& rest, Rebuilt& out,
     // Half of what is free is for the two batches, and half for the threads that decode, unless one
     // of those needs more.
     threads_within(left, 0); // fails before a hostile chunk size is believed
-    const int64_t one_thread = survey(output, rest, progress) + thread_bytes;
+    const int64_t one_thread = survey(output, rest, out, progress) + thread_bytes;
     const int64_t free = left.memory - left.held - process_bytes;
     const int64_t for_threads =
         std::clamp(free / 2, one_thread, one_thread * std::max(1, left.threads));
@@ -274,7 +284,13 @@ void rebuild(const Container& output, const StoredRest& rest, Rebuilt& out,
     Merger merger(rest, out, progress);
     Rebuilder rebuilder(output, merger, batch_room, left);
     IndexReader index(rest);
+    bool is_wanted = true;
     while (auto item = index.next()) {
+        if (const auto* listed = std::get_if<Listed>(&*item)) {
+            is_wanted = out.wants(*listed);
+        } else if (const auto* box = std::get_if<FromArray>(&*item); box != nullptr && !is_wanted) {
+            item = FromRest{box->size() - element_count(box->box.shape) * box->element_bytes};
+        }
         rebuilder.add(std::move(*item));
     }
     rebuilder.finish();

@@ -12,6 +12,9 @@ class Rebuilt {
 public:
     virtual ~Rebuilt() = default;
 
+    // A file that is not wanted is neither decoded nor begun. Called on any thread.
+    virtual bool wants(const Listed& /*file*/) const { return true; }
+
     virtual void begin(const Listed& listed) = 0;
     // The next bytes of the file that was begun.
     virtual void take(ConstBytes bytes) = 0;

@@ -43,11 +43,15 @@ RestoreResult read_names(const StoredRest& rest) {
 
 } // namespace
 
+void require_local_folder(const Path& folder) {
+    if (folder.empty() || is_url(folder)) {
+        fail("'{}': restore writes to a folder on this machine", folder.string());
+    }
+}
+
 RestoreResult run_restore(const RestoreRequest& request, const Context& context,
                           Progress& progress) {
-    if (request.folder.empty() || is_url(request.folder)) {
-        fail("'{}': restore writes to a folder on this machine", request.folder.string());
-    }
+    require_local_folder(request.folder);
     const Container output = open_container(request.output, {}, context);
     if (!output.incompleteness.empty()) {
         damaged("{}", output.incompleteness);

@@ -18,6 +18,8 @@ struct RestoreResult {
     int64_t bytes = 0;
 };
 
+void require_local_folder(const Path& folder);
+
 // Nothing gets its name in the folder until every file has its recorded hash.
 RestoreResult run_restore(const RestoreRequest& request, const Context& context,
                           Progress& progress);
