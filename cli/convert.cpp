@@ -33,7 +33,7 @@ ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& contex
         .output = parse_output(flags.output, gpu_tile),
         .split = flags.output.split,
         .choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); },
-        .policy = flags.output.policy,
+        .policy = parse_policy(flags.output),
         .verify = flags.output.verify};
     if (!flags.part.empty()) {
         request.policy.share = parse_share(flags.part);

@@ -35,6 +35,17 @@ Keep parse_keep(std::string_view text) {
     return parse_choice(text, amounts) == 0 ? Keep::rest : Keep::exact;
 }
 
+double parse_seconds(const std::string& text) {
+    constexpr double least_seconds = 0.01;
+    const std::string_view number =
+        std::string_view(text).substr(0, text.size() - (text.ends_with('s') ? 1 : 0));
+    const double seconds = to_finite(number).value_or(0);
+    if (seconds < least_seconds) {
+        fail("'{}' is not a number of seconds from {} up", text, least_seconds);
+    }
+    return seconds;
+}
+
 } // namespace
 
 void add_output_options(Command& command, OutputFlags& flags) {
@@ -67,6 +78,8 @@ void add_output_options(Command& command, OutputFlags& flags) {
          {"--resume", &flags.policy.resume, "",
           "Go on with an unfinished output; skip a finished one"},
          {"--live", &flags.policy.live, "", "Write a Zarr in place, readable while it grows"},
+         {"--publish-every", &flags.publish_every, "SECONDS",
+          "Longest wait for a --live frame (default 2)"},
          {"--no-sync", &flags.policy.no_sync, "", "Do not wait until the output is on disk"},
          {"--verify", &flags.verify, "", "Read the output back before giving it its name"}});
 }
@@ -101,6 +114,18 @@ OutputOptions parse_output(const OutputFlags& flags,
             .no_checksum = flags.no_checksum,
             .keep = parse_flag<Keep>("--keep", flags.keep, parse_keep),
             .copies = copies};
+}
+
+Policy parse_policy(const OutputFlags& flags) {
+    Policy policy = flags.policy;
+    if (!flags.publish_every.empty()) {
+        if (!policy.live) {
+            fail("--publish-every needs --live");
+        }
+        policy.publish_every =
+            parse_flag<double>("--publish-every", flags.publish_every, parse_seconds);
+    }
+    return policy;
 }
 
 Share parse_share(const std::string& text) {

@@ -21,10 +21,11 @@ struct OutputFlags {
     std::string downsample;
     std::string round;
     std::string keep;
+    std::string publish_every;
     bool no_checksum = false;
     bool labels = false;
     bool verify = false;
-    Policy policy; // less its share
+    Policy policy; // its switches
 };
 
 void add_output_options(Command& command, OutputFlags& flags);
@@ -32,6 +33,8 @@ void add_output_options(Command& command, OutputFlags& flags);
 // `gpu_tile` is what --chunk gpu-tile stands for.
 OutputOptions parse_output(const OutputFlags& flags,
                            std::function<Shape(const ArrayInfo&)> gpu_tile);
+// Less its share.
+Policy parse_policy(const OutputFlags& flags);
 Share parse_share(const std::string& text);
 
 } // namespace dicer

@@ -64,13 +64,14 @@ dicer_library(dicer_pipeline FOLDER pipeline
   SOURCES adaptors.cpp blocks.cpp chunking.cpp combine.cpp cpu_stages.cpp device.cpp digest.cpp
           flat_io.cpp index_sources.cpp plan.cpp run.cpp schedule.cpp share.cpp source.cpp
           stack_source.cpp staging.cpp statistics.cpp sweep_plan.cpp union_sources.cpp
+          crew.cpp cut_frame.cpp frames.cpp showing.cpp
           copy/chunk_form.cpp copy/chunk_mover.cpp copy/copy_pass.cpp copy/copying.cpp
           copy/stored_chunks.cpp
   LINKS dicer_encode)
 
 dicer_library(dicer_store FOLDER store
   SOURCES aws_settings.cpp directory_store.cpp files.cpp http.cpp remote_object.cpp s3_bucket.cpp
-          s3_store.cpp store.cpp zip_store.cpp
+          growing_file.cpp s3_store.cpp store.cpp zip_store.cpp
   LINKS dicer_decode CURL::libcurl PkgConfig::libzip pugixml::pugixml)
 
 # What headers say, which the converter and `verify` share.

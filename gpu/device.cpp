@@ -28,11 +28,10 @@ public:
     }
 
     void reduce(const Box& piece, Slot& slot, Slot* reduced) override {
-        if (element_count(intersection(piece, whole(current_shape(work_.source))).shape) == 0) {
-            return; // past the end of a stream
-        }
+        // Even past the end of a stream: the first planes of a cut volume are stored all the same.
         slots.upload(slot, element_count(slot.box.shape) * type_.bytes);
-        if (reduced == nullptr) {
+        if (reduced == nullptr ||
+            element_count(intersection(piece, whole(current_shape(work_.source))).shape) == 0) {
             return;
         }
         queue.finish(); // which frees the tables of its last reduction

@@ -17,6 +17,13 @@ Box without_first(const Box& box) {
     return {{box.origin.begin() + 1, box.origin.end()}, {box.shape.begin() + 1, box.shape.end()}};
 }
 
+Source one_after_another(const std::vector<Source>& each) {
+    Stack stack{each[0].info, 1, c_order(each[0].info.rank())};
+    stack.info.shape.insert(stack.info.shape.begin(), std::ssize(each));
+    stack.info.axes.insert(stack.info.axes.begin(), Axis{});
+    return stacked(stack, each[0].access, [each](int64_t n) { return each[n]; });
+}
+
 class SplitSink : public Sink {
 public:
     explicit SplitSink(std::vector<Sink*> sinks) : sinks_(std::move(sinks)) {}
@@ -35,6 +42,29 @@ public:
         return sinks_[0]->wants(level, without_first(box));
     }
 
+    void draft(const ChunkId& id, ConstBytes encoded) override {
+        sinks_[id.box.origin[0]]->draft({id.level, id.field, without_first(id.box)}, encoded);
+    }
+    int64_t show(int64_t frames) override {
+        int64_t shown = frames;
+        for (Sink* sink : sinks_) {
+            shown = std::min(shown, sink->show(frames));
+        }
+        return shown;
+    }
+
+    std::optional<Source> reopen_cut(const Shape& shape) override {
+        std::vector<Source> each;
+        for (Sink* sink : sinks_) {
+            std::optional<Source> own = sink->reopen_cut({shape.begin() + 1, shape.end()});
+            if (!own) {
+                return std::nullopt;
+            }
+            each.push_back(std::move(*own));
+        }
+        return one_after_another(each);
+    }
+
     void finish_level(size_t level, const ArrayInfo& info) override {
         for (size_t n = 0; n < sinks_.size(); ++n) {
             sinks_[n]->finish_level(level, one_index_of(info, 0, static_cast<int64_t>(n)));
@@ -46,10 +76,7 @@ public:
         for (Sink* sink : sinks_) {
             levels.push_back(sink->reopen(level));
         }
-        Stack stack{levels[0].info, 1, c_order(levels[0].info.rank())};
-        stack.info.shape.insert(stack.info.shape.begin(), std::ssize(levels));
-        stack.info.axes.insert(stack.info.axes.begin(), Axis{});
-        return stacked(stack, levels[0].access, [levels](int64_t n) { return levels[n]; });
+        return one_after_another(levels);
     }
 
 private:

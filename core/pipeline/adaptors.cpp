@@ -79,10 +79,16 @@ Source selected(Source inner, const std::vector<Range>& ranges) {
             ceil_div(((inner.access.anchor[d] - start) % block + block) % block, step);
     }
     if (const auto axis = inner.info.growing_axis) {
-        source.frames = [frames = inner.frames, range = ranges[*axis]] {
-            const int64_t past_start = std::max<int64_t>(0, frames() - range.start);
-            return std::min(ceil_div(past_start, range.step), range.count);
+        const auto selecting = [range = ranges[*axis]](const std::function<int64_t()>& frames) {
+            return [=] {
+                const int64_t past_start = std::max<int64_t>(0, frames() - range.start);
+                return std::min(ceil_div(past_start, range.step), range.count);
+            };
         };
+        source.frames = selecting(inner.frames);
+        if (inner.frames_ready) {
+            source.frames_ready = selecting(inner.frames_ready);
+        }
     }
     if (std::ranges::all_of(ranges, [](const Range& range) { return range.step == 1; })) {
         source.open = [open = std::move(inner.open), ranges](ElementKernels& kernels) {

@@ -1,5 +1,6 @@
 #include "core/pipeline/chunking.h"
 
+#include "core/array/layout.h"
 #include "core/array/text.h"
 #include "core/array/units.h"
 
@@ -51,13 +52,23 @@ void double_each(Shape& shape, const Shape& limit, int64_t elements) {
     }
 }
 
+int64_t stream_depth(int64_t layer_bytes) {
+    const int64_t layers = std::max<int64_t>(1, (stream_slab_bytes - 1) / layer_bytes);
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(layers)));
+}
+
 // `given` has 0 for the axes that are open.
 Shape usual_chunk(const ArrayInfo& info, const Shape& given) {
     Shape limit = clamp_to(info.shape, info.shape);
+    // A stream is held a chunk deep: in frames or, if those are large volumes, in planes.
     if (const auto axis = info.growing_axis) {
-        const int64_t frames = (stream_slab_bytes - 1) / (info.bytes() / limit[*axis]);
-        const auto depth = std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(1, frames)));
-        limit[*axis] = std::min(limit[*axis], static_cast<int64_t>(depth));
+        const int64_t frame_bytes = info.bytes() / limit[*axis];
+        limit[*axis] = std::min(limit[*axis], stream_depth(frame_bytes));
+        const size_t z = axis_with_role(info.axes, 'z').value_or(0);
+        if (z > *axis && frame_bytes > stream_slab_bytes) {
+            const int64_t plane_bytes = packed_strides(info.shape, info.type.bytes)[z];
+            limit[z] = std::min(limit[z], stream_depth(plane_bytes));
+        }
     }
     Shape chunk(info.rank(), 1);
     for (size_t d = 0; d < chunk.size(); ++d) {

@@ -16,6 +16,8 @@ constexpr double encoding_cost = 2;
 constexpr int64_t spill_block_bytes = 16 * MiB;
 constexpr int64_t spill_tile_bytes = 256 * KiB;
 constexpr int64_t least_window_bytes = 256 * MiB;
+constexpr int64_t most_whole_frame_bytes = 32 * MiB;
+constexpr int64_t least_whole_frames_in_memory = 8;
 
 int64_t memory_of(const Pass& pass) {
     return std::max(pass.sweep.memory, pass.spill ? pass.spill->sweep.memory : 0);
@@ -44,11 +46,15 @@ Shape spill_window(const SweepGoal& goal, const Target& target, const Sweep& swe
     }
     window = walkable(clamp_to(window, shape), goal, target);
     const AxisOrder& order = goal.access.sequential ? goal.access.order : sweep.walk;
+    if (target.publish_every && goal.info.growing_axis) { // frames are shown after each window
+        return window;
+    }
     window = grown(window, shape, order, least_window_bytes / goal.info.type.bytes);
     return walkable(window, goal, target);
 }
 
-Pass spilled_pass(const SweepGoal& goal, const Target& target, int threads, int64_t memory) {
+Pass spilled_pass(SweepGoal goal, const Target& target, int threads, int64_t memory) {
+    goal.parts_frames = false;
     const Shape tile = spill_tile(goal, target);
     const int64_t element_bytes = goal.info.type.bytes;
     SweepGoal reading = goal;
@@ -109,6 +115,17 @@ Pass plan_pass(const SweepGoal& goal, const Target& target, const Resources& res
     return *best;
 }
 
+// Large frames, such as volumes, go to their chunks in parts.
+bool should_part_frames(const ArrayInfo& info, const Access& access, const Target& target,
+                        int64_t memory) {
+    if (!info.growing_axis || !target.takes_back) {
+        return false;
+    }
+    const int64_t room = memory - process_bytes - access.shared_bytes;
+    return info.bytes() / info.shape[*info.growing_axis] >
+           std::min(most_whole_frame_bytes, room / least_whole_frames_in_memory);
+}
+
 SweepGoal rereading_goal(ArrayInfo info, const Target& target, size_t level) {
     const Grid& grid = target.levels[level];
     const int64_t shard_chunks =
@@ -137,8 +154,12 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
     }
     const bool makes_level_1 = passes == Passes::all && copied == 0;
     if (makes_level_1) {
-        const SweepGoal goal{
-            .info = info, .access = access, .reduces = levels > 1, .on_device = on_device};
+        const SweepGoal goal{.info = info,
+                             .access = access,
+                             .reduces = levels > 1,
+                             .on_device = on_device,
+                             .parts_frames =
+                                 should_part_frames(info, access, target, resources.memory)};
         plan.passes = {plan_pass(goal, target, resources)};
     }
     for (size_t level = makes_level_1 ? 1 : 0; level + 1 < levels && copied < levels; ++level) {

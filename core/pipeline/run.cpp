@@ -2,159 +2,49 @@
 
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/copy/copy_pass.h"
+#include "core/pipeline/crew.h"
+#include "core/pipeline/cut_frame.h"
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/schedule.h"
 
 #include <algorithm>
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <numeric>
 
 namespace dicer {
 namespace {
 
-void run_job(const Job& job, Reader& reader, Lane& lane, Sink& sink) {
-    switch (job.kind) {
-    case Job::Kind::read:
-        reader.read(job.piece, job.slot->view.from(job.piece.origin, job.slot->box.origin));
-        break;
-    case Job::Kind::reduce:
-        lane.reduce(job.piece, *job.slot, job.reduced);
-        break;
-    case Job::Kind::encode:
-        lane.encode(*job.batch);
-        break;
-    case Job::Kind::place:
-        for (EncodedChunk& chunk : job.batch->chunks) {
-            chunk.write = sink.place(chunk.id, chunk.bytes);
-        }
-        break;
-    case Job::Kind::write:
-        for (const EncodedChunk& chunk : job.batch->chunks) {
-            if (chunk.write) {
-                chunk.write(chunk.bytes);
-            }
-        }
-        job.batch->chunks.clear();
-        break;
-    }
-}
+// The temporary file that holds one window at a time.
+struct SpillFile {
+    std::shared_ptr<const File> file;
+    Layout layout;
+    ArrayInfo info;
 
-// Runs one sweep's jobs on its threads.
-class Crew {
-public:
-    Crew(const Work& work, const Device* device, Sink& sink, const Box& region, RunResult& result,
-         Progress& progress)
-        : sweep_(work.sweep), source_(work.source), sink_(sink),
-          stages_(device != nullptr ? device->stages(work) : cpu_stages(work)),
-          schedule_(work, *stages_, sink, region), result_(result), progress_(progress) {}
-
-    void run() {
-        run_on_threads(sweep_.threads, [&] {
-            std::unique_ptr<Lane> lane;
-            std::unique_ptr<Reader> reader;
-            try {
-                lane = stages_->open_lane();
-                reader = source_.open(*lane);
-                for (auto job = next_job({}, 0); job;) {
-                    const auto start = std::chrono::steady_clock::now();
-                    run_job(*job, *reader, *lane, sink_);
-                    job = next_job(job, seconds_since(start));
-                }
-            } catch (...) {
-                const std::scoped_lock lock(mutex_);
-                stop();
-                throw;
-            }
-        });
-    }
-
-private:
-    void stop() {
-        stopped_ = true;
-        changed_.notify_all();
-    }
-
-    // Hands in the last job, and waits for another. Empty when there is no more to do.
-    std::optional<Job> next_job(const std::optional<Job>& last, double seconds) {
-        std::unique_lock lock(mutex_);
-        auto start = std::chrono::steady_clock::now();
-        std::optional<Job> job;
-        try {
-            if (last && !stopped_) {
-                record(*last, seconds);
-                job = schedule_.complete(*last);
-            }
-            while (!stopped_ && !job && !(job = schedule_.next())) {
-                if (schedule_.finished()) {
-                    stop();
-                    break;
-                }
-                result_.serial_seconds += seconds_since(start);
-                changed_.wait(lock);
-                start = std::chrono::steady_clock::now();
-            }
-        } catch (...) {
-            stop(); // before another thread can see the schedule half changed
-            throw;
-        }
-        result_.serial_seconds += seconds_since(start);
-        lock.unlock();
-        changed_.notify_one(); // who, on finding work, wakes the next
-        return job;
-    }
-
-    void record(const Job& job, double seconds) {
-        result_.stage_seconds.at(static_cast<size_t>(job.kind)) += seconds;
-        if (job.kind == Job::Kind::read) {
-            progress_.done += element_count(job.piece.shape) * source_.info.type.bytes;
-            result_.serial_seconds += source_.access.sequential ? seconds : 0;
-        } else if (job.kind == Job::Kind::place) {
-            result_.serial_seconds += seconds;
-            for (const EncodedChunk& chunk : job.batch->chunks) {
-                result_.stored_bytes += std::ssize(chunk.bytes);
-                result_.placed_elements.at(chunk.id.level) +=
-                    chunk.id.field == 0 ? element_count(chunk.id.box.shape) : 0;
-            }
-        }
-    }
-
-    const Sweep& sweep_;
-    const Source& source_;
-    Sink& sink_;
-    std::unique_ptr<Stages> stages_;
-    Schedule schedule_;
-    RunResult& result_;
-    Progress& progress_;
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    bool stopped_ = false;
+    Source source() const { return flat_source(info, reading_from(file), layout, false); }
 };
 
 class SpillSink : public Sink {
 public:
-    SpillSink(const File& file, const Layout& layout) : file_(file), layout_(layout) {}
+    explicit SpillSink(const SpillFile& spill) : spill_(spill) {}
 
     Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
-        return [this, offset = offset_of(id.box.origin, layout_)](ConstBytes tile) {
-            file_.write_at(offset, tile);
+        return [this, offset = offset_of(id.box.origin, spill_.layout)](ConstBytes tile) {
+            spill_.file->write_at(offset, tile);
         };
     }
 
+    std::optional<Source> reopen_cut(const Shape& /*shape*/) override { return spill_.source(); }
+
 private:
-    const File& file_;
-    const Layout& layout_;
+    const SpillFile& spill_;
 };
 
 // Presents a spill file as the whole source, of which only `window` may be read.
 Source spilled_window(const Source& source, const Box& window, const Sweep& sweep,
-                      const std::shared_ptr<const File>& file, const Layout& layout) {
+                      const SpillFile& file) {
     Source spilled = source;
     spilled.access = sweep.goal.access;
     spilled.access.anchor = window.origin;
-    spilled.open = [=, flat = flat_source(source.info, reading_from(file), layout, false)](
-                       ElementKernels& kernels) {
+    spilled.open = [=, flat = file.source()](ElementKernels& kernels) {
         return make_reader([=, reader = flat.open(kernels)](const Box& box, const View& out) {
             Box present = intersection(box, whole(current_shape(source)));
             std::ranges::transform(present.origin, window.origin, present.origin.begin(),
@@ -186,45 +76,83 @@ void survey_sink(const Work& work, Sink& sink, const Box& box) {
     }
 }
 
-void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& sink,
-              const Path& spill_folder, RunResult& result, Progress& progress) {
-    const bool copies = is_copy(pass.sweep, plan.target);
-    const Box all = covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task,
-                             copies ? pass.sweep.goal.info.shape : source.info.shape);
-    if (sink.is_selective()) {
-        survey_sink({pass.sweep, plan.target, source}, sink, all);
+// Whether the source is one frame of a stream, which has not come whole.
+bool has_failed_to_come(const Source& source) {
+    return frame_axis(source) && !source.info.growing_axis && source.frames() == 0;
+}
+
+// One frame may span several windows, of which the earlier ones are in the sink.
+Source window_of(const Source& source, const Box& window, const Spill& spill, Sink& sink) {
+    Source part = cropped(source, window);
+    if (source.keep_cut) {
+        part.keep_cut =
+            [&, before = place_in_frame(source, window.origin)](ConstBytes elements) mutable {
+                return_cut_frame(source, sink, std::exchange(before, 0), spill.sweep.block);
+                source.keep_cut(elements);
+            };
     }
-    if (copies) {
-        run_copy(pass.sweep, plan, sink, all, result, progress);
-        return;
-    }
-    if (!pass.spill) {
-        Crew({pass.sweep, plan.target, source}, plan.device.get(), sink, all, result, progress)
-            .run();
-        return;
-    }
-    const Spill& spill = *pass.spill;
-    const auto file = std::make_shared<const File>(File::temporary(spill_folder));
-    const Layout layout = tiled_layout(spill.window, spill.target.levels[0].chunk,
-                                       source.info.type.bytes, source.access.order, 0);
-    const AxisOrder& walk = source.access.sequential ? source.access.order : pass.sweep.walk;
-    for (const Box& window : Tiling(all, spill.window, walk, all.origin)) {
+    return part;
+}
+
+void run_spilled(const SweepRun& run, const Spill& spill, const Path& spill_folder,
+                 RunResult& result, Progress& progress) {
+    const Sweep& sweep = run.work.sweep;
+    const Source& source = run.work.source;
+    const SpillFile file{.file = std::make_shared<const File>(File::temporary(spill_folder)),
+                         .layout = tiled_layout(spill.window, spill.target.levels[0].chunk,
+                                                source.info.type.bytes, source.access.order, 0),
+                         .info = source.info};
+    const AxisOrder& walk = source.access.sequential ? source.access.order : sweep.walk;
+    const auto axis = source.info.growing_axis;
+    for (const Box& window : Tiling(run.region, spill.window, walk, run.region.origin)) {
         if (element_count(intersection(window, whole(current_shape(source))).shape) == 0) {
             break;
         }
-        if (!is_wanted({pass.sweep, plan.target, source}, sink, window)) {
+        if (!is_wanted(run.work, run.sink, window)) {
             continue;
         }
-        SpillSink to_file(*file, layout);
+        SpillSink to_file(file);
         RunResult spilling;
-        Crew({spill.sweep, spill.target, cropped(source, window)}, nullptr, to_file,
-             whole(window.shape), spilling, progress)
-            .run();
+        run_sweep({.work = {spill.sweep, spill.target, window_of(source, window, spill, run.sink)},
+                   .sink = to_file,
+                   .region = whole(window.shape),
+                   .spilled_from = window.origin[axis.value_or(0)]},
+                  spilling, progress);
         result.stage_seconds[0] +=
             std::reduce(spilling.stage_seconds.begin(), spilling.stage_seconds.end());
-        Crew({pass.sweep, plan.target, spilled_window(source, window, pass.sweep, file, layout)},
-             plan.device.get(), sink, window, result, progress)
-            .run();
+        if (has_failed_to_come(source)) {
+            break;
+        }
+        run_sweep({.work = {sweep, run.work.target, spilled_window(source, window, sweep, file)},
+                   .device = run.device,
+                   .sink = run.sink,
+                   .region = window},
+                  result, progress);
+        if (axis) {
+            progress.frames_written = std::min(window.end(*axis), source.frames());
+            progress.frames_published = run.sink.show(progress.frames_written);
+        }
+    }
+}
+
+void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& sink,
+              const Path& spill_folder, RunResult& result, Progress& progress) {
+    const bool copies = is_copy(pass.sweep, plan.target);
+    const SweepRun run{.work = {pass.sweep, plan.target, source},
+                       .device = plan.device.get(),
+                       .sink = sink,
+                       .region =
+                           covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task,
+                                    copies ? pass.sweep.goal.info.shape : source.info.shape)};
+    if (sink.is_selective()) {
+        survey_sink(run.work, sink, run.region);
+    }
+    if (copies) {
+        run_copy(pass.sweep, plan, sink, run.region, result, progress);
+    } else if (pass.spill) {
+        run_spilled(run, *pass.spill, spill_folder, result, progress);
+    } else {
+        run_sweep(run, result, progress);
     }
 }
 
@@ -242,6 +170,7 @@ RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Pat
                    Progress& progress) {
     progress.done = 0;
     progress.total = source.info.open_ended || sink.is_selective() ? 0 : bytes_to_read(plan);
+    progress.counts_frames = progress.counts_frames || frame_axis(source).has_value();
     RunResult result{.info = source.info};
     const auto finish_level = [&](size_t level) {
         ArrayInfo info = result.info;
@@ -263,11 +192,17 @@ RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Pat
         const bool reads_source = goal.stores || (plan.target.copying && goal.level == 0);
         run_pass(pass, plan, reads_source ? source : sink.reopen(goal.level), sink, spill_folder,
                  result, progress);
+        if (has_failed_to_come(source)) {
+            break;
+        }
         if (goal.stores) {
             result.info.shape = current_shape(source);
             result.info.growing_axis.reset();
             result.info.open_ended = false;
             finish_level(goal.level);
+            if (source.info.growing_axis) { // the last need not wait for the pyramid
+                progress.frames_published = sink.show(source.frames());
+            }
         }
         if (goal.reduces) {
             finish_level(goal.level + 1);

@@ -17,7 +17,8 @@ struct RunResult {
     std::array<int64_t, max_levels> placed_elements{};
 };
 
-// Sends every chunk of every level to the sink. The caller then finishes the sink.
+// Sends every chunk of every level to the sink. The caller then finishes the sink, unless the
+// source is one frame of a stream, and that has not come whole.
 RunResult run_plan(const Plan& plan, const Source& source, Sink& sink, const Path& spill_folder,
                    Progress& progress);
 

@@ -12,7 +12,11 @@ bool is_wanted(const Work& work, Sink& sink, const Box& box) {
 Schedule::Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region)
     : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages), sink_(sink),
       slots_(sweep_.slots), reduced_slots_(sweep_.slots), batches_(sweep_.batches),
-      tasks_(walk(region, sweep_.task)) {}
+      tasks_(walk(region, sweep_.task)) {
+    if (const auto axis = frame_axis(source_); axis && source_.info.growing_axis) {
+        tally_.emplace(source_, region.origin[*axis]);
+    }
+}
 
 Schedule::Cursor Schedule::walk(const Box& box, const Shape& tile) const {
     return {Tiling(box, tile, sweep_.walk, box.origin)};
@@ -26,6 +30,7 @@ Slot* Schedule::open_slot(Ring<Slot>& ring, size_t level, const Box& box, const 
     slot->view = {stages_.attach(*slot, element_count(capacity) * element_bytes),
                   packed_strides(box.shape, element_bytes, sweep_.goal.access.order)};
     slot->users = 1;
+    slot->is_whole = false;
     return slot;
 }
 
@@ -67,11 +72,16 @@ bool Schedule::open_block() {
         }
     }
     const Box block = blocks_.take();
-    if (source_.access.sequential &&
-        element_count(intersection(block, whole(current_shape(source_))).shape) == 0) {
-        tasks_ = groups_ = blocks_ = {}; // the stream has ended
-    }
     filling_ = open_slot(slots_, goal.level, block, sweep_.block);
+    if (frame_axis(source_)) {
+        const bool has_ended =
+            element_count(intersection(block, whole(arrived_shape(source_))).shape) == 0;
+        if (has_ended) {
+            tasks_ = groups_ = blocks_ = {};
+        }
+        // If the stream ends in this block, all that came of its frame is then in the sink.
+        filling_->is_whole = !has_ended && place_in_frame(source_, block.origin) > 0;
+    }
 
     // Pieces follow the source's blocks, unless that would split a pair that is to be reduced.
     Shape anchor = block.origin;
@@ -86,6 +96,7 @@ bool Schedule::open_block() {
     filling_->fills_left = pieces_.tiles.size() + (goal.on_device ? 1 : 0);
     if (goal.stores) {
         to_drain_.push_back(filling_);
+        hold_frames(first_frame(*filling_));
     }
     if (goal.reduces) {
         reducing_->fills_left += goal.on_device ? 1 : pieces_.tiles.size();
@@ -106,12 +117,12 @@ std::optional<Job> Schedule::next_read() {
 
 void Schedule::list_chunks(const Slot& slot) {
     // Only now is it known how much of the slot a stream has filled.
-    Shape shape = current_shape(source_);
+    Shape shape = arrived_shape(source_);
     if (slot.level != sweep_.goal.level) {
         shape = reduced_shape(shape, target_.pyramid.factors[sweep_.goal.level],
                               target_.pyramid.round_down);
     }
-    const Box filled = intersection(slot.box, whole(shape));
+    const Box filled = slot.is_whole ? slot.box : intersection(slot.box, whole(shape));
     const Grid& grid = target_.levels[slot.level];
     // Few chunks to a shard are not worth a list of their own.
     if (grid.shard.empty() || element_count(grid_shape(clamp_to(grid.shard, filled.shape),
@@ -146,8 +157,29 @@ std::vector<Box> Schedule::take_chunks(size_t level) {
     return boxes;
 }
 
+// Empty unless its frames are counted.
+std::optional<int64_t> Schedule::first_frame(const Slot& slot) const {
+    if (!tally_ || slot.level != sweep_.goal.level) {
+        return std::nullopt;
+    }
+    return slot.box.origin[source_.info.growing_axis.value_or(0)];
+}
+
+void Schedule::hold_frames(std::optional<int64_t> first) {
+    if (tally_ && first) {
+        tally_->hold(*first);
+    }
+}
+
+void Schedule::release_frames(std::optional<int64_t> first) {
+    if (tally_ && first) {
+        tally_->release(*first);
+    }
+}
+
 std::optional<Job> Schedule::next_encode() {
-    while (!to_drain_.empty() && to_drain_.front()->fills_left == 0 && batches_.has_free()) {
+    while (!to_drain_.empty() && to_drain_.front()->fills_left == 0 && to_drain_.front() != held_ &&
+           batches_.has_free()) {
         Slot* slot = to_drain_.front();
         if (chunks_.empty()) {
             list_chunks(*slot);
@@ -158,11 +190,14 @@ std::optional<Job> Schedule::next_encode() {
             batch->slot = slot;
             batch->encoded = false;
             batch->boxes = std::move(boxes);
+            batch->frame = first_frame(*slot);
+            hold_frames(batch->frame);
             ++slot->users;
             to_place_.push_back(batch);
         }
         if (chunks_.empty()) {
             to_drain_.pop_front();
+            release_frames(first_frame(*slot));
             release(slot);
         }
         if (batch != nullptr) {
@@ -172,8 +207,8 @@ std::optional<Job> Schedule::next_encode() {
     return std::nullopt;
 }
 
-std::optional<Job> Schedule::next() {
-    // Later stages come first, so data leaves while it is in cache; but a pipe must not stall.
+// Later stages come first, so data leaves while it is in cache.
+std::optional<Job> Schedule::next_after_reading() {
     std::optional<Job> job;
     if (!placing_ && !to_place_.empty() && to_place_.front()->encoded) {
         placing_ = true;
@@ -182,25 +217,79 @@ std::optional<Job> Schedule::next() {
     } else if (!to_write_.empty()) {
         job = {.kind = Job::Kind::write, .batch = to_write_.front()};
         to_write_.pop_front();
+    } else if (!to_reduce_.empty()) {
+        job = std::move(to_reduce_.front());
+        to_reduce_.pop_front();
     }
-    if (!job && source_.access.sequential && sweep_.threads > 1) {
+    return job;
+}
+
+std::optional<Job> Schedule::next(Jobs kinds) {
+    std::optional<Job> job;
+    if (kinds != Jobs::reads) {
+        job = next_after_reading();
+        // What is read one piece at a time must not stall.
+        if (!job && kinds == Jobs::all && source_.access.sequential && sweep_.threads > 1) {
+            job = next_read();
+        }
+        job = job ? job : next_encode();
+    }
+    if (!job && kinds != Jobs::all_but_reads) {
         job = next_read();
     }
-    job = job ? job : next_encode();
-    job = job ? job : next_read();
     running_ += job ? 1 : 0;
     return job;
 }
 
-std::optional<Job> Schedule::complete(const Job& job) {
+bool Schedule::can_read() const {
+    const bool has_group = group_ || !groups_.done() || !tasks_.done();
+    const bool can_open_group = has_group && (!sweep_.goal.reduces || reduced_slots_.has_free());
+    return !reading_ && slots_.has_free() && (!blocks_.done() || can_open_group);
+}
+
+bool Schedule::has_filled() const {
+    return !to_reduce_.empty() || (!to_drain_.empty() && to_drain_.front()->fills_left == 0);
+}
+
+void Schedule::note_read(const Box& part) {
+    if (tally_) {
+        tally_->note_read(part);
+    }
+}
+
+Slot* Schedule::hold_unfilled() {
+    const bool is_filling = reading_ || !pieces_.done();
+    if (tally_ && is_filling && first_frame(*filling_) == tally_->written() &&
+        tally_->received() > tally_->written()) {
+        held_ = filling_;
+    }
+    return held_;
+}
+
+// Returns the reduction that follows, if any.
+std::optional<Job> Schedule::complete_read(const Job& job) {
+    reading_ = false;
+    if (const auto axis = frame_axis(source_);
+        axis && pieces_.done() && source_.frames() >= job.slot->box.end(*axis)) {
+        job.slot->is_whole = true;
+    }
+    if (job.reduced != nullptr && !sweep_.goal.on_device) {
+        return Job{Job::Kind::reduce, job.slot, job.reduced, job.piece};
+    }
+    if (--job.slot->fills_left == 1 && sweep_.goal.on_device) {
+        return Job{Job::Kind::reduce, job.slot, job.reduced, job.slot->box};
+    }
+    return std::nullopt;
+}
+
+std::optional<Job> Schedule::complete(const Job& job, Jobs kinds) {
     switch (job.kind) {
     case Job::Kind::read:
-        reading_ = false;
-        if (job.reduced != nullptr && !sweep_.goal.on_device) {
-            return Job{Job::Kind::reduce, job.slot, job.reduced, job.piece};
-        }
-        if (--job.slot->fills_left == 1 && sweep_.goal.on_device) {
-            return Job{Job::Kind::reduce, job.slot, job.reduced, job.slot->box};
+        if (std::optional<Job> reduction = complete_read(job)) {
+            if (kinds != Jobs::reads) {
+                return reduction;
+            }
+            to_reduce_.push_back(std::move(*reduction));
         }
         break;
     case Job::Kind::reduce:
@@ -220,6 +309,7 @@ std::optional<Job> Schedule::complete(const Job& job) {
         to_write_.push_back(job.batch);
         break;
     case Job::Kind::write:
+        release_frames(job.batch->frame);
         batches_.give_back(job.batch);
         break;
     }
@@ -229,7 +319,8 @@ std::optional<Job> Schedule::complete(const Job& job) {
 
 bool Schedule::finished() const {
     return running_ == 0 && !group_ && tasks_.done() && groups_.done() && blocks_.done() &&
-           pieces_.done() && to_drain_.empty() && to_place_.empty() && to_write_.empty();
+           pieces_.done() && to_reduce_.empty() && to_drain_.empty() && to_place_.empty() &&
+           to_write_.empty();
 }
 
 } // namespace dicer

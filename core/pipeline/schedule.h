@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pipeline/device.h"
+#include "core/pipeline/frames.h"
 
 #include <deque>
 
@@ -22,6 +23,9 @@ struct Job {
     Batch* batch = nullptr;
 };
 
+// Which jobs a thread takes.
+enum class Jobs { all, reads, all_but_reads };
+
 // Whether the sink wants anything that a sweep makes from this box.
 bool is_wanted(const Work& work, Sink& sink, const Box& box);
 
@@ -33,10 +37,22 @@ public:
     Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region);
 
     // Empty if all that is left must wait for jobs under way.
-    std::optional<Job> next();
-    // Returns the job that must follow it at once, if any.
-    std::optional<Job> complete(const Job& job);
+    std::optional<Job> next(Jobs kinds = Jobs::all);
+    // Returns the job that must follow it at once, if any, unless another thread is to take that.
+    std::optional<Job> complete(const Job& job, Jobs kinds = Jobs::all);
     bool finished() const;
+    // Whether a thread that waits may now find a read, or work on what was read.
+    bool can_read() const;
+    bool has_filled() const;
+
+    // Null unless the source is a stream of a growing array.
+    const FrameTally* tally() const { return tally_ ? &*tally_ : nullptr; }
+    // A part of the piece that is being read has come.
+    void note_read(const Box& part);
+    // The slot that is being filled, if it has whole frames and all before them are written.
+    // Nothing drains it until `let_go`.
+    Slot* hold_unfilled();
+    void let_go() { held_ = nullptr; }
 
 private:
     // A position in a tiling.
@@ -56,7 +72,12 @@ private:
     std::optional<Job> next_read();
     void list_chunks(const Slot& slot);
     std::vector<Box> take_chunks(size_t level);
+    std::optional<int64_t> first_frame(const Slot& slot) const;
+    void hold_frames(std::optional<int64_t> first);
+    void release_frames(std::optional<int64_t> first);
     std::optional<Job> next_encode();
+    std::optional<Job> next_after_reading();
+    std::optional<Job> complete_read(const Job& job);
 
     const Sweep& sweep_;
     const Target& target_;
@@ -75,7 +96,10 @@ private:
     Slot* filling_ = nullptr;
     Slot* reducing_ = nullptr;
     bool reading_ = false;
+    std::optional<FrameTally> tally_;
+    Slot* held_ = nullptr;
 
+    std::deque<Job> to_reduce_;
     std::deque<Slot*> to_drain_;
     std::deque<Cursor> chunks_; // of the first of those, shard by shard
     std::deque<Batch*> to_place_;

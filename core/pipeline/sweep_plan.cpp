@@ -19,9 +19,17 @@ constexpr int64_t most_device_batch_chunks = 1024;
 constexpr int64_t least_block_bytes = 2 * MiB;
 // Past this a block leaves the shared cache, so growing it must gain much more.
 constexpr int64_t cached_block_bytes = 32 * MiB;
+// What a stream may be read ahead of its encoding, for the moments in which that waits for a disk.
+// A live one is a camera's, which cannot wait; the others have a share of this.
+constexpr int64_t frames_ahead = 64;
+constexpr int64_t least_bytes_ahead = 16 * MiB;
+constexpr int64_t most_bytes_ahead = 256 * MiB;
+constexpr int64_t unhurried_share = 4;
+constexpr int64_t most_slots_ahead = 1024;
 // An open shard's index entry for each chunk, and its bookkeeping.
 constexpr int64_t index_entry_bytes = 16;
 constexpr int64_t open_shard_bytes = KiB;
+constexpr int64_t live_open_slabs = 4;
 
 Shape factors_of(const SweepGoal& goal, const Target& target) {
     return goal.reduces ? target.pyramid.factors[goal.level] : Shape(goal.info.rank(), 1);
@@ -80,9 +88,14 @@ int64_t memory_of(const Sweep& sweep, const Target& target) {
     // Pinned memory for a batch on its way down, and for what readers send up.
     const int64_t pinned =
         goal.on_device ? sweep.batch_chunks * per_chunk + exchange_bytes(sweep) : 0;
+    // A stream has a thread that reads, and a live one another that encodes drafts.
+    const int64_t reading = goal.access.sequential ? thread_bytes : 0;
+    const int64_t drafting = goal.access.sequential && target.publish_every
+                                 ? per_thread + sweep.batch_chunks * per_chunk
+                                 : 0;
     return process_bytes + goal.access.shared_bytes + sweep.threads * (per_thread + pinned) +
-           sweep.slots * per_slot + sweep.batches * sweep.batch_chunks * per_chunk +
-           open_index_bytes(sweep, target);
+           reading + drafting + sweep.slots * per_slot +
+           sweep.batches * sweep.batch_chunks * per_chunk + open_index_bytes(sweep, target);
 }
 
 // Fills in all that follows from the block.
@@ -134,11 +147,13 @@ std::optional<Sweep> widened(const Sweep& sweep, const Target& target, int64_t m
     // A batch comes from one block.
     const int64_t least_bytes =
         goal.on_device ? device_batch_bytes(sweep.threads, memory) : least_block_bytes;
+    // A stream's chunks are stored as soon as they are whole, unless a device needs large batches.
+    const bool is_prompt = target.publish_every || (goal.access.sequential && !goal.on_device);
     std::optional<Sweep> best;
     double best_gain = 0;
     for (size_t i = sweep.walk.size(); i-- > 0;) {
         const size_t d = sweep.walk[i];
-        if (target.publish_every && d == goal.info.growing_axis) {
+        if (d == goal.info.growing_axis && is_prompt) {
             continue;
         }
         for (const int64_t extent : {2 * sweep.block[d], aligned[d]}) {
@@ -163,6 +178,16 @@ std::optional<Sweep> widened(const Sweep& sweep, const Target& target, int64_t m
     return best;
 }
 
+int64_t slots_ahead(const Sweep& sweep, const Target& target) {
+    const ArrayInfo& info = sweep.goal.info;
+    const int64_t frame_bytes = info.bytes() / info.shape[info.growing_axis.value_or(0)];
+    const int64_t bytes =
+        std::max(least_bytes_ahead,
+                 frames_ahead * std::min(frame_bytes, most_bytes_ahead / frames_ahead)) /
+        (target.publish_every ? 1 : unhurried_share);
+    return std::min(most_slots_ahead, ceil_div(bytes, block_bytes(sweep)));
+}
+
 // Adds slots and batches, as memory allows, until every thread finds work while others finish.
 void deepen_ring(Sweep& sweep, const Target& target, int64_t memory) {
     const SweepGoal& goal = sweep.goal;
@@ -182,6 +207,9 @@ void deepen_ring(Sweep& sweep, const Target& target, int64_t memory) {
     };
     raise(&Sweep::slots, std::min(blocks, 1 + ceil_div(sweep.threads, jobs)));
     raise(&Sweep::batches, 2 * sweep.threads + 2);
+    if (goal.access.sequential && goal.info.bytes() > 0) {
+        raise(&Sweep::slots, std::min(blocks, 1 + slots_ahead(sweep, target)));
+    }
 }
 
 } // namespace
@@ -202,8 +230,9 @@ Shape walkable(Shape block, const SweepGoal& goal, const Target& target) {
         bool parted = false;
         for (size_t i = 0; i < stored.size(); ++i) {
             parted = parted || (target.in_order && stored[i] != i);
-            // A frame is stored only once all of it has come.
-            if (parted || (goal.info.growing_axis && stored[i] != goal.info.growing_axis)) {
+            // Unless the sink can take it back, a frame is stored only once all of it has come.
+            const bool is_in_frame = goal.info.growing_axis && stored[i] != goal.info.growing_axis;
+            if (parted || (is_in_frame && !goal.parts_frames)) {
                 block[stored[i]] = shape[stored[i]];
             }
         }
@@ -220,7 +249,10 @@ int64_t exchange_bytes(const Sweep& sweep) {
 int64_t open_index_bytes(const Sweep& sweep, const Target& target) {
     const SweepGoal& goal = sweep.goal;
     const Shape same(goal.info.rank(), 1);
-    const int64_t stored = goal.stores ? index_bytes(sweep, target.levels[goal.level], same) : 0;
+    // A shard that was shown unfinished stays open for a while after its last chunk.
+    const int64_t slabs = target.publish_every && goal.info.growing_axis ? live_open_slabs : 1;
+    const int64_t stored =
+        goal.stores ? slabs * index_bytes(sweep, target.levels[goal.level], same) : 0;
     const int64_t reduced =
         goal.reduces ? index_bytes(sweep, target.levels[goal.level + 1], factors_of(goal, target))
                      : 0;

@@ -1,4 +1,5 @@
 #include "core/array/text.h"
+#include "core/store/growing_file.h"
 #include "core/store/store.h"
 #include "core/system/resources.h"
 
@@ -113,6 +114,10 @@ public:
 
     std::unique_ptr<Upload> create(const std::string& key) const override {
         return std::make_unique<FileUpload>(root_ / key, syncs_);
+    }
+
+    std::unique_ptr<GrowingUpload> create_growing(const std::string& key) const override {
+        return growing_file(root_ / key, syncs_);
     }
 
     void remove(const std::string& key) const override { std::filesystem::remove(root_ / key); }

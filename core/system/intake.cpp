@@ -191,6 +191,8 @@ size_t Inlet::read(Bytes out) {
     return done;
 }
 
+int64_t Inlet::waiting() const { return static_cast<int64_t>(bytes_waiting(*pipe_)); }
+
 void Inlet::keep_rest() {
     const auto start = std::chrono::steady_clock::now();
     std::vector<std::byte> buffer(MiB);

@@ -84,6 +84,8 @@ public:
     const std::string& name() const { return pipe_->name(); }
     // Waits until `out` is full. Less comes only at the end, or after a stop.
     size_t read(Bytes out);
+    // The bytes that can be read without a wait.
+    int64_t waiting() const;
     // Moves what the writer still sends to the leftover bytes, but does not wait long for it.
     void keep_rest();
 

@@ -33,6 +33,7 @@ struct WrittenDataset {
     ArrayInfo info; // with the axis of a tuple's parts, and as long as it has grown
     H5Id id;
     int64_t stored_chunks = 0;
+    int64_t in_last_frames = 0; // of those, the ones that reach as far as it has grown
 };
 
 // Chunks come compressed, so the library only gives each its place and indexes it.
@@ -63,20 +64,29 @@ public:
             if (const auto axis = node_.info.growing_axis;
                 axis && id.box.end(*axis) > dataset.info.shape[*axis]) {
                 dataset.info.shape[*axis] = id.box.end(*axis);
+                dataset.in_last_frames = 0;
                 set_extent(dataset.id, dataset.info.shape);
             }
             h5_written(H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, corner.data(), encoded.size(),
                                       encoded.data()));
         });
         ++dataset.stored_chunks;
+        ++dataset.in_last_frames;
         return nullptr;
+    }
+
+    std::optional<Source> reopen_cut(const Shape& shape) override {
+        if (!node_.target.takes_back) {
+            return std::nullopt;
+        }
+        grow_or_shrink(datasets_[0], shape);
+        return reopen(0);
     }
 
     void finish_level(size_t level, const ArrayInfo& info) override {
         for (WrittenDataset& dataset : datasets_) {
-            if (const auto axis = node_.info.growing_axis; axis && dataset.level == level) {
-                dataset.info.shape[*axis] = info.shape[*axis];
-                locked([&] { set_extent(dataset.id, dataset.info.shape); });
+            if (dataset.level == level) {
+                grow_or_shrink(dataset, info.shape);
             }
         }
     }
@@ -110,6 +120,19 @@ private:
     template <class Step> void locked(const Step& step) {
         const auto lock = lock_hdf5();
         concerning(path_.string(), step);
+    }
+
+    // It shrinks only by a frame that was cut, whose chunks the library then removes.
+    void grow_or_shrink(WrittenDataset& dataset, const Shape& shape) {
+        const auto axis = node_.info.growing_axis;
+        if (!axis || shape[*axis] == dataset.info.shape[*axis]) {
+            return;
+        }
+        dataset.stored_chunks -=
+            shape[*axis] < dataset.info.shape[*axis] ? dataset.in_last_frames : 0;
+        dataset.in_last_frames = 0;
+        dataset.info.shape[*axis] = shape[*axis];
+        locked([&] { set_extent(dataset.id, dataset.info.shape); });
     }
 
     void add_dataset(const std::string& path, const Member& member, size_t level) {
@@ -163,6 +186,7 @@ Hdf5Node hdf5_node(const OutputRequest& request, const std::string& path) {
     codec.checksum = checksum;
     target.fields = group_fields(request.info.type);
     target.skips_fill = true;
+    target.takes_back = target.fields.empty();
     if (!target.fields.empty() && target.levels.size() > 1) {
         fail("--levels {}: a union in HDF5 has one level", target.levels.size());
     }

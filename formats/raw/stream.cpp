@@ -24,6 +24,10 @@ public:
 
     int64_t frames() const { return frames_; }
 
+    int64_t frames_ready() const {
+        return frame_at(position_ + (input_.waiting ? input_.waiting() : 0));
+    }
+
     void listen(StreamListener listener) { listener_ = std::move(listener); }
 
     // Returns how many bytes came.
@@ -181,6 +185,7 @@ StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const P
     return {.name = inlet->name(),
             .read = [inlet](Bytes out) { return inlet->read(out); },
             .keep_rest = [inlet] { inlet->keep_rest(); },
+            .waiting = [inlet] { return inlet->waiting(); },
             .intake = intake,
             .spill_folder = spill_folder};
 }
@@ -246,7 +251,10 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
         source.access.sequential = true;
         source.access.seek_bytes = 0;
         source.frames = [stream] { return stream->frames(); };
+        source.frames_ready = [stream] { return stream->frames_ready(); };
         if (intake) {
+            source.stop_waiting = [intake] { intake->stop(); };
+            source.keep_cut = [stream](ConstBytes elements) { stream->take_back(elements); };
             source.access.shared_bytes +=
                 std::min(header.layout.strides[0], LastFrame::most_in_memory);
         }

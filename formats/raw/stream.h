@@ -11,7 +11,8 @@ struct StreamInput {
     std::string name;
     std::function<size_t(Bytes)> read;
     std::function<void()> keep_rest;
-    std::shared_ptr<Intake> intake; // null if nothing is to be kept
+    std::function<int64_t()> waiting; // may be unset
+    std::shared_ptr<Intake> intake;   // null if nothing is to be kept
     Path spill_folder;
 };
 

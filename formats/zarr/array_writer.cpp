@@ -1,82 +1,36 @@
 #include "formats/zarr/array_writer.h"
 
-#include "core/array/scalars.h"
-#include "core/codec/checksum.h"
 #include "core/layout/tiling.h"
 #include "core/layout/view.h"
 #include "core/pipeline/share.h"
-#include "core/system/buffer.h"
 #include "core/system/resources.h"
+#include "formats/zarr/array_trim.h"
 
 #include <atomic>
+#include <chrono>
 #include <mutex>
+#include <thread>
 
 namespace dicer::zarr {
+namespace {
 
-// Grows chunk by chunk; whoever writes last adds the index.
-class ArrayWriter::Shard {
-public:
-    Shard(std::unique_ptr<Upload> upload, int64_t entries, int64_t expected)
-        : upload_(std::move(upload)), index_(static_cast<size_t>(2 * entries), ~uint64_t{0}),
-          unplaced_(expected), unwritten_(expected) {}
+// At the end of a run, a reader's last look at a shard gets less patience.
+constexpr std::chrono::seconds last_grace{1};
+constexpr std::chrono::milliseconds settling_pause{50};
 
-    int64_t place(int64_t entry, int64_t size) {
-        --unplaced_;
-        if (size > 0) {
-            index_[2 * entry] = static_cast<uint64_t>(end_);
-            index_[2 * entry + 1] = static_cast<uint64_t>(size);
-        }
-        return std::exchange(end_, end_ + size);
-    }
+} // namespace
 
-    bool is_placed() const { return unplaced_ == 0; }
-
-    // Returns whether that completed the shard.
-    bool write(int64_t offset, ConstBytes bytes) {
-        if (!bytes.empty()) {
-            upload_->write_at(offset, bytes);
-        }
-        if (--unwritten_ > 0) {
-            return false;
-        }
-        complete();
-        return true;
-    }
-
-    void complete() {
-        const ConstBytes index = std::as_bytes(std::span(index_));
-        const std::array checksum{crc32c_of(index)};
-        upload_->write_at(end_, index);
-        upload_->write_at(end_ + std::ssize(index), std::as_bytes(std::span(checksum)));
-        upload_->finish();
-    }
-
-private:
-    std::unique_ptr<Upload> upload_;
-    std::vector<uint64_t> index_;
-    int64_t end_ = 0;
-    int64_t unplaced_;
-    std::atomic<int64_t> unwritten_;
-};
-
-std::string ArrayWriter::key_of(const Shape& index) const {
-    return join_keys(place_.key, to_text(index, "/") + (place_.is_tuple ? "/0" : ""));
+std::string key_of(const ArrayPlace& place, const Shape& index) {
+    return join_keys(place.key, to_text(index, "/") + (place.is_tuple ? "/0" : ""));
 }
 
 // A crash under --no-sync, or a broken copy, can leave a file short.
 bool ArrayWriter::is_stored(const Shape& index) const {
-    const auto file = place_.store->open(key_of(index));
+    const auto file = place_.store->open(key_of(place_, index));
     if (!file || place_.grid.shard.empty()) {
         return file && file->size > 0;
     }
-    const int64_t table = 16 * element_count(grid_shape(place_.grid.shard, place_.grid.chunk));
-    if (file->size < table + 4) {
-        return false;
-    }
-    Buffer buffer;
-    const Bytes end = buffer.reserve(table + 4);
-    file->read_at(file->size - table - 4, end);
-    return crc32c_of(end.first(table)) == load<uint32_t>(&end[table]);
+    return ShardIndex::read(*file, place_.grid).has_value();
 }
 
 bool ArrayWriter::is_wanted(const Shape& index) const {
@@ -122,25 +76,35 @@ bool ArrayWriter::wants(const Box& box) const {
     return n < files.size();
 }
 
+// Under the lock.
+std::shared_ptr<ShardWriter> ArrayWriter::shard_of(const Box& box) {
+    const Grid& grid = place_.grid;
+    const Shape index = block_index(box.origin, grid.shard);
+    const Box extent{scaled(index, grid.shard), grid.shard};
+    if (const auto open = open_.find(extent.origin); open != open_.end()) {
+        return open->second;
+    }
+    auto shard = std::make_shared<ShardWriter>(
+        *place_.store, key_of(place_, index), grid,
+        blocks_in(intersection(extent, whole(place_.shape)), grid.chunk).size(), place_.chunk_room);
+    open_[extent.origin] = shard;
+    shows_only_whole_ = !shard->can_be_shown();
+    if (!shows_only_whole_) {
+        unsettled_[extent.origin] = shard;
+    }
+    return shard;
+}
+
 Sink::Write ArrayWriter::place_in_shard(const Box& box, int64_t size) {
     const Grid& grid = place_.grid;
-    const Shape chunk = block_index(box.origin, grid.chunk);
-    const Shape per_shard = grid_shape(grid.shard, grid.chunk);
-    const Shape index = block_index(chunk, per_shard);
-    const Box extent{scaled(index, grid.shard), grid.shard};
-    std::shared_ptr<Shard>& open = open_[index];
-    if (!open) {
-        open = std::make_shared<Shard>(
-            place_.store->create(key_of(index)), element_count(per_shard),
-            blocks_in(intersection(extent, whole(place_.shape)), grid.chunk).size());
-    }
-    const std::shared_ptr<Shard> shard = open;
-    const Layout entries{0, per_shard, Shape(index.size(), 0), packed_strides(per_shard, 1)};
-    const int64_t offset = shard->place(offset_of(chunk, entries), size);
+    const Shape corner = scaled(block_index(box.origin, grid.shard), grid.shard);
+    const std::scoped_lock lock(mutex_);
+    const std::shared_ptr<ShardWriter> shard = shard_of(box);
+    const int64_t offset = shard->place(block_index(box.origin, grid.chunk), size);
     if (shard->is_placed()) {
-        open_.erase(index);
+        open_.erase(corner);
     }
-    return [this, shard, offset, corner = extent.origin](ConstBytes bytes) {
+    return [this, shard, offset, corner](ConstBytes bytes) {
         if (shard->write(offset, bytes) && place_.on_file) {
             place_.on_file(corner);
         }
@@ -152,12 +116,15 @@ Sink::Write ArrayWriter::place(const Box& box, ConstBytes encoded) {
         return nullptr;
     }
     stored_chunks_ += encoded.empty() ? 0 : 1;
+    if (place_.growing_axis) {
+        frames_placed_ = std::max(frames_placed_, box.end(*place_.growing_axis));
+    }
     if (!place_.grid.shard.empty()) {
         return place_in_shard(box, std::ssize(encoded));
     }
     return [this, corner = box.origin](ConstBytes bytes) {
         if (!bytes.empty()) {
-            place_.store->put(key_of(block_index(corner, place_.grid.chunk)), bytes);
+            place_.store->put(key_of(place_, block_index(corner, place_.grid.chunk)), bytes);
         }
         if (place_.on_file) {
             place_.on_file(corner);
@@ -165,12 +132,78 @@ Sink::Write ArrayWriter::place(const Box& box, ConstBytes encoded) {
     };
 }
 
+void ArrayWriter::draft(const Box& box, ConstBytes encoded) {
+    const Shape chunk = block_index(box.origin, place_.grid.chunk);
+    if (place_.grid.shard.empty()) {
+        if (!encoded.empty()) {
+            place_.store->put(key_of(place_, chunk), encoded);
+        }
+        return;
+    }
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<ShardWriter> shard = shard_of(box);
+    lock.unlock();
+    if (shard->can_be_shown()) {
+        shard->draft(chunk, encoded);
+    }
+}
+
+void ArrayWriter::show_shards(int64_t frames) {
+    std::unique_lock lock(mutex_);
+    const Shards shards = unsettled_;
+    lock.unlock();
+    const size_t axis = place_.growing_axis.value_or(0);
+    for (const auto& [corner, shard] : shards) {
+        if (corner[axis] < frames) {
+            shard->show(axis, ceil_div(frames - corner[axis], place_.grid.chunk[axis]));
+        }
+    }
+}
+
+// Returns whether none is left.
+bool ArrayWriter::settle_shards(std::chrono::steady_clock::duration grace) {
+    std::unique_lock lock(mutex_);
+    const Shards shards = unsettled_;
+    for (const auto& [corner, shard] : shards) {
+        lock.unlock();
+        const bool is_finished = shard->settle(grace);
+        lock.lock();
+        if (is_finished) {
+            unsettled_.erase(corner);
+        }
+    }
+    return unsettled_.empty();
+}
+
+int64_t ArrayWriter::show(int64_t frames) {
+    settle_shards(ShardShowing::patience);
+    show_shards(frames);
+    const std::scoped_lock lock(mutex_);
+    const int64_t depth = file_shape(place_.grid)[place_.growing_axis.value_or(0)];
+    return shows_only_whole_ ? frames - frames % depth : frames;
+}
+
 void ArrayWriter::finish() {
-    for (const auto& [index, shard] : open_) {
+    for (const auto& [corner, shard] : std::exchange(open_, {})) {
         shard->complete();
     }
-    open_.clear();
+    shows_only_whole_ = false;
+    show_shards(frames_placed_);
     place_.store->flush();
+}
+
+void ArrayWriter::trim(int64_t frames) {
+    if (place_.growing_axis && frames_placed_ > frames) {
+        settle();
+        stored_chunks_ -= trim_frames(place_, *place_.growing_axis, frames);
+        frames_placed_ = frames;
+    }
+}
+
+void ArrayWriter::settle() {
+    while (!settle_shards(last_grace)) {
+        std::this_thread::sleep_for(settling_pause);
+    }
 }
 
 int64_t ArrayWriter::count_chunks() {
@@ -190,7 +223,7 @@ int64_t ArrayWriter::count_chunks() {
             fail("the shard {} is missing or cut short; run its --part again, or the conversion "
                  "with --resume "
                  "in place of --finish",
-                 place_.store->name(key_of(index)));
+                 place_.store->name(key_of(place_, index)));
         }
     }
     return count;

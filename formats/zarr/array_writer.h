@@ -2,6 +2,7 @@
 
 #include "core/pipeline/target.h"
 #include "core/store/store.h"
+#include "formats/zarr/shard_writer.h"
 
 #include <map>
 #include <mutex>
@@ -20,7 +21,13 @@ struct ArrayPlace {
     bool keeps_files = false; // that are there already
     // If set, hears of each file that is finished or left out as all fill, on any thread.
     std::function<void(const Shape& corner)> on_file;
+    std::optional<size_t> growing_axis;
+    // Set if frames are shown as they come: the most bytes that a chunk is stored in.
+    std::optional<int64_t> chunk_room;
 };
+
+// Of the file at this position in the grid of files.
+std::string key_of(const ArrayPlace& place, const Shape& index);
 
 // Stores the chunks of one array, in shards or one to a file.
 class ArrayWriter {
@@ -31,22 +38,36 @@ public:
     void survey(const Box& box, int threads);
     bool wants(const Box& box) const;
     Sink::Write place(const Box& box, ConstBytes encoded);
-    // Completes the shards that a stream left open.
+    void draft(const Box& box, ConstBytes encoded);
+    // Returns how many of these frames a reader can now read.
+    int64_t show(int64_t frames);
+
+    // Completes the shards that a stream left open. All that was placed can then be read.
     void finish();
+    // Then removes what was placed past so many frames.
+    void trim(int64_t frames);
+    // Last of all, gives the shards that were shown unfinished their final form.
+    void settle();
 
     // The number of chunk files that are this process's own. Fails if a shard is missing.
     int64_t count_chunks();
 
 private:
-    class Shard;
-
-    std::string key_of(const Shape& index) const;
     bool is_stored(const Shape& index) const;
     bool is_wanted(const Shape& index) const;
+    std::shared_ptr<ShardWriter> shard_of(const Box& box);
     Sink::Write place_in_shard(const Box& box, int64_t size);
+    void show_shards(int64_t frames);
+    bool settle_shards(std::chrono::steady_clock::duration grace);
+
+    using Shards = std::map<Shape, std::shared_ptr<ShardWriter>>; // by their corners
 
     ArrayPlace place_;
-    std::map<Shape, std::shared_ptr<Shard>> open_;
+    std::mutex mutex_; // for the next three
+    Shards open_;      // that chunks are yet to be placed in
+    Shards unsettled_; // that can be shown, and are not known to be finished
+    bool shows_only_whole_ = false;
+    int64_t frames_placed_ = 0;
     int64_t stored_chunks_ = 0;
     Box surveyed_;             // in the grid of files
     std::vector<bool> wanted_; // for each of those, in C order

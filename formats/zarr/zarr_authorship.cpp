@@ -49,7 +49,10 @@ public:
 
     // Empty if it is all dicer's.
     std::string addition_at(const Path& file) const {
-        const Path name = file.extension() == ".partial" ? file.stem() : file.filename();
+        Path name = file.filename();
+        while (name.extension() == ".partial") {
+            name = name.stem();
+        }
         // These hold nothing of their own.
         if (*file.begin() == progress_folder || name == ".DS_Store" || name == ".zmetadata" ||
             name.native().starts_with(".nfs")) {

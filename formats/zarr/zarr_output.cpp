@@ -27,7 +27,8 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
                   .version = options.ngff == NgffVersion::v0_4 ? 2 : 3,
                   .info = info,
                   .metadata = request.metadata,
-                  .store_has_rest = options.keep != Keep::nothing};
+                  .store_has_rest = options.keep != Keep::nothing,
+                  .is_streamed = request.access.sequential};
     if (node.version == 2) {
         refuse_options({.chunking = {.shard = chunking.shard}}, "Zarr v2, which has no shards");
     }
@@ -54,6 +55,7 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
         options.no_checksum || node.version == 2 ? Checksum::none : Checksum::crc32c;
     target.fields = group_fields(info.type);
     target.skips_fill = true;
+    target.takes_back = target.fields.empty();
     return node;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "core/codec/encode.h"
 #include "core/dataset/written_record.h"
 #include "core/pipeline/share.h"
 #include "formats/zarr/array_writer.h"
@@ -45,16 +46,14 @@ public:
             add_array(is_image() ? std::to_string(level) : "", members_of(node_.info.type)[0],
                       level);
         }
-        if (place_.is_live) {
+        if (!place_.is_live) {
+            return;
+        }
+        if (!node_.is_streamed) {
             live_.emplace(node_.info.shape, file_shape(target.levels[0]), live_axis(),
                           [this](int64_t extent) { publish_so_far(extent); });
-            publish_so_far(0);
-            if (is_image()) {
-                const Pyramid only_full{target.pyramid.method, target.pyramid.round_down};
-                write_node(*place_.store, node_.path,
-                           image_json(node_.version, node_.name, node_.info, only_full, {}));
-            }
         }
+        publish_so_far(0);
     }
 
     bool is_selective() const override { return place_.resumes || place_.owns; }
@@ -81,12 +80,36 @@ public:
         return arrays_[id.level + id.field].writer.place(id.box, encoded);
     }
 
+    void draft(const ChunkId& id, ConstBytes encoded) override {
+        arrays_[0].writer.draft(id.box, encoded);
+    }
+
+    int64_t show(int64_t frames) override {
+        if (!place_.is_live) {
+            place_.store->flush(); // which raises the error of an upload
+        } else if (const int64_t readable = arrays_[0].writer.show(frames); readable > shown_) {
+            publish_so_far(readable);
+        }
+        return shown_;
+    }
+
+    std::optional<Source> reopen_cut(const Shape& shape) override {
+        if (!node_.target.takes_back) {
+            return std::nullopt;
+        }
+        arrays_[0].writer.finish();
+        ArrayInfo info = node_.info;
+        info.shape = shape;
+        return source_of(arrays_[0], node_of(arrays_[0], info));
+    }
+
     void finish_level(size_t level, const ArrayInfo& info) override {
         for (WrittenArray& array : arrays_) {
             if (array.level != level) {
                 continue;
             }
             array.writer.finish();
+            array.writer.trim(info.shape[live_axis()]);
             array.node = node_of(array, info);
             const bool is_loose = node_.target.levels[level].shard.empty();
             // A lost file looks like a chunk of fill, and only level 0 is not made again.
@@ -101,12 +124,10 @@ public:
         }
     }
 
-    Source reopen(size_t level) override {
-        return zarr_source(
-            parse_zarr_array(place_.store, arrays_[level].path, arrays_[level].node));
-    }
+    Source reopen(size_t level) override { return source_of(arrays_[level], arrays_[level].node); }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
+        arrays_[0].writer.settle();
         Json& record = arrays_[0].node["attributes"]["dicer"];
         record.update(origin_json(is_image() ? nullptr : node_.metadata, digest));
         if (!is_image()) {
@@ -115,8 +136,8 @@ public:
         }
         Json group;
         if (is_image()) {
-            group =
-                image_json(node_.version, node_.name, info, node_.target.pyramid, contrasts(info));
+            group = image_json(node_.version, node_.name, info, node_.target.pyramid,
+                               contrasts(info, arrays_.back(), arrays_.back().node));
             group["attributes"]["dicer"].update(origin_json(node_.metadata, std::nullopt));
             group["attributes"]["dicer"]["encoding"] = encoding_text(node_.target);
             pass_on_label_colours(node_.metadata, group);
@@ -152,11 +173,14 @@ private:
                          .grid = target.levels[level],
                          .shape = level_shape(target.pyramid, node_.info.shape, level),
                          .is_tuple = member.count > 0,
-                         .keeps_files = place_.resumes};
+                         .keeps_files = place_.resumes,
+                         .growing_axis = node_.info.growing_axis};
         if (place_.owns) {
             place.owns = [this, level](const Shape& corner) { return place_.owns(level, corner); };
         }
-        if (place_.is_live && level == 0) {
+        if (place_.is_live && level == 0 && node_.info.growing_axis) {
+            place.chunk_room = encoded_bound(element_count(place.grid.chunk) * member.bytes());
+        } else if (place_.is_live && level == 0 && !node_.is_streamed) {
             place.on_file = [this](const Shape& corner) { live_->note_file(corner); };
         }
         arrays_.emplace_back(path, member, level, std::move(place));
@@ -179,7 +203,11 @@ private:
                           target.fields.empty() ? target.fill : zero_value(info.type));
     }
 
-    void publish_so_far(int64_t extent) const {
+    Source source_of(const WrittenArray& array, const Json& node) const {
+        return zarr_source(parse_zarr_array(place_.store, array.path, node));
+    }
+
+    void publish_so_far(int64_t extent) {
         ArrayInfo info = node_.info;
         info.shape[live_axis()] = extent;
         Json node = node_of(arrays_[0], info);
@@ -189,25 +217,35 @@ private:
             record.update(calibration_json(info));
         }
         write_node(*place_.store, arrays_[0].path, node);
+        // The group is written at the start, and again when there are values to set its contrast.
+        if (is_image() && shown_ == 0) {
+            const Pyramid only_full{node_.target.pyramid.method, node_.target.pyramid.round_down};
+            write_node(*place_.store, node_.path,
+                       image_json(node_.version, node_.name, info, only_full,
+                                  contrasts(node_.info, arrays_[0], node)));
+        }
+        shown_ = extent;
     }
 
-    std::vector<Contrast> contrasts(const ArrayInfo& info) {
+    std::vector<Contrast> contrasts(const ArrayInfo& info, const WrittenArray& level,
+                                    const Json& node) const {
         const int64_t count = channel_count(info);
         if (info.channels.empty() && info.colours.empty() &&
             (count == 1 || count > most_unnamed_channels)) {
             return {};
         }
-        const Source coarsest = reopen(arrays_.size() - 1);
-        if (!is_numeric(info.type) || channel_count(coarsest.info) != count) {
+        const Source sampled = source_of(level, node);
+        if (!is_numeric(info.type) || channel_count(sampled.info) != count) {
             return std::vector<Contrast>(static_cast<size_t>(count));
         }
-        return channel_contrasts(coarsest);
+        return channel_contrasts(sampled);
     }
 
     WorkingPlace place_;
     ZarrNode node_;
     std::deque<WrittenArray> arrays_;
-    std::optional<LiveExtent> live_;
+    std::optional<LiveExtent> live_; // for a source that is no stream
+    int64_t shown_ = 0;
 };
 
 } // namespace

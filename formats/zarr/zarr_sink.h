@@ -16,6 +16,7 @@ struct ZarrNode {
     Target target;
     Metadata metadata;
     bool store_has_rest = false;
+    bool is_streamed = false;
     std::vector<std::string> notices;
 };
 

@@ -9,7 +9,8 @@ class PackedSink : public Sink {
 public:
     PackedSink(const Path& path, const ArrayInfo& info, const Target& target,
                HeaderText header_text)
-        : file_(File::open_for_writing(path)), shape_(info.shape), chunk_(target.levels[0].chunk),
+        : file_(File::open_for_writing(path)), info_(info), takes_back_(target.takes_back),
+          chunk_(target.levels[0].chunk),
           fields_(target.fields.empty() ? std::vector<Field>{{0, info.type.bytes}} : target.fields),
           header_text_(header_text),
           header_bytes_(header_text == nullptr ? 0 : std::ssize(header_text(info, 0))) {}
@@ -18,11 +19,27 @@ public:
         return [this, id](ConstBytes chunk) {
             const Field& field = fields_[id.field];
             const Layout layout =
-                strided_layout(shape_, packed_strides(shape_, field.bytes),
-                               header_bytes_ + field.offset * element_count(shape_));
+                strided_layout(info_.shape, packed_strides(info_.shape, field.bytes),
+                               header_bytes_ + field.offset * element_count(info_.shape));
             write_flat(writing_to(file_), layout, field.bytes, id.box,
                        {chunk.data(), packed_strides(chunk_, field.bytes)});
         };
+    }
+
+    std::optional<Source> reopen_cut(const Shape& /*shape*/) override {
+        if (!takes_back_) {
+            return std::nullopt;
+        }
+        const Shape strides = packed_strides(info_.shape, info_.type.bytes);
+        return flat_source(
+            info_, [this](int64_t offset, Bytes out) { file_.read_at(offset, out); },
+            strided_layout(info_.shape, strides, header_bytes_), false);
+    }
+
+    void finish_level(size_t /*level*/, const ArrayInfo& info) override {
+        if (info_.growing_axis && file_.size() > header_bytes_ + info.bytes()) {
+            file_.resize(header_bytes_ + info.bytes());
+        }
     }
 
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& /*digest*/) override {
@@ -34,7 +51,8 @@ public:
 
 private:
     File file_;
-    Shape shape_;
+    ArrayInfo info_;
+    bool takes_back_;
     Shape chunk_;
     std::vector<Field> fields_;
     HeaderText header_text_;
@@ -49,6 +67,7 @@ Output packed_output(const OutputRequest& request, HeaderText header_text, bool 
     const ArrayInfo& info = request.info;
     Target target = flat_target(info, request.access, c_order(info.rank()), in_order);
     target.fields = packed_fields(info.type);
+    target.takes_back = !in_order && target.fields.empty();
     return {.target = target,
             .can_grow = info.growing_axis == 0 && !is_union(info.type),
             .create = [=](const WorkingPlace& place) {

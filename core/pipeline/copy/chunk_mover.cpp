@@ -5,6 +5,7 @@
 #include "core/codec/blosc_frame.h"
 #include "core/codec/checksum.h"
 #include "core/codec/encode.h"
+#include "core/kernels/box_copier.h"
 #include "core/layout/view.h"
 
 #include <bzlib.h>
