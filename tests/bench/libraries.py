@@ -123,7 +123,7 @@ def write_with_acquire(
     dimensions = [
         acquire.Dimension(
             name=name,
-            kind=acquire.DimensionType.SPACE,
+            kind=acquire.DimensionType.TIME if name == "t" else acquire.DimensionType.SPACE,
             array_size_px=length,
             chunk_size_px=chunk,
             shard_size_chunks=count,

@@ -16,6 +16,7 @@ from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
 
+import steady_camera
 import table
 from data import Inputs
 from jobs import all_jobs
@@ -58,6 +59,7 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
     add("--repeats", type=int, default=5, metavar="N", help="runs of each contender (default: 5)")
     add("--small", action="store_true", help="inputs of tens of MiB, to test the benchmark itself")
     add("--folder", default="/dev/shm", help="where the files go (default: memory)")
+    add("--camera-seconds", type=float, metavar="S", help="that a rate must hold (default: 60)")
     add("--json", type=Path, metavar="FILE", help="merge the results into this file")
     args = parser.parse_args()
     if args.repeats < 1:
@@ -77,7 +79,7 @@ def with_baseline(job: Job) -> Job:
 
 def main() -> None:
     names = [job.name for job in all_jobs(Inputs(small=False))]
-    args = parse_arguments(names)
+    args = parse_arguments([*names, steady_camera.NAME])
     inputs, patterns = Inputs(args.small), args.only or ["*"]
     jobs = [job for job in all_jobs(inputs) if any(fnmatch(job.name, p) for p in patterns)]
     if BASELINE:
@@ -100,6 +102,9 @@ def main() -> None:
             print(table.row(results[job.name]), flush=True)
             if args.json:
                 save(args.json, {name: results[name] for name in names if name in results})
+        if any(fnmatch(steady_camera.NAME, pattern) for pattern in patterns):
+            seconds = args.camera_seconds or (0.5 if args.small else 60)
+            print("", steady_camera.run(folder, args.small, seconds), sep="\n")
     sys.exit(any(results[job.name].failures for job in jobs))
 
 
