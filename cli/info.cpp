@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/dataset/entry_table.h"
+#include "core/dataset/margins.h"
 #include "core/dataset/opening.h"
 #include "core/dataset/source_arrays.h"
 
@@ -30,8 +31,9 @@ Json file_json(const Container& container, const std::vector<EntryRow>& rows) {
     Json json{
         {"format", container.format}, {"arrays", array_ids(container)}, {"entries", Json::array()}};
     std::ranges::transform(rows, std::back_inserter(json["entries"]), entry_json);
-    for (const char* key : {"dialect", "shape", "dtype", "axes", "channels", "colours", "chunk",
-                            "shard", "codec", "layout", "levels"}) {
+    for (const char* key :
+         {"dialect", "shape", "dtype", "axes", "channels", "colours", "chunk", "shard", "codec",
+          "layout", "levels", "frame_headers", "frame_trailers"}) {
         json[key] = nullptr;
     }
     return json;
@@ -52,6 +54,9 @@ Json description_json(const Description& description) {
               {"layout", description.layout.empty() ? Json() : Json(description.layout)}};
     json["levels"] =
         description.levels.empty() ? Json::array({json["shape"]}) : Json(description.levels);
+    for (const Margin& margin : listed(description.margins)) {
+        json[margin.name] = margin.bytes;
+    }
     return json;
 }
 
@@ -68,6 +73,10 @@ std::string description_text(const Description& description, const std::vector<s
     for (const Shape& level : description.levels) {
         levels.push_back(to_text(level, " x "));
     }
+    std::vector<std::string> margins;
+    for (const Margin& margin : listed(description.margins)) {
+        margins.push_back(fmt::format("{} ({} bytes each)", margin.name, margin.bytes));
+    }
     return table_text({{"format", description.format},
                        {"dialect", description.dialect},
                        {"shape", extents_text(info, info.shape)},
@@ -80,6 +89,7 @@ std::string description_text(const Description& description, const std::vector<s
                        {"codec", description.codec},
                        {"layout", description.layout},
                        {"levels", levels.size() > 1 ? join(levels) : ""},
+                       {"beside", join(margins)},
                        {"arrays", ids == std::vector<std::string>{"0"} ? "" : join(ids)}});
 }
 

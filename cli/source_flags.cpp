@@ -2,7 +2,9 @@
 
 #include "cli/flags.h"
 #include "core/array/text.h"
+#include "core/dataset/margins.h"
 
+#include <algorithm>
 #include <array>
 
 namespace dicer {
@@ -24,20 +26,67 @@ void check_combination(const SourceFlags& flags) {
     }
 }
 
+int64_t parse_margin_bytes(const std::string& text) {
+    const int64_t bytes = parse_size(text);
+    if (bytes > most_margin_bytes) {
+        fail("{} is past the limit of {}", text, size_text(most_margin_bytes));
+    }
+    return bytes;
+}
+
+// A plane: the axes from y and x on, or else the last two.
+size_t usual_frame_rank(const RawOptions& raw) {
+    const size_t most = raw.info.rank() - (raw.info.open_ended ? 1 : 0);
+    std::vector<Axis> axes = raw.axes.empty() ? raw.info.axes : std::vector<Axis>{};
+    for (const std::string& name : raw.axes) {
+        axes.push_back({.name = name});
+    }
+    const auto y = axis_with_role(axes, 'y');
+    const auto x = axis_with_role(axes, 'x');
+    return std::min(most, y && x ? axes.size() - std::min(*y, *x) : 2);
+}
+
+Framing parse_framing(const SourceFlags& flags, const RawOptions& raw) {
+    Framing framing{
+        .header = parse_flag<int64_t>("--frame-header", flags.frame_header, parse_margin_bytes),
+        .trailer = parse_flag<int64_t>("--frame-trailer", flags.frame_trailer, parse_margin_bytes),
+        .rank = usual_frame_rank(raw)};
+    if (flags.frame_rank.empty()) {
+        return framing;
+    }
+    if ((flags.frame_header + flags.frame_trailer).empty()) {
+        fail("--frame-rank needs --frame-header or --frame-trailer");
+    }
+    framing.rank = parse_flag<size_t>("--frame-rank", flags.frame_rank,
+                                      [](const std::string& text) { return parse_count(text, 1); });
+    if (framing.rank + (raw.info.open_ended ? 1 : 0) > raw.info.rank()) {
+        fail("--frame-rank {}: --shape {} does not give that many extents", framing.rank,
+             flags.shape);
+    }
+    return framing;
+}
+
 std::optional<RawOptions> parse_raw(const SourceFlags& flags) {
-    if ((flags.shape + flags.dtype + flags.skip + flags.row_bytes).empty()) {
+    if ((flags.shape + flags.dtype + flags.skip + flags.row_bytes + flags.frame_header +
+         flags.frame_trailer + flags.frame_rank)
+            .empty()) {
         return std::nullopt;
     }
     if (flags.shape.empty() || flags.dtype.empty()) {
         fail("raw data needs both --shape and --dtype, as in --shape auto,512,512 --dtype uint16");
     }
     const auto stored = parse_flag<StoredType>("--dtype", flags.dtype, parse_type);
-    return RawOptions{
+    RawOptions raw{
         .info = concerning("--shape", [&] { return parse_raw_shape(flags.shape, stored.type); }),
         .big_endian = stored.big_endian,
         .skip = parse_flag<int64_t>("--skip", flags.skip, parse_size),
         .row_bytes =
             parse_flag<std::optional<int64_t>>("--row-bytes", flags.row_bytes, parse_size)};
+    if (!flags.axes.empty()) {
+        raw.axes = resolve_names(parse_names(flags.axes), raw.info.axes);
+    }
+    raw.framing = parse_framing(flags, raw);
+    return raw;
 }
 
 ElementType parse_output_type(std::string_view text) {
@@ -100,6 +149,11 @@ void add_source_options(Command& command, SourceFlags& flags) {
          {"--dtype", &flags.dtype, "T", "Element type of raw data: uint16, '>u2', bytes12"},
          {"--skip", &flags.skip, "BYTES", "Bytes before the raw data"},
          {"--row-bytes", &flags.row_bytes, "N", "Distance between padded rows of raw data"},
+         {"--frame-header", &flags.frame_header, "N",
+          "Bytes before each plane of raw data, stored beside the image"},
+         {"--frame-trailer", &flags.frame_trailer, "N", "The same after each plane"},
+         {"--frame-rank", &flags.frame_rank, "N",
+          "They are around the last N axes, not around a plane"},
          {"--axes", &flags.axes, "zyx", "Name the axes"},
          {"--select", &flags.select, "z=10:20", "Crop, from 0 and half-open; a:b:step strides"},
          {"--fill-missing", &flags.fill_missing, "V",
@@ -150,23 +204,27 @@ size_t parse_level(const std::string& text) {
 SourceRequest parse_source(const SourceFlags& flags) {
     check_combination(flags);
     const bool takes_all = lower_case(flags.array) == "all";
-    return {.name = flags.name,
-            .open = {.array = takes_all ? "" : flags.array,
-                     .level = parse_level(flags.level),
-                     .raw = parse_raw(flags),
-                     .lenient = flags.lenient},
-            .takes_all_arrays = takes_all,
-            .recipe = parse_recipe(flags),
-            .mask = flags.mask,
-            .tags = flags.tags,
-            .members = flags.members,
-            .indexing = parse_indexing(flags),
-            .spelling = {flags.array,   flags.level,        flags.shape,  flags.dtype,
-                         flags.skip,    flags.row_bytes,    flags.axes,   flags.select,
-                         flags.pad_to,  flags.order,        flags.astype, flags.fill,
-                         flags.missing, flags.fill_missing, flags.force,  flags.mask,
-                         flags.tags,    flags.members,      flags.axis,   flags.buffer,
-                         flags.base,    flags.value}};
+    SourceRequest request{
+        .name = flags.name,
+        .open = {.array = takes_all ? "" : flags.array,
+                 .level = parse_level(flags.level),
+                 .raw = parse_raw(flags),
+                 .lenient = flags.lenient},
+        .takes_all_arrays = takes_all,
+        .recipe = parse_recipe(flags),
+        .mask = flags.mask,
+        .tags = flags.tags,
+        .members = flags.members,
+        .indexing = parse_indexing(flags),
+        .spelling = {flags.array,     flags.level, flags.shape,   flags.dtype,        flags.skip,
+                     flags.row_bytes, flags.axes,  flags.select,  flags.pad_to,       flags.order,
+                     flags.astype,    flags.fill,  flags.missing, flags.fill_missing, flags.force,
+                     flags.mask,      flags.tags,  flags.members, flags.axis,         flags.buffer,
+                     flags.base,      flags.value}};
+    if (const auto& raw = request.open.raw; raw && raw->framing.bytes() > 0) {
+        request.spelling.push_back({raw->framing.header, raw->framing.trailer, raw->framing.rank});
+    }
+    return request;
 }
 
 } // namespace dicer

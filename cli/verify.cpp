@@ -42,7 +42,10 @@ bool reshapes(const SourceFlags& flags) {
                               .shape = flags.shape,
                               .dtype = flags.dtype,
                               .skip = flags.skip,
-                              .row_bytes = flags.row_bytes};
+                              .row_bytes = flags.row_bytes,
+                              .frame_header = flags.frame_header,
+                              .frame_trailer = flags.frame_trailer,
+                              .frame_rank = flags.frame_rank};
     return flags != opening;
 }
 

@@ -83,7 +83,7 @@ dicer_library(dicer_description FOLDER dataset
           unread_formats.cpp zip_inventory.cpp
           early_stop.cpp pieces/piece_cells.cpp pieces/piece_coverage.cpp pieces/piece_opener.cpp
           pieces/piece_table.cpp pieces/plain_pieces.cpp utf16.cpp
-          metadata_tree.cpp pieces/pieced_file.cpp plate/plate.cpp plate/well_names.cpp
+          margins.cpp metadata_tree.cpp pieces/pieced_file.cpp plate/plate.cpp plate/well_names.cpp
   LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
 
 dicer_library(dicer_dataset FOLDER dataset
@@ -91,6 +91,7 @@ dicer_library(dicer_dataset FOLDER dataset
           format.cpp indices/index_file.cpp opening.cpp output.cpp series/series.cpp
           source_arrays.cpp source_options.cpp stacked.cpp storage.cpp written_record.cpp
           pieces/decoded_pieces.cpp pieces/piece_search.cpp pieces/piece_source.cpp
+          moved_margins.cpp series/raw_series.cpp stored_margins.cpp
           pieces/pieced_container.cpp pieces/pieces_dataset.cpp pairing.cpp
           plate/source_plate.cpp
   LINKS dicer_description dicer_pipeline)
@@ -106,6 +107,7 @@ dicer_library(dicer_picture FOLDER picture
 
 dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp coverage.cpp job_loop.cpp keep_option.cpp out_dir.cpp
+          margin_option.cpp
           output_check.cpp output_mark.cpp own_copy.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
           work_share.cpp copy_option.cpp

@@ -1,5 +1,6 @@
 #include "core/dataset/derived.h"
 
+#include "core/dataset/moved_margins.h"
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/copy/stored_chunks.h"
 #include "core/pipeline/index_sources.h"
@@ -28,6 +29,9 @@ void inherit(Description& result, const Description& input) {
     }
     add(result.not_covered, input.not_covered);
     add(result.uncertain, input.uncertain);
+    if (input.margins != result.margins) {
+        note_dropped_margins(result, input.margins);
+    }
     std::ranges::copy(input.inventories, std::back_inserter(result.inventories));
 }
 
@@ -66,6 +70,7 @@ Dataset with_recipe(Dataset inner, const Recipe& recipe) {
                     [plain = inner.plain, recipe] { return plain_following(plain(), recipe); }};
     Description& description = dataset.description;
     description.info = recipe.result;
+    description.margins = margins_following(description.margins, recipe);
     for (Shape* shape : {&description.chunk, &description.shard}) {
         *shape = shape->empty() ? *shape : permuted(*shape, recipe.order);
     }
@@ -86,6 +91,7 @@ Dataset with_recipe(Dataset inner, const Recipe& recipe) {
 
 Dataset with_axis_order(Dataset inner, const AxisOrder& order) {
     inner.description.info = permuted(inner.description.info, order);
+    inner.description.margins = margins_reordered(inner.description.margins, order);
     inner.source = [source = std::move(inner.source), order] {
         return transposed(source(), order);
     };

@@ -1,6 +1,7 @@
 #include "core/dataset/opening.h"
 
 #include "core/dataset/entry_table.h"
+#include "core/dataset/series/raw_series.h"
 #include "core/dataset/series/series.h"
 #include "core/dataset/unread_formats.h"
 #include "core/store/files.h"
@@ -107,8 +108,11 @@ Container open_file(const std::string& name, const OpenOptions& options, const C
 
 Container open_container(const std::string& name, const OpenOptions& options,
                          const Context& context) {
-    return is_series(name, options, context) ? open_series(name, options, context)
-                                             : open_file(name, options, context);
+    if (!is_series(name, options, context)) {
+        return open_file(name, options, context);
+    }
+    auto pipes = open_pipe_series(name, options, context);
+    return pipes ? std::move(*pipes) : open_series(name, options, context);
 }
 
 void require_choice_made(const Container& container, bool may_take_all, const Context& context) {

@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/series/raw_series.h"
 
 #include <algorithm>
 #include <array>
@@ -144,9 +145,14 @@ Dataset open_union(const SourceRequest& request, const Context& context) {
     return union_dataset(tags, request.tags, inputs, alternatives, like);
 }
 
-OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
+OpenedSource with_options(const Dataset& given, const SourceRequest& request,
                           const std::optional<Dataset>& mask) {
     RecipeOptions options = request.recipe;
+    Dataset stored = given;
+    if (names_member_axes(request, given.description)) {
+        stored = with_member_axes(given, request.open.raw.value());
+        options.axes = {};
+    }
     const bool masks_padding = mask && lower_case(options.fill) == "missing";
     if (masks_padding) {
         options.fill.clear();

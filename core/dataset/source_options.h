@@ -17,7 +17,7 @@ struct OpenedSource {
 Dataset open_union(const SourceRequest& request, const Context& context);
 
 // Crops, casts, reorders and masks. `mask` is that of the request, if it has one.
-OpenedSource with_options(const Dataset& stored, const SourceRequest& request,
+OpenedSource with_options(const Dataset& given, const SourceRequest& request,
                           const std::optional<Dataset>& mask);
 
 Dataset gathered_by(Dataset field, const IndexList& list, const SourceRequest& request,

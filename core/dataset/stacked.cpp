@@ -1,5 +1,6 @@
 #include "core/dataset/stacked.h"
 
+#include "core/dataset/moved_margins.h"
 #include "core/pipeline/copy/stored_chunks.h"
 #include "core/pipeline/stack_source.h"
 #include "core/system/once.h"
@@ -81,6 +82,9 @@ Dataset stacked(const Stack& stack, const StackMembers& members) {
     Dataset dataset{first};
     Description& description = dataset.description;
     description.info = stack.info;
+    description.margins =
+        margins_stacked(stack, first.margins, first.info.rank(),
+                        [open](int64_t n) { return open(n).description.margins; });
     description.chunk = in_stack(stack, first.chunk, ones);
     description.shard = in_stack(stack, first.shard, ones);
 

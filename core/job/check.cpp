@@ -171,6 +171,7 @@ private:
             merge(verdict_,
                   output.check({.array = ids[n],
                                 .source = source.plain(),
+                                .margins = source.description.margins,
                                 .on_open = on_open,
                                 .portion = request_.portion,
                                 .mark = request_.mark},

@@ -2,10 +2,13 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/dataset/moved_margins.h"
 #include "core/dataset/slide_photos.h"
+#include "core/dataset/stored_margins.h"
 #include "core/job/copy_option.h"
 #include "core/job/coverage.h"
 #include "core/job/keep_option.h"
+#include "core/job/margin_option.h"
 #include "core/job/remote_publication.h"
 #include "core/job/split.h"
 #include "core/pipeline/stack_source.h"
@@ -139,11 +142,13 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
               .fill = array.fill,
               .metadata = metadata,
               .options = job.request.output,
-              .offer = concerning_array(job, n, [&] { return offer_chunks(job, n, array); })}});
+              .offer = concerning_array(job, n, [&] { return offer_chunks(job, n, array); }),
+              .margins = own.margins}});
         assumptions.push_back(
             {notices_of(own, job.request.output.keep), guessed_axes_notice(array)});
         note_files(job.source_files, own);
         held += metadata ? bytes_per_metadata_byte * std::ssize(json_text(*metadata)) : 0;
+        held += margin_writer_bytes(own.margins);
         if (n == 0) {
             first = own;
         } else {
@@ -303,6 +308,7 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
         check_split_destinations(job);
     }
     note_assumptions(job, assumptions);
+    note_unplaced_margins(job);
     plan_keep(job);
     plan_passes(job);
     job.planning_seconds = seconds_since(start);
@@ -327,6 +333,7 @@ PlannedOutput plan_one_of_split(const Conversion& job, int64_t index) {
     OutputRequest request = job.arrays()[0].request;
     request.metadata = merged(request.metadata, split_record(request.info.axes[0], index));
     request.info = one_index_of(request.info, 0, index);
+    request.margins = margins_at(request.margins, index);
     request.access = without_axis(request.access, 0);
     request.offer = request.offer ? without_split_axis(*request.offer) : nullptr;
     PlannedOutput planned{new_collection(job)};

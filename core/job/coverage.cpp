@@ -1,5 +1,6 @@
 #include "core/job/coverage.h"
 
+#include "core/dataset/margins.h"
 #include "core/verify/axis_match.h"
 
 #include <algorithm>
@@ -59,6 +60,12 @@ void Coverage::add_source(const Description& source) {
 
 void Coverage::add_output(size_t number, const Description& expected, const Description& output,
                           const std::string& label) {
+    for (const Margin& margin : listed(expected.margins)) {
+        if (const std::string title = margin_title(margin.name);
+            margin_named(output.margins, margin.name) == nullptr && noted_.insert(title).second) {
+            not_covered_.push_back(title);
+        }
+    }
     if (!takes_inventory_) {
         return;
     }

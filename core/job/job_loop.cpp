@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/job/copy_option.h"
 #include "core/job/keep_option.h"
+#include "core/job/margin_option.h"
 #include "core/job/output_check.h"
 #include "core/job/output_mark.h"
 #include "core/job/progress_record.h"
@@ -288,6 +289,10 @@ private:
         if (output.destination.name == "-") {
             return;
         }
+        const OutputRequest& first = planned(output).arrays[0].request;
+        store_unplaced_margins(job_, first.margins, output.final_info.value_or(first.info),
+                               output.destination.name,
+                               job_.request.policy.overwrite && result_.stream_problem.empty());
         if (job_.request.verify && output.publication) {
             output.publication->keep(); // it is complete, and a stream cannot be had again
         }
@@ -315,6 +320,7 @@ private:
         std::optional<Verdict> own;
         for (size_t n = 0; n < arrays.size(); ++n) {
             Expectation expected{.array = arrays[n].output.array,
+                                 .margins = arrays[n].request.margins,
                                  .digest = output.digest,
                                  .portion = share_->portion()};
             if (!output.digest) {

@@ -1,5 +1,6 @@
 #include "core/job/output_check.h"
 
+#include "core/dataset/margins.h"
 #include "core/dataset/opening.h"
 
 #include <algorithm>
@@ -55,8 +56,16 @@ Verdict OutputCheck::check(const Expectation& expected, Progress& progress) cons
     if (expected.on_open) {
         expected.on_open(dataset.description);
     }
-    return verify(expected.source, stored, context_.resources_left(), progress, expected.portion,
-                  expected.mark);
+    Verdict verdict = verify(expected.source, stored, context_.resources_left(), progress,
+                             expected.portion, expected.mark);
+    if (expected.portion.number == 0) {
+        const Description& output = dataset.description;
+        std::ranges::copy(compare_margins(expected.margins,
+                                          expected.source ? expected.source->info : output.info,
+                                          output, context_.resources_left()),
+                          std::back_inserter(verdict.checks));
+    }
+    return verdict;
 }
 
 Verdict OutputCheck::check_copied_level(const Expectation& expected, size_t level,

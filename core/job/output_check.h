@@ -12,6 +12,7 @@ OpenOptions reopening(const OutputFormat& format, const std::string& array, cons
 struct Expectation {
     std::string array;
     std::optional<PlainArray> source;
+    Margins margins;                    // of the source
     std::optional<StreamDigest> digest; // unless the output records one
     std::function<void(const Description& output)> on_open;
     Portion portion;

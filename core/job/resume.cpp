@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/codec/hash.h"
+#include "core/dataset/margins.h"
 #include "core/dataset/opening.h"
 #include "core/dataset/written_record.h"
 #include "core/job/keep_option.h"
@@ -146,6 +147,12 @@ bool is_as_planned(const PlannedArray& array, const Description& found) {
             (!found.info.channels.empty() == !info.channels.empty()));
 }
 
+bool holds_margins(const OutputRequest& array, const Description& found,
+                   const Resources& resources) {
+    return are_alike(array.margins, found.margins) &&
+           Verdict{.checks = compare_margins(array.margins, array.info, found, resources)}.passed();
+}
+
 // A few rows from the middle.
 PlainArray middle_of(const PlainArray& array) {
     std::vector<Range> ranges;
@@ -173,6 +180,9 @@ bool holds_arrays(const Conversion& job, const Destination& destination,
         Progress unseen;
         if (!is_as_planned(planned.arrays[n], found.description) ||
             !found.description.notices.empty() ||
+            (job.format().holds_margins &&
+             !holds_margins(planned.arrays[n].request, found.description,
+                            job.context.resources_left())) ||
             !verify(part_of(expected_in(job, destination, n)), {.levels = {part_of(found.plain())}},
                     job.context.resources_left(), unseen)
                  .passed()) {

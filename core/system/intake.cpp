@@ -145,6 +145,16 @@ File Intake::spool_file(const Path& folder) const {
     return on_spool ? on_spool() : File::temporary(folder);
 }
 
+File open_without_waiting(const Path& path) {
+    File file = File::in_memory(); // whose descriptor the pipe takes over
+    const int pipe = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (pipe < 0 || dup3(pipe, file.descriptor(), O_CLOEXEC) < 0 || close(pipe) != 0) {
+        fail_on_errno(path.string(), "open");
+    }
+    file.set_name(path);
+    return file;
+}
+
 Inlet::Inlet(std::shared_ptr<const File> pipe, std::shared_ptr<Intake> intake)
     : pipe_(std::move(pipe)), intake_(std::move(intake)) {
     fcntl(pipe_->descriptor(), F_SETPIPE_SZ, MiB); // fewer switches between the two ends
@@ -155,7 +165,7 @@ Inlet::Inlet(std::shared_ptr<const File> pipe, std::shared_ptr<Intake> intake)
 
 std::optional<size_t> Inlet::read_some(Bytes out, int patience) {
     for (;;) {
-        if (intake_->is_stopped() && !still_waiting_) {
+        if (intake_ && intake_->is_stopped() && !still_waiting_) {
             still_waiting_ = bytes_waiting(*pipe_);
         }
         if (still_waiting_) {
@@ -164,7 +174,7 @@ std::optional<size_t> Inlet::read_some(Bytes out, int patience) {
             return got;
         }
         std::array watched{pollfd{pipe_->descriptor(), POLLIN, 0},
-                           pollfd{intake_->stop_descriptor(), POLLIN, 0}};
+                           pollfd{intake_ ? intake_->stop_descriptor() : -1, POLLIN, 0}};
         if (poll(watched.data(), watched.size(), patience) == 0) {
             return std::nullopt;
         }

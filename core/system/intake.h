@@ -76,6 +76,9 @@ private:
     std::optional<OnFirstInterrupt> on_signal_;
 };
 
+// For an `Inlet`: a named pipe that need not have a writer yet.
+File open_without_waiting(const Path& path);
+
 // One pipe, for one thread. Without an intake, it is read until its writer closes it.
 class Inlet {
 public:
@@ -88,11 +91,11 @@ public:
     int64_t waiting() const;
     // Moves what the writer still sends to the leftover bytes, but does not wait long for it.
     void keep_rest();
-
-private:
     // Empty if nothing has come after so many milliseconds, unless that is negative.
     std::optional<size_t> read_some(Bytes out, int patience);
+    int descriptor() const { return pipe_->descriptor(); }
 
+private:
     std::shared_ptr<const File> pipe_;
     std::shared_ptr<Intake> intake_;
     std::optional<size_t> still_waiting_; // of what was in the pipe at the stop

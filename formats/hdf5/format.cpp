@@ -73,6 +73,7 @@ Format table_row() {
                          .other_name = "h5",
                          .suffixes = {".h5", ".hdf5", ".hdf"},
                          .holds_several = true,
+                         .holds_margins = true,
                          .takes_copies = true,
                          .is_replaceable = is_hdf5_output,
                          .authorship = hdf5_authorship,

@@ -1,6 +1,7 @@
 #include "formats/hdf5/hdf5_inventory.h"
 
 #include "core/array/text.h"
+#include "core/dataset/margins.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_bytes.h"
 #include "formats/hdf5/hdf5_links.h"
@@ -111,7 +112,13 @@ private:
             mark_compared(file, path + "/tags", array);
             return;
         }
-        for (size_t level = member(h5_record(object), "factors").size(); level > 0; --level) {
+        const Json record = h5_record(object);
+        for (const RecordedMargin& margin : recorded_margins(record, path)) {
+            if (h5_exists(file, margin.path)) {
+                mark_compared(file, margin.path, array);
+            }
+        }
+        for (size_t level = member(record, "factors").size(); level > 0; --level) {
             mark_compared(file, level_name(path, level), array);
         }
         storage_.add(object);

@@ -1,5 +1,6 @@
 #include "formats/hdf5/hdf5_links.h"
 
+#include "core/dataset/margins.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_type.h"
@@ -118,6 +119,9 @@ Hdf5Contents list_contents(const H5Id& file) {
             contents.broken_links.push_back(path);
         } else if (const H5Id opened(object, path); H5Iget_type(opened) == H5I_DATASET) {
             const Json record = h5_record(opened);
+            if (is_margin_record(record)) {
+                continue; // it is read with its image
+            }
             contents.entries.push_back(
                 {.id = path,
                  .name = Path(path).filename(),

@@ -6,6 +6,7 @@
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_copy.h"
 #include "formats/hdf5/hdf5_links.h"
+#include "formats/hdf5/hdf5_margins.h"
 #include "formats/hdf5/hdf5_writing.h"
 
 #include <algorithm>
@@ -22,6 +23,8 @@ struct Hdf5Node {
     ArrayInfo info;
     Target target;
     Metadata metadata;
+    Margins margins;
+    std::string margin_prefix;
     std::vector<std::string> notices;
 };
 
@@ -106,6 +109,10 @@ public:
                                   : calibration_json(dataset.info);
                 record["version"] = record_version;
                 record["stored_chunks"] = dataset.stored_chunks;
+                if (is_first) {
+                    write_margins(file_, dataset.path, node_.margin_prefix, node_.margins, info,
+                                  record);
+                }
                 write_description(dataset.id, dataset.info, record);
             }
             if (is_union(info.type)) {
@@ -167,7 +174,10 @@ Hdf5Node hdf5_node(const OutputRequest& request, const std::string& path) {
                    "HDF5");
     options.chunking.no_shards = true;
     const Checksum checksum = options.no_checksum ? Checksum::none : Checksum::fletcher32;
-    Hdf5Node node{.path = path, .info = request.info, .metadata = request.metadata};
+    Hdf5Node node{.path = path,
+                  .info = request.info,
+                  .metadata = request.metadata,
+                  .margins = request.margins};
     Target& target = node.target;
     if (request.offer) {
         const auto fit = [&](const ChunkForm& form, const Shape& /*shape*/) {
@@ -210,8 +220,13 @@ public:
         if (has_several) {
             refuse_options({.name = request.options.name}, "--array all, which keeps the names");
         }
-        const Hdf5Node node = hdf5_node(request, has_several ? "/" + paths_[count_++]
-                                                             : named_path(request.options.name));
+        Hdf5Node node = hdf5_node(request, has_several ? "/" + paths_[count_++]
+                                                       : named_path(request.options.name));
+        // Where the plain names could be another array's, they begin with the image's.
+        if (const std::string name = Path(node.path).filename();
+            has_several || margin_named(node.margins, name) != nullptr) {
+            node.margin_prefix = name + "_";
+        }
         for (size_t level = 0; level < node.target.levels.size(); ++level) {
             if (!taken_.insert(level_name(node.path, level)).second) {
                 fail("{} would be both an array and a level of another; leave out --levels",

@@ -4,6 +4,7 @@
 #include "core/dataset/leniency.h"
 #include "core/dataset/meaning.h"
 #include "core/dataset/record.h"
+#include "core/dataset/stored_margins.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_links.h"
 #include "formats/hdf5/hdf5_plain.h"
@@ -137,6 +138,18 @@ Dataset open_levels(const H5Id& file, const std::string& path, const Json& recor
     add_intensity_scaling(dataset.description,
                           scaling_attributes(h5_attributes(levels[0]->dataset)));
     dataset.as_output = [=] { return stored_levels(levels, records); };
+    if (level == 0) {
+        attach_margins(dataset, recorded_margins(record, path), [&](const std::string& array) {
+            if (!h5_exists(file, array)) {
+                damaged("{} is missing", array);
+            }
+            const Json own = h5_record(h5_open(file, array));
+            if (!is_margin_record(own) || own.contains("margins")) {
+                damaged("{} is another array", array);
+            }
+            return open_levels(file, array, own, 0, lenient);
+        });
+    }
     return dataset;
 }
 

@@ -6,8 +6,10 @@
 #include "core/dataset/flat/flat_dataset.h"
 #include "core/dataset/flat/packed_output.h"
 #include "core/dataset/flat/volume_file.h"
+#include "formats/raw/pipe_set.h"
 #include "formats/raw/pipe_sink.h"
 #include "formats/raw/raw_header.h"
+#include "formats/raw/raw_margins.h"
 #include "formats/raw/stream.h"
 
 namespace dicer::raw {
@@ -40,14 +42,42 @@ Dataset open_raw_file(const std::string& name, File input, FlatHeader header) {
         fail("{} is a folder; --shape and --dtype are for a file of raw data", name);
     }
     fit_raw_to_size(header, name, input.size());
-    if (const int64_t skipped = header.layout.offset;
+    if (const int64_t skipped = first_frame(header);
         skipped > 0 && skipped <= most_kept_header_bytes) {
         keep_metadata(header.description, "header_hex", hex_text(bytes_of(input.head(skipped))));
         header.prefix = Prefix::skipped;
     }
     const auto file = std::make_shared<const File>(std::move(input));
+    header.description.margins = file_margins(header, file);
     return is_union(header.description.info.type) ? union_dump(header, file)
                                                   : flat_dataset(header, file);
+}
+
+// The copy is gone when the process ends.
+Dataset open_spooled(const std::string& name, File copy, const FlatHeader& header) {
+    Dataset dataset = open_raw_file(name, std::move(copy), header);
+    std::vector<Margin> margins = listed(dataset.description.margins);
+    for (Margin& margin : margins) {
+        margin.is_only_copy = true;
+    }
+    dataset.description.margins = margins_of(std::move(margins));
+    return dataset;
+}
+
+Dataset open_piped(const StreamInput& pipe, const FlatHeader& header) {
+    // Their selectors or their trailer come last.
+    if (is_union(header.description.info.type) || is_one_frame(header)) {
+        return open_spooled(pipe.name, spool_bytes(pipe), header);
+    }
+    Dataset stream = open_stream(pipe, header);
+    stream.spool = [=] {
+        FlatHeader fitted = header;
+        File frames = spool_frames(pipe, fitted);
+        Dataset copy = open_spooled(pipe.name, std::move(frames), fitted);
+        copy.description.files = {"/dev/stdin"};
+        return copy;
+    };
+    return stream;
 }
 
 Dataset open_raw(File input, bool is_pipe, const RawOptions& options, const Resources& resources) {
@@ -56,19 +86,24 @@ Dataset open_raw(File input, bool is_pipe, const RawOptions& options, const Reso
     if (!is_pipe) {
         return open_raw_file(name, std::move(input), header);
     }
-    const StreamInput pipe = pipe_input(std::move(input), options.intake, resources.spill_folder);
-    if (is_union(options.info.type)) { // its selectors come last
-        return open_raw_file(name, spool_bytes(pipe), header);
+    return open_piped(pipe_input(std::move(input), options.intake, resources.spill_folder), header);
+}
+
+Dataset open_raw_pipes(const std::vector<std::string>& paths, const RawOptions& options,
+                       const ArrayInfo& joined, const Resources& resources) {
+    if (is_union(joined.type)) {
+        fail("a union cannot be read from several pipes, as its selectors come last");
     }
-    Dataset stream = open_stream(pipe, header);
-    stream.spool = [=] {
-        FlatHeader fitted = header;
-        File frames = spool_frames(pipe, fitted);
-        Dataset copy = open_raw_file(name, std::move(frames), fitted);
-        copy.description.files = {"/dev/stdin"};
-        return copy;
-    };
-    return stream;
+    const FlatHeader each = raw_header(options);
+    RawOptions all = options;
+    all.info = joined;
+    all.skip = 0;
+    const FlatHeader header = raw_header(all);
+    const bool has_frames = options.info.rank() > options.framing.rank;
+    const Turns turns{.skip = options.skip,
+                      .turn_bytes = has_frames ? each.layout.strides[0] : framed_bytes(each),
+                      .frame_bytes = header.layout.strides[0]};
+    return open_piped(pipes_in_turn(paths, turns, options.intake, resources.spill_folder), header);
 }
 
 // Raw data has no mark of its own, so only the name can tell.
@@ -92,6 +127,7 @@ std::unique_ptr<Collection> write_raw(const CollectionRequest& collection) {
 
 Format table_row() {
     return {.open_headerless = open_raw,
+            .open_pipes = open_raw_pipes,
             .outputs = {{.name = "raw",
                          .suffixes = {".raw"},
                          .is_headerless = true,

@@ -35,13 +35,13 @@ void LastFrame::note(int64_t offset, ConstBytes bytes) {
     }
 }
 
-void LastFrame::keep(Intake& intake, const std::string& pipe) {
-    intake.keep(pipe, head_);
+void LastFrame::keep(const std::function<void(ConstBytes)>& take) {
+    take(head_);
     Buffer buffer;
     for (int64_t at = 0; at < rest_bytes_; at += MiB) {
         const Bytes part = buffer.reserve(std::min(MiB, rest_bytes_ - at));
         rest_->read_at(at, part);
-        intake.keep(pipe, part);
+        take(part);
     }
     head_.clear();
     rest_bytes_ = 0;

@@ -1,10 +1,9 @@
 #pragma once
 
 #include "core/system/file.h"
-#include "core/system/intake.h"
 
+#include <functional>
 #include <optional>
-#include <string>
 #include <vector>
 
 namespace dicer::raw {
@@ -19,8 +18,8 @@ public:
 
     // Hears of all the stream's bytes, in order.
     void note(int64_t offset, ConstBytes bytes);
-    // Makes them leftover bytes of that pipe.
-    void keep(Intake& intake, const std::string& pipe);
+    // Hands them over, in order.
+    void keep(const std::function<void(ConstBytes)>& take);
 
 private:
     int64_t first_;

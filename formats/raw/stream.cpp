@@ -2,6 +2,8 @@
 
 #include "core/pipeline/flat_io.h"
 #include "formats/raw/last_frame.h"
+#include "formats/raw/raw_header.h"
+#include "formats/raw/raw_margins.h"
 
 #include <algorithm>
 #include <array>
@@ -18,7 +20,7 @@ constexpr int64_t spooled_piece_bytes = 256 * KiB;
 class Stream {
 public:
     Stream(StreamInput input, const FlatHeader& header)
-        : input_(std::move(input)), skip_(header.layout.offset),
+        : input_(std::move(input)), skip_(first_frame(header)),
           frame_bytes_(header.layout.strides[0]), info_(header.description.info),
           frames_(info_.shape[0]), last_frame_(skip_, frame_bytes_, input_.spill_folder) {}
 
@@ -30,8 +32,8 @@ public:
 
     void listen(StreamListener listener) { listener_ = std::move(listener); }
 
-    // Returns how many bytes came.
-    size_t read_at(int64_t offset, Bytes out) {
+    // Returns how many bytes came. It then reads on to `end`, if that lies further.
+    size_t read_at(int64_t offset, Bytes out, int64_t end = 0) {
         if (offset < position_ && !ended_) {
             fail("{} cannot be read backwards", input_.name);
         }
@@ -39,6 +41,7 @@ public:
         skip_to(offset);
         const size_t got = take(out);
         std::ranges::fill(out.subspan(got), std::byte{0});
+        skip_to(end);
         if (ended_ && !had_ended) {
             // A frame of which all that was selected has come may be stored already.
             frames_ = std::max(frame_at(position_), std::min(frame_at(offset), frames_begun_));
@@ -47,10 +50,15 @@ public:
         return got;
     }
 
+    // On to the next of the places that are `step` bytes apart from the first frame on.
+    void skip_to_multiple(int64_t step) {
+        skip_to(skip_ + round_up(std::max<int64_t>(0, position_ - skip_), step));
+    }
+
     // The converter has the elements of the frame that the stream ended in, and more after them.
     void take_back(ConstBytes elements) {
         const ConstBytes came = elements.first(std::min(std::ssize(elements), owed_));
-        input_.intake->keep(input_.name, came);
+        input_.keep(came);
         owed_ -= std::ssize(came);
     }
 
@@ -58,13 +66,18 @@ public:
         const int64_t declared = info_.shape[0];
         const int64_t end = skip_ + declared * frame_bytes_;
         if (input_.intake && input_.intake->has_refused_frame) {
-            last_frame_.keep(*input_.intake, input_.name);
+            last_frame_.keep(input_.keep);
+            close_pipes();
             return "";
         }
         if (!info_.open_ended && goes_on_past(end)) {
             fail("{} has more than the {} bytes that shape {} of {} needs; check --shape and "
                  "--dtype, or make the first extent auto",
                  input_.name, end, to_text(info_.shape), type_name(info_.type));
+        }
+        if (std::string problem = ended_ || !info_.open_ended ? close_pipes() : "";
+            !problem.empty()) {
+            return problem;
         }
         if (position_ == 0) {
             return input_.name + " is empty";
@@ -94,6 +107,15 @@ private:
         return !input_.intake->hands_back || frame_bytes_ <= small_frame_bytes || position_ < skip_;
     }
 
+    // One of several has ended the stream, and the others may have sent more.
+    std::string close_pipes() const {
+        if (!input_.imbalance) {
+            return "";
+        }
+        input_.keep_rest();
+        return input_.imbalance();
+    }
+
     bool goes_on_past(int64_t end) {
         skip_to(end);
         std::array<std::byte, 1> next{};
@@ -101,7 +123,7 @@ private:
             return false;
         }
         if (input_.intake) {
-            input_.intake->keep(input_.name, next);
+            input_.keep(next);
             input_.keep_rest();
         }
         return true;
@@ -111,7 +133,7 @@ private:
         if (!copies_frames()) {
             owed_ = left_over();
         } else if (left_over() > 0) {
-            last_frame_.keep(*input_.intake, input_.name);
+            last_frame_.keep(input_.keep);
         }
     }
 
@@ -177,6 +199,22 @@ int64_t copy_all(const std::function<size_t(int64_t, Bytes)>& read, int64_t most
     return size;
 }
 
+// A frame is whole only with its trailer, so that is read with the last element.
+ReadAt reading_elements(const std::shared_ptr<Stream>& stream, const FlatHeader& header) {
+    const ArrayInfo& info = header.description.info;
+    const size_t outer_rank = info.rank() - header.framing.rank;
+    const int64_t elements_end =
+        header.framing.header +
+        span_bytes({info.shape.begin() + outer_rank, info.shape.end()}, info.type.bytes,
+                   {header.layout.strides.begin() + outer_rank, header.layout.strides.end()});
+    return [stream, elements_end, first = first_frame(header), step = framed_bytes(header),
+            has_trailer = header.framing.trailer > 0](int64_t offset, Bytes out) {
+        const int64_t end = offset + std::ssize(out);
+        const bool takes_trailer = has_trailer && (end - first) % step == elements_end;
+        stream->read_at(offset, out, takes_trailer ? end - elements_end + step : 0);
+    };
+}
+
 } // namespace
 
 StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const Path& spill_folder) {
@@ -186,6 +224,7 @@ StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const P
             .read = [inlet](Bytes out) { return inlet->read(out); },
             .keep_rest = [inlet] { inlet->keep_rest(); },
             .waiting = [inlet] { return inlet->waiting(); },
+            .keep = [intake, name = inlet->name()](ConstBytes bytes) { intake->keep(name, bytes); },
             .intake = intake,
             .spill_folder = spill_folder};
 }
@@ -195,6 +234,12 @@ File spool_bytes(const StreamInput& input) {
                              : File::temporary(input.spill_folder);
     copy_all([&](int64_t /*offset*/, Bytes out) { return input.read(out); }, INT64_MAX, copy,
              input);
+    if (input.imbalance) {
+        input.keep_rest();
+        if (const std::string problem = input.imbalance(); !problem.empty()) {
+            damaged("{}", problem);
+        }
+    }
     return copy;
 }
 
@@ -204,7 +249,7 @@ File spool_frames(const StreamInput& input, FlatHeader& header) {
     }
     Intake& intake = *input.intake;
     ArrayInfo& info = header.description.info;
-    const int64_t first = header.layout.offset;
+    const int64_t first = first_frame(header);
     const int64_t frame_bytes = header.layout.strides[0];
     File copy = intake.spool_file(input.spill_folder);
     intake.hands_back = true;
@@ -241,13 +286,16 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
     }
     header.description.info.growing_axis = 0;
     const std::shared_ptr<Intake> intake = input.intake;
+    std::vector<Margin> margins = log_margins(input, header);
     const auto stream = std::make_shared<Stream>(std::move(input), header);
+    for (Margin& margin : margins) {
+        margin.is_only_copy = true;
+        margin.settle = [stream, step = framed_bytes(header)] { stream->skip_to_multiple(step); };
+    }
+    header.description.margins = margins_of(std::move(margins));
     const auto make_source = [header, stream, intake] {
-        const ReadAt read_at = [stream](int64_t offset, Bytes out) {
-            stream->read_at(offset, out);
-        };
-        Source source =
-            flat_source(header.description.info, read_at, header.layout, header.big_endian);
+        Source source = flat_source(header.description.info, reading_elements(stream, header),
+                                    header.layout, header.big_endian);
         source.access.sequential = true;
         source.access.seek_bytes = 0;
         source.frames = [stream] { return stream->frames(); };

@@ -11,8 +11,11 @@ struct StreamInput {
     std::string name;
     std::function<size_t(Bytes)> read;
     std::function<void()> keep_rest;
-    std::function<int64_t()> waiting; // may be unset
-    std::shared_ptr<Intake> intake;   // null if nothing is to be kept
+    std::function<int64_t()> waiting;     // may be unset
+    std::function<void(ConstBytes)> keep; // as leftover bytes; only with an intake
+    // Set for several pipes. After `keep_rest`, it says how their lengths differ, if they do.
+    std::function<std::string()> imbalance;
+    std::shared_ptr<Intake> intake; // null if nothing is to be kept
     Path spill_folder;
 };
 

@@ -159,6 +159,7 @@ void parse_dicer_record(ZarrArray& array, const Json& record) {
         array.stored_chunks = json_count(record.at("stored_chunks"), "stored_chunks", 0);
     }
     array.digest = recorded_digest(record, array.info.rank());
+    array.margins = recorded_margins(record, array.path);
 }
 
 // Other readers refuse a word that they do not know, where dicer's passes over it.

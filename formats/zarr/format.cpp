@@ -14,6 +14,7 @@ Format table_row() {
                              .is_folder = true,
                              .holds_several = true,
                              .holds_rest = true,
+                             .holds_margins = true,
                              .takes_copies = true,
                              .root_files = {"zarr.json", ".zarray", ".zgroup"},
                              .is_replaceable = is_zarr_output,

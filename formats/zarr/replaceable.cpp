@@ -4,6 +4,7 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "core/dataset/margins.h"
 #include "core/dataset/record.h"
 #include "core/store/files.h"
 #include "formats/zarr/zarr_input.h"
@@ -61,8 +62,9 @@ bool has_usual_top(const Path& path, const std::vector<FolderEntry>& entries) {
         const std::string& name = entry.name;
         const bool is_numbered = name.find_first_not_of("0123456789.") == std::string::npos &&
                                  (entry.is_folder || is_file(path / ".zarray"));
-        return std::ranges::count(usual, name) > 0 || is_numbered ||
-               (entry.is_folder && names_a_member(name)) || recorded.contains(name);
+        return std::ranges::count(usual, name) > 0 || is_numbered || name == headers_name ||
+               name == trailers_name || (entry.is_folder && names_a_member(name)) ||
+               recorded.contains(name);
     });
 }
 

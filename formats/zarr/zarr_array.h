@@ -5,7 +5,7 @@
 #include "core/array/union_type.h"
 #include "core/array/value.h"
 #include "core/codec/decode.h"
-#include "core/dataset/description.h"
+#include "core/dataset/margins.h"
 #include "core/store/store.h"
 
 namespace dicer::zarr {
@@ -43,6 +43,7 @@ struct ZarrArray {
     std::vector<std::string> odd_words; // in its own settings, that dicer does not write
     std::optional<int64_t> stored_chunks;
     std::optional<StreamDigest> digest;
+    std::vector<RecordedMargin> margins;
 
     int64_t chunk_bytes() const { return element_count(chunk) * info.type.bytes; }
     // The box that one file holds.

@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/leniency.h"
+#include "core/dataset/stored_margins.h"
 #include "core/dataset/zip_inventory.h"
 #include "core/store/files.h"
 #include "core/store/http.h"
@@ -54,17 +55,26 @@ Dataset image_dataset(const ZarrImage& image, bool lenient) {
             .chunks = [array] { return zarr_chunks(array); }};
 }
 
+Dataset array_dataset(const std::shared_ptr<const Store>& store, const std::string& path,
+                      bool lenient) {
+    const ZarrArray array = read_zarr_array(store, path);
+    return image_dataset({{.info = array.info}, {array}}, lenient);
+}
+
 Dataset dataset_of(const ZarrImage& image, bool lenient) {
+    const ZarrArray& read = image.levels[image.level];
+    Dataset dataset = image_dataset(image, lenient);
+    attach_margins(dataset, read.margins, [&](const std::string& path) {
+        return array_dataset(read.store, path, lenient);
+    });
     if (image.union_members.empty()) {
-        return image_dataset(image, lenient);
+        return dataset;
     }
     const ZarrArray& tags = image.levels[0];
     const std::string group = Path(tags.path).parent_path();
-    return union_group(tags.store->name(tags.path), image_dataset(image, lenient),
-                       image.union_members, [&](const std::string& name) {
-                           const ZarrArray array =
-                               read_zarr_array(tags.store, join_keys(group, name));
-                           return image_dataset({{.info = array.info}, {array}}, lenient);
+    return union_group(tags.store->name(tags.path), dataset, image.union_members,
+                       [&](const std::string& name) {
+                           return array_dataset(tags.store, join_keys(group, name), lenient);
                        });
 }
 

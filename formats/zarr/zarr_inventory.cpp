@@ -66,6 +66,12 @@ public:
                 compared_nodes_.emplace(level.path, number);
             }
         }
+        for (const RecordedMargin& margin : image.levels[0].margins) {
+            if (const Json node = read_node(store_, margin.path); is_array(node)) {
+                covered_.emplace(margin.path,
+                                 keys_of(parse_zarr_array(tree_.store, margin.path, node)));
+            }
+        }
         for (const std::string& name : image.union_members) {
             if (parse_member(name).bytes() > 0) {
                 covered_.emplace(join_keys(id, name),

@@ -5,6 +5,7 @@
 #include "core/pipeline/share.h"
 #include "formats/zarr/zarr_copy.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/zarr_margins.h"
 
 #include <algorithm>
 
@@ -27,6 +28,7 @@ ZarrNode node_for(const OutputRequest& request, ChunkingOptions chunking, ZarrNo
                   .version = options.ngff == NgffVersion::v0_4 ? 2 : 3,
                   .info = info,
                   .metadata = request.metadata,
+                  .margins = request.margins,
                   .store_has_rest = options.keep != Keep::nothing,
                   .is_streamed = request.access.sequential};
     if (node.version == 2) {
@@ -136,6 +138,7 @@ Output zarr_output(const ZarrNode& given) {
                                                          file_shape(target.levels[level])));
         }
         return count * std::max<int64_t>(1, std::ssize(target.fields)) +
+               margin_file_count(*node, shape) +
                (node->kind == ZarrNode::Kind::array ? 0 : per_node);
     };
     output.create = [node](const WorkingPlace& place) { return zarr_sink(place, *node); };

@@ -9,6 +9,7 @@
 #include "formats/zarr/live_extent.h"
 #include "formats/zarr/written_metadata.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/zarr_margins.h"
 #include "formats/zarr/zarr_rest.h"
 #include "formats/zarr/zarr_source.h"
 
@@ -36,7 +37,8 @@ struct WrittenArray {
 
 class ZarrSink : public Sink {
 public:
-    ZarrSink(WorkingPlace place, ZarrNode node) : place_(std::move(place)), node_(std::move(node)) {
+    ZarrSink(WorkingPlace place, ZarrNode node)
+        : place_(std::move(place)), node_(std::move(node)), margins_(place_.store, node_) {
         const Target& target = node_.target;
         for (const Field& field : target.fields) {
             const Member member = member_stored_in(field, node_.info.type);
@@ -129,6 +131,7 @@ public:
     void finish(const ArrayInfo& info, const std::optional<StreamDigest>& digest) override {
         arrays_[0].writer.settle();
         Json& record = arrays_[0].node["attributes"]["dicer"];
+        margins_.finish(info, record);
         record.update(origin_json(is_image() ? nullptr : node_.metadata, digest));
         if (!is_image()) {
             record.update(calibration_json(info));
@@ -213,6 +216,7 @@ private:
         Json node = node_of(arrays_[0], info);
         Json& record = node["attributes"]["dicer"];
         record["unfinished"] = true;
+        margins_.show(info, record);
         if (!is_image()) {
             record.update(calibration_json(info));
         }
@@ -243,6 +247,7 @@ private:
 
     WorkingPlace place_;
     ZarrNode node_;
+    MarginWriter margins_;
     std::deque<WrittenArray> arrays_;
     std::optional<LiveExtent> live_; // for a source that is no stream
     int64_t shown_ = 0;

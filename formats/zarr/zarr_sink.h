@@ -15,6 +15,7 @@ struct ZarrNode {
     ArrayInfo info;
     Target target;
     Metadata metadata;
+    Margins margins;
     bool store_has_rest = false;
     bool is_streamed = false;
     std::vector<std::string> notices;

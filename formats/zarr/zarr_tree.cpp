@@ -155,6 +155,9 @@ private:
 
     void visit(const std::string& path, const Json& node, const Above& above) {
         visited_.insert(path);
+        if (is_margin_record(member(member(node, "attributes"), "dicer"))) {
+            return; // it is read with its image
+        }
         if (is_readable(node)) {
             add(path, node, above);
         }

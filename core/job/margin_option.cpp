@@ -1,0 +1,76 @@
+#include "core/job/margin_option.h"
+
+#include "core/array/text.h"
+#include "core/dataset/stored_margins.h"
+
+#include <filesystem>
+
+namespace dicer {
+namespace {
+
+constexpr std::string_view margin_file_suffix = ".npy";
+
+bool goes_beside(const Conversion& job, const Margin& margin) {
+    return !job.format().holds_margins && margin.is_only_copy && job.request.destination != "-";
+}
+
+Path margin_file_name(const std::string& output, const Margin& margin, bool replaces) {
+    for (int64_t number = 1;; ++number) {
+        Path path = fmt::format("{}.{}{}{}", output, margin.name,
+                                number == 1 ? "" : fmt::format("-{}", number), margin_file_suffix);
+        if (replaces || !is_present(path)) {
+            return path;
+        }
+    }
+}
+
+void write_margin_file(const Conversion& job, const PlainArray& array, const Path& path) {
+    const auto collection = output_format(*job.context.formats, path, "").write({});
+    const Output output =
+        collection->add({.info = array.info, .access = block_access(array.block, 0)});
+    const Path working = partial_name(path);
+    write_file(working, {});
+    const auto sink = output.create({.path = working});
+    encode_margin(
+        array, whole(array.info.shape), output.target.levels[0].chunk, {},
+        [&](const Box& part, ConstBytes chunk) { sink->place({.box = part}, chunk)(chunk); });
+    sink->finish(array.info, std::nullopt);
+    if (!job.request.policy.no_sync) {
+        File::open(working).sync();
+    }
+    std::filesystem::rename(working, path);
+}
+
+} // namespace
+
+void note_unplaced_margins(Conversion& job) {
+    if (job.format().holds_margins) {
+        return;
+    }
+    for (const Margin& margin : listed(job.arrays()[0].request.margins)) {
+        const std::string fate =
+            goes_beside(job, margin)
+                ? fmt::format("go to DST.{}{}", margin.name, margin_file_suffix)
+                : "are left out";
+        job.notices.push_back(
+            fmt::format("{} has no place for {}, which {}; {} holds them", job.format().name,
+                        margin_title(margin.name), fate,
+                        join_alternatives(
+                            output_suffixes(*job.context.formats, &OutputFormat::holds_margins))));
+    }
+}
+
+void store_unplaced_margins(const Conversion& job, const Margins& margins, const ArrayInfo& image,
+                            const std::string& name, bool replaces) {
+    for (const Margin& margin : listed(margins)) {
+        if (goes_beside(job, margin)) {
+            settle_margins(margins);
+            const Path path = margin_file_name(name, margin, replaces);
+            write_margin_file(job, plain_margin(margin, image), path);
+            job.context.on_notices(
+                {fmt::format("{} are in {}", margin_title(margin.name), path.string())});
+        }
+    }
+}
+
+} // namespace dicer
