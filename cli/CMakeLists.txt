@@ -1,10 +1,12 @@
 dicer_library(dicer_cli
-  SOURCES cat.cpp command.cpp completion.cpp conversion_report.cpp convert.cpp derive.cpp
+  SOURCES archive.cpp
+          cat.cpp command.cpp completion.cpp conversion_report.cpp convert.cpp derive.cpp
           devices.cpp difference_picture.cpp info.cpp output_flags.cpp preview.cpp program.cpp
           reports.cpp restore.cpp source_flags.cpp stats.cpp terminal.cpp tiles.cpp verify.cpp
           vault_reports.cpp version.cpp view.cpp
           progress.cpp
-  LINKS dicer_formats dicer_gpu dicer_job dicer_picture dicer_readback CLI11::CLI11)
+  LINKS dicer_archive dicer_formats dicer_gpu dicer_job dicer_picture dicer_readback
+        CLI11::CLI11)
 target_compile_definitions(dicer_cli PRIVATE
   DICER_VERSION="${PROJECT_VERSION}" DICER_HAS_CUDA=$<BOOL:${DICER_CUDA}>)
 

@@ -48,6 +48,7 @@ inline constexpr int64_t usual_picture_side = 512;
 std::vector<Command> all_commands();
 Command convert_command();
 Command verify_command();
+Command archive_command();
 Command restore_command();
 Command info_command();
 Command cat_command();

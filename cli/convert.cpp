@@ -13,34 +13,6 @@
 namespace dicer {
 namespace {
 
-ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& context) {
-    gpu::DeviceChoice choice = gpu::parse_device(flags.device);
-    const Team* team = context.resources.team;
-    choice.turn = team == nullptr ? 0 : team->local_rank;
-    const auto gpu_tile = [choice](ArrayInfo info) {
-        // The tile does not depend on the size, and a sparse array cannot have every size.
-        info.shape = clamp_to(Shape(info.rank(), 512), info.shape);
-        return gpu::tile_geometry(gpu::find_gpu(choice).get(), info, 1).chunk;
-    };
-    std::string destination = flags.destination;
-    while (destination.size() > 1 && destination.ends_with('/')) {
-        destination.pop_back();
-    }
-    ConvertRequest request{
-        .source = parse_source(flags.source),
-        .destination = destination,
-        .format = &output_format(*context.formats, destination, flags.output.to),
-        .output = parse_output(flags.output, gpu_tile),
-        .split = flags.output.split,
-        .choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); },
-        .policy = parse_policy(flags.output),
-        .verify = flags.output.verify};
-    if (!flags.part.empty()) {
-        request.policy.share = parse_share(flags.part);
-    }
-    return request;
-}
-
 struct Outcome { // NOLINT(bugprone-exception-escape): that of the JSON library's destructor
     ExitCode code = exit_done;
     Json json;
@@ -121,6 +93,34 @@ ExitCode run_out_dir(const ConvertFlags& flags, const std::vector<std::string>& 
 }
 
 } // namespace
+
+ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& context) {
+    gpu::DeviceChoice choice = gpu::parse_device(flags.device);
+    const Team* team = context.resources.team;
+    choice.turn = team == nullptr ? 0 : team->local_rank;
+    const auto gpu_tile = [choice](ArrayInfo info) {
+        // The tile does not depend on the size, and a sparse array cannot have every size.
+        info.shape = clamp_to(Shape(info.rank(), 512), info.shape);
+        return gpu::tile_geometry(gpu::find_gpu(choice).get(), info, 1).chunk;
+    };
+    std::string destination = flags.destination;
+    while (destination.size() > 1 && destination.ends_with('/')) {
+        destination.pop_back();
+    }
+    ConvertRequest request{
+        .source = parse_source(flags.source),
+        .destination = destination,
+        .format = &output_format(*context.formats, destination, flags.output.to),
+        .output = parse_output(flags.output, gpu_tile),
+        .split = flags.output.split,
+        .choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); },
+        .policy = parse_policy(flags.output),
+        .verify = flags.output.verify};
+    if (!flags.part.empty()) {
+        request.policy.share = parse_share(flags.part);
+    }
+    return request;
+}
 
 ExitCode run_and_report(const ConvertFlags& flags, const Context& context) {
     if (flags.json && !flags.dry_run && flags.destination == "-") {

@@ -2,6 +2,7 @@
 
 #include "cli/output_flags.h"
 #include "cli/source_flags.h"
+#include "core/job/conversion.h"
 
 namespace dicer {
 
@@ -15,6 +16,7 @@ struct ConvertFlags {
     bool json = false;
 };
 
+ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& context);
 ExitCode run_and_report(const ConvertFlags& flags, const Context& context);
 
 Option destination_argument(std::string& destination);

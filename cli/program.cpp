@@ -164,8 +164,9 @@ int run_program(int count, char** arguments, Team* team) {
         command = parse_command(count, arguments, common, is_silent);
         resources = resources_from(common, team);
         style = parse_flag<ProgressStyle>("--progress", common.progress, parse_progress_style);
-        if (team != nullptr && command && command->name != "convert" && command->name != "verify") {
-            fail("dicer-mpi has only convert and verify; dicer has the rest");
+        if (team != nullptr && command && command->name != "convert" && command->name != "verify" &&
+            command->name != "archive") {
+            fail("dicer-mpi has only convert, verify and archive; dicer has the rest");
         }
     });
     set_voice(is_silent ? Voice::silent : common.quiet ? Voice::quiet : Voice::usual);

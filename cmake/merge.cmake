@@ -36,7 +36,7 @@ list(TRANSFORM formats PREPEND dicer_)
 list(TRANSFORM formats APPEND _plain OUTPUT_VARIABLE plain_formats)
 dicer_merge(dicer_merged_plain_formats dicer_ome ${plain_formats})
 dicer_merge(dicer_merged_formats ${formats} dicer_formats)
-dicer_merge(dicer_merged_jobs dicer_picture dicer_page
+dicer_merge(dicer_merged_jobs dicer_archive dicer_picture dicer_page
   dicer_dataset dicer_keep dicer_job dicer_readback dicer_vault)
 dicer_merge(dicer_merged_descriptions dicer_store dicer_description)
 dicer_merge(dicer_merged_cli dicer_cli)

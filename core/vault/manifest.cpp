@@ -57,6 +57,15 @@ bool is_vault(const Store& folder) {
     return head == manifest_mark;
 }
 
+void DisplacedNames::mark(VaultName& name) {
+    const std::string& path = name.newest().path();
+    name.is_displaced = former_folders_.contains(folder_part(path));
+    if ((name.is_displaced || !name.newest().is_folder()) &&
+        std::ranges::any_of(name.versions, &VaultEntry::is_folder)) {
+        former_folders_.insert(path);
+    }
+}
+
 ManifestReader::ManifestReader(const Store& vault)
     : ManifestReader(manifest_in(vault), vault.name(manifest_key)) {}
 
@@ -116,12 +125,7 @@ std::optional<VaultName> ManifestReader::next() {
             damaged("{} is out of order", ahead_->path());
         }
     });
-    const std::string& path = name.newest().path();
-    name.is_displaced = former_folders_.contains(folder_part(path));
-    if ((name.is_displaced || !name.newest().is_folder()) &&
-        std::ranges::any_of(name.versions, &VaultEntry::is_folder)) {
-        former_folders_.insert(path);
-    }
+    displaced_.mark(name);
     return name;
 }
 

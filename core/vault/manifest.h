@@ -31,6 +31,15 @@ struct RootHashes {
     std::string page;
 };
 
+// Hears a vault's names in their order, and tells which are displaced.
+class DisplacedNames {
+public:
+    void mark(VaultName& name);
+
+private:
+    std::set<std::string, std::less<>> former_folders_;
+};
+
 // Anything wrong is `Damage`. The manifest's own hash is checked only at its end.
 class ManifestReader {
 public:
@@ -52,7 +61,7 @@ private:
     LineReader lines_;
     Sha256 hash_;
     std::optional<VaultEntry> ahead_;
-    std::set<std::string, std::less<>> former_folders_;
+    DisplacedNames displaced_;
     RootHashes root_hashes_;
 };
 

@@ -1,0 +1,94 @@
+// S3 has no rename and no locks, so things are written under their names.
+#include "core/archive/site.h"
+#include "core/store/s3_bucket.h"
+#include "core/vault/manifest.h"
+
+namespace dicer {
+namespace {
+
+class RemoteSite : public Site {
+public:
+    explicit RemoteSite(const std::string& url) {
+        name_ = url;
+        store_ = store_at(url);
+    }
+
+    std::vector<FolderEntry> entries(const std::string& folder) const override {
+        return entries_in(store_->name(folder));
+    }
+
+    bool has(const std::string& stored) const override {
+        return !entries(stored).empty() || store_->open(stored).has_value();
+    }
+
+    void lock(const std::optional<Share>& /*share*/) override {}
+    void begin_work(const std::string& /*tag*/) override {}
+    void end_work() override { remove_below(vault_work_key); }
+    Path spill_folder() const override { return std::filesystem::temp_directory_path(); }
+
+    Staged place_for(const std::string& target) override {
+        return {.target = target, .path = store_->name(target)};
+    }
+
+    Staged stage(const std::string& target, std::shared_ptr<const MemoryStore> files) override {
+        return {.target = target, .held = std::move(files)};
+    }
+
+    // The journal has announced it, and removes it.
+    void discard(const Staged& /*staged*/) const override {}
+
+    void remove_remains(const std::string& target) const override {
+        const auto [bucket, key] = locate_in_s3(store_->name(target));
+        bucket.abort_uploads_below(key + "/");
+        store_->remove(target);
+        remove_below(target);
+    }
+
+    void secure(std::span<const Staged> /*staged*/) const override {}
+
+    // An output opens only once it is whole: the files at its root go last.
+    std::vector<bool> publish(std::span<const Staged> staged,
+                              const std::vector<std::string>& /*folders*/) const override {
+        for (const bool at_root : {false, true}) {
+            for (const Staged& each : staged) {
+                if (each.held) {
+                    send(each, at_root);
+                }
+            }
+            store_->flush();
+        }
+        std::vector<bool> all(staged.size(), true);
+        return all;
+    }
+
+    void replace(const Staged& /*staged*/) const override {}
+
+private:
+    void send(const Staged& staged, bool at_root) const {
+        for (const auto& [key, bytes] : staged.held->files()) {
+            if (folder_part(key).empty() == at_root) {
+                store_->put(join_keys(staged.target, key), *bytes);
+            }
+        }
+    }
+
+    void remove_below(const std::string& folder) const {
+        std::vector<std::string> keys;
+        store_at(store_->name(folder))->list([&](const std::string& key) { keys.push_back(key); });
+        for (const std::string& key : keys) {
+            store_->remove(join_keys(folder, key));
+        }
+        store_->flush();
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Site> remote_site(const std::string& url) {
+    if (!url.starts_with("s3://")) {
+        fail("{}: a vault is a folder, or s3://BUCKET/NAME", url);
+    }
+    return std::make_unique<RemoteSite>(url);
+}
+
+} // namespace dicer
