@@ -1,7 +1,8 @@
 dicer_library(dicer_cli
   SOURCES archive.cpp
           cat.cpp command.cpp completion.cpp conversion_report.cpp convert.cpp derive.cpp
-          devices.cpp difference_picture.cpp info.cpp output_flags.cpp preview.cpp program.cpp
+          devices.cpp difference_picture.cpp info.cpp output_flags.cpp plate_report.cpp
+          preview.cpp program.cpp
           reports.cpp restore.cpp source_flags.cpp stats.cpp terminal.cpp tiles.cpp verify.cpp
           vault_reports.cpp version.cpp view.cpp
           progress.cpp

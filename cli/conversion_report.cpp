@@ -44,6 +44,10 @@ std::string codec_text(const Target& target) {
                            : "");
 }
 
+std::string plate_size_text(const Plate& plate) {
+    return fmt::format("{} field(s) in {} well(s)", plate.field_count(), plate.wells.size());
+}
+
 std::string array_text(const PlannedArray& array) {
     const ArrayInfo& info = array.request.info;
     const Target& target = array.output.target;
@@ -99,7 +103,7 @@ Json plan_json(const Conversion& job, const ArrayInfo& info) {
             extents_json(info, level_shape(target.pyramid, info.shape, level)));
     }
     for (const PlannedArray& array : job.arrays()) {
-        if (job.request.source.takes_all_arrays) {
+        if (job.request.source.takes_all_arrays || job.sources.plate()) {
             json["arrays"].push_back({{"source", array.request.entry.id},
                                       {"output", array.output.array},
                                       {"shape", array.request.info.shape},
@@ -115,7 +119,10 @@ std::string plan_text(const Conversion& job) {
     const Pass first = first_pass(plan);
     std::string text = table_text(
         {{"output", fmt::format("{} ({})", job.request.destination, job.format().name)}});
-    for (const PlannedArray& array : job.arrays()) {
+    const auto& plate = job.sources.plate();
+    text += table_text({{"plate", plate ? plate_size_text(*plate) + ", such as" : ""}});
+    for (const PlannedArray& array :
+         std::span(job.arrays()).first(plate ? 1 : job.arrays().size())) {
         text += array_text(array);
     }
     if (!info.open_ended) {
@@ -172,6 +179,7 @@ std::string result_text(const Conversion& job, const ConvertResult& result, doub
     const auto read = static_cast<double>(result.source_bytes);
     const std::string what =
         !request.split.empty()    ? fmt::format("{} outputs", result.outputs.size())
+        : job.sources.plate()     ? plate_size_text(*job.sources.plate())
         : job.arrays().size() > 1 ? fmt::format("{} arrays", job.arrays().size())
                                   : fmt::format("{} {}", to_text(result.run.info.shape, " x "),
                                                 type_name(result.run.info.type));

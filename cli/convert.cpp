@@ -171,6 +171,7 @@ Command convert_command() {
         {"dicer convert stack.tif stack.ome.zarr --verify",
          "dicer convert scan.h5 scan.zarr --array /data --chunk 64,64,64 --codec zstd:3",
          "dicer convert 'img_t{t}_z{z}.tif' movie.ome.tif --scale z=2um,y=0.1um,x=0.1um",
+         "dicer convert 'screen/x_{well}_s{field}_w{c}.tif' screen.ome.zarr",
          "camera | dicer convert - run.zarr --shape auto,2048,2304 --dtype uint16",
          "dicer convert *.mrc --out-dir maps --to ome-zarr",
          "dicer convert depth.npy depth.bin --missing nan --layout col-major"},
@@ -179,6 +180,7 @@ Command convert_command() {
          {"DST", paths.get(), "",
           destination_argument(flags->destination).help + ";\nwith --out-dir, more sources"},
          {"--out-dir", folder.get(), "DIR", "Convert each source into this folder; needs --to"},
+         {"--plate", &flags->source.plate, "", "Keep SRC's wells and fields, as an OME-Zarr plate"},
          {"--keep", &flags->output.keep, "rest|exact",
           "Also store what `dicer restore` needs to rebuild SRC;\nexact includes its compressed "
           "pixels"}});

@@ -14,7 +14,8 @@ DifferencePicture::DifferencePicture(const VerifyRequest& request, Path path,
     check_picture_name(path_);
     if (request.output.empty() || request.output == "-" ||
         presence(request.output) == Presence::pipe || !request.split.empty() ||
-        request.source.takes_all_arrays || context.resources.team != nullptr) {
+        request.source.takes_all_arrays || request.source.open.as_plate ||
+        context.resources.team != nullptr) {
         fail("--diff compares one SRC with one stored DST, in one process");
     }
     try {

@@ -1,3 +1,4 @@
+#include "cli/plate_report.h"
 #include "cli/reports.h"
 #include "cli/source_flags.h"
 #include "cli/terminal.h"
@@ -5,6 +6,7 @@
 #include "core/dataset/entry_table.h"
 #include "core/dataset/margins.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/plate/source_plate.h"
 #include "core/dataset/source_arrays.h"
 
 namespace dicer {
@@ -101,9 +103,23 @@ std::string entries_text(const std::vector<EntryRow>& rows) {
     return text;
 }
 
+// The images are worth listing even if their wells make no sense.
+std::vector<Plate> readable_plates(const Container& container) {
+    try {
+        return plates_in(container);
+    } catch (const SystemError&) {
+        throw;
+    } catch (const Error& error) {
+        print_notes({error.what()});
+        return {};
+    }
+}
+
 void print_info(SourceRequest request, bool is_json, const Context& context) {
     request.takes_all_arrays = false;
     const Container container = open_container(request.name, request.open, context);
+    const std::vector<Plate> plates = readable_plates(container);
+    request.open.as_plate = false; // it has done its work, and one array at most is described
     std::optional<Description> chosen;
     std::optional<Description> stored;
     if (!container.needs_choice) {
@@ -118,6 +134,8 @@ void print_info(SourceRequest request, bool is_json, const Context& context) {
     if (is_json) {
         Json json = file_json(container, rows);
         json.update(chosen ? description_json(*chosen) : Json::object());
+        json["plates"] = Json::array();
+        std::ranges::transform(plates, std::back_inserter(json["plates"]), plate_map_json);
         print_data(json_text(json));
     } else if (chosen && rows.size() <= 1) {
         print_data(description_text(*chosen, array_ids(container)));
@@ -126,7 +144,11 @@ void print_info(SourceRequest request, bool is_json, const Context& context) {
             (chosen ? description_text(*chosen, {}) : table_text({{"format", container.format}})) +
             entries_text(rows));
     }
+    for (size_t n = 0; n < plates.size() && !is_json; ++n) {
+        print_data(plate_map_text(plates[n]));
+    }
     if (!chosen) {
+        print_notes(plates.empty() ? std::vector<std::string>{} : container.notices);
         print_notes({"--array describes one of these"});
     }
 }
@@ -136,15 +158,17 @@ void print_info(SourceRequest request, bool is_json, const Context& context) {
 Command info_command() {
     const auto source = std::make_shared<SourceFlags>();
     const auto json = std::make_shared<bool>();
-    Command command{"info",
-                    "Describe an array from its headers",
-                    {"dicer info stack.tif", "dicer info scan.h5 --array /data --json"},
-                    {argument("SRC", source->name, "Any array that dicer reads"),
-                     {"--json", json.get(), "", "Print JSON"}},
-                    [=](const Context& context) {
-                        print_info(parse_source(*source), *json, context);
-                        return exit_done;
-                    }};
+    Command command{
+        "info",
+        "Describe an array from its headers",
+        {"dicer info stack.tif", "dicer info scan.h5 --array /data --json"},
+        {argument("SRC", source->name, "Any array that dicer reads"),
+         {"--plate", &source->plate, "", "Take a pattern's numbered rows and columns for wells"},
+         {"--json", json.get(), "", "Print JSON"}},
+        [=](const Context& context) {
+            print_info(parse_source(*source), *json, context);
+            return exit_done;
+        }};
     add_source_options(command, *source);
     return command;
 }

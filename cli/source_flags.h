@@ -39,6 +39,7 @@ struct SourceFlags {
     std::string value;
     bool force = false;
     bool lenient = false;
+    bool plate = false;
 
     bool operator==(const SourceFlags&) const = default;
 };

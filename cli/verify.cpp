@@ -45,7 +45,8 @@ bool reshapes(const SourceFlags& flags) {
                               .row_bytes = flags.row_bytes,
                               .frame_header = flags.frame_header,
                               .frame_trailer = flags.frame_trailer,
-                              .frame_rank = flags.frame_rank};
+                              .frame_rank = flags.frame_rank,
+                              .plate = flags.plate};
     return flags != opening;
 }
 
@@ -175,6 +176,7 @@ Command verify_command() {
          {"--whole", &flags->whole, "",
           "Fail unless DST has all the data of SRC, and its calibration"},
          {"--strict", &flags->strict, "", "Also fail on metadata and notes that DST lacks"},
+         {"--plate", &flags->source.plate, "", "DST is a plate with each image of SRC in its well"},
          {"--split", &flags->split, "AXIS", "DST holds {AXIS}, as in the conversion"},
          {"--part", &flags->part, "K/N", "Make the K-th (from 0) of N shares of the checks"},
          {"--json", &flags->json, "", "Print the findings as JSON"},

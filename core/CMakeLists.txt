@@ -84,6 +84,7 @@ dicer_library(dicer_description FOLDER dataset
           early_stop.cpp pieces/piece_cells.cpp pieces/piece_coverage.cpp pieces/piece_opener.cpp
           pieces/piece_table.cpp pieces/plain_pieces.cpp utf16.cpp
           margins.cpp metadata_tree.cpp pieces/pieced_file.cpp plate/plate.cpp plate/well_names.cpp
+          series/well_pattern.cpp
   LINKS dicer_store dicer_verify nlohmann_json::nlohmann_json)
 
 dicer_library(dicer_dataset FOLDER dataset
@@ -93,7 +94,8 @@ dicer_library(dicer_dataset FOLDER dataset
           pieces/decoded_pieces.cpp pieces/piece_search.cpp pieces/piece_source.cpp
           moved_margins.cpp series/raw_series.cpp stored_margins.cpp
           pieces/pieced_container.cpp pieces/pieces_dataset.cpp pairing.cpp
-          plate/source_plate.cpp
+          in_parallel.cpp plate/source_plate.cpp series/members.cpp series/plate_series.cpp
+          series/strays.cpp
   LINKS dicer_description dicer_pipeline)
 
 dicer_library(dicer_keep FOLDER keep
@@ -102,7 +104,7 @@ dicer_library(dicer_keep FOLDER keep
   LINKS dicer_dataset OpenSSL::Crypto)
 
 dicer_library(dicer_picture FOLDER picture
-  SOURCES jpeg_encoding.cpp paint.cpp sheet.cpp thumbnail.cpp
+  SOURCES jpeg_encoding.cpp lettering.cpp paint.cpp plate_sheet.cpp sheet.cpp thumbnail.cpp
   LINKS dicer_pipeline PkgConfig::libjpeg PNG::PNG)
 
 dicer_library(dicer_job FOLDER job
@@ -110,7 +112,7 @@ dicer_library(dicer_job FOLDER job
           margin_option.cpp
           output_check.cpp output_mark.cpp own_copy.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
-          work_share.cpp copy_option.cpp
+          work_share.cpp copy_option.cpp field_workers.cpp plate_option.cpp
   LINKS dicer_keep)
 
 dicer_library(dicer_vault FOLDER vault

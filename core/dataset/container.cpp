@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/inventory.h"
+#include "core/dataset/plate/source_plate.h"
 #include "core/dataset/slide_photos.h"
 
 #include <algorithm>
@@ -125,8 +126,10 @@ Dataset open_alone(const Container& container, const std::string& id, size_t lev
 
 void fail_for_choice(const Container& container, bool may_take_all) {
     const std::vector<std::string> ids = array_ids(container);
-    fail("{} holds {} array{}; choose one with --array{}: {}", container.name, ids.size(),
-         ids.size() == 1 ? "" : "s", may_take_all ? ", or give --array all" : "", listing(ids));
+    const bool is_on_plate = may_take_all && has_wells(container);
+    fail("{} holds {} array{}; choose one with --array{}{}: {}", container.name, ids.size(),
+         ids.size() == 1 ? "" : "s", may_take_all ? ", or give --array all" : "",
+         is_on_plate ? ", or --plate to keep its wells" : "", listing(ids));
 }
 
 } // namespace dicer

@@ -3,6 +3,7 @@
 #include "core/codec/hash.h"
 #include "core/dataset/opening.h"
 #include "core/dataset/pairing.h"
+#include "core/dataset/plate/source_plate.h"
 
 #include <algorithm>
 #include <map>
@@ -42,6 +43,19 @@ SourceArrays::SourceArrays(SourceRequest request, Context context, Container con
 }
 
 void SourceArrays::take_arrays(Container container, bool may_take_all) {
+    const bool takes_plate = request_.open.as_plate ||
+                             (container.is_plate && may_take_all && !request_.takes_all_arrays);
+    if (auto plate = takes_plate ? chosen_plate(container, request_.open.array) : std::nullopt) {
+        entries_ = arrays_on_plate(container, *plate);
+        plate_ = std::make_shared<const Plate>(std::move(*plate));
+        take_several(std::move(container));
+        return;
+    }
+    if (request_.takes_all_arrays && has_wells(container)) {
+        container.notices.push_back(fmt::format(
+            "{} has wells, which --array all does not keep; --plate makes an OME-Zarr plate",
+            container.name));
+    }
     entries_ = request_.takes_all_arrays ? arrays_in(container) : std::vector<Entry>{};
     if (entries_.size() <= 1) {
         std::string id = request_.open.array;
@@ -64,6 +78,10 @@ void SourceArrays::take_arrays(Container container, bool may_take_all) {
         take_one(stored);
         return;
     }
+    take_several(std::move(container));
+}
+
+void SourceArrays::take_several(Container container) {
     container_ = std::move(container);
     open_other_inputs();
     if (!request_.indexing.into.empty() && !request_.name.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/dataset/plate/plate.h"
 #include "core/dataset/source_options.h"
 
 namespace dicer {
@@ -8,7 +9,8 @@ namespace dicer {
 // no elements are read but indices. Of several arrays none is kept open, so that thousands fit.
 class SourceArrays {
 public:
-    // `may_take_all` says whether a refusal should advise --array all.
+    // `may_take_all` says whether a refusal should advise --array all, and whether a pattern with
+    // wells stands for its plate.
     SourceArrays(SourceRequest request, const Context& context, bool may_take_all);
     // For a container that the caller has opened: that of the request's name.
     SourceArrays(SourceRequest request, Context context, Container container);
@@ -16,10 +18,12 @@ public:
     // Their ids are empty unless there are several.
     const std::vector<Entry>& entries() const { return entries_; }
     size_t size() const { return entries_.size(); }
+    // Set if they are its fields and their label images, which have ids however few they are.
+    const std::shared_ptr<const Plate>& plate() const { return plate_; }
     // With every option applied. The first one notes what the container holds beside them all.
     OpenedSource open(size_t number) const;
-    // The same array, so many levels coarser, and its description before the options. Only if the
-    // request `takes_levels`.
+    // The same array, so many levels coarser, and its description before the options. Only if there
+    // are several, or the request `takes_levels`.
     std::pair<Dataset, Description> open_coarser(size_t number, size_t steps) const;
 
     // Makes a stream a temporary file.
@@ -33,6 +37,7 @@ public:
 
 private:
     void take_arrays(Container container, bool may_take_all);
+    void take_several(Container container);
     void take_one(const Dataset& stored);
     void open_other_inputs();
     void pair_with_fields();
@@ -41,6 +46,7 @@ private:
     SourceRequest request_;
     Context context_;
     std::vector<Entry> entries_;
+    std::shared_ptr<const Plate> plate_;
     std::optional<OpenedSource> only_;
     Description stored_description_;
     int64_t parsing_bytes_ = 0;

@@ -7,7 +7,9 @@
 #include "core/job/coverage.h"
 #include "core/job/keep_option.h"
 #include "core/job/own_copy.h"
+#include "core/job/plate_option.h"
 #include "core/job/units.h"
+#include "core/store/files.h"
 
 #include <algorithm>
 
@@ -28,18 +30,48 @@ Verdict check_alone(const VerifyRequest& request, const Context& context, Progre
     const OutputCheck output(request.source.name, options, context);
     std::vector<std::string> ids{options.array};
     if (const std::vector<Entry> arrays = output.arrays();
-        options.array.empty() && arrays.size() > 1) {
+        options.array.empty() && (arrays.size() > 1 || (output.plate() && !arrays.empty()))) {
         ids.resize(arrays.size());
         std::ranges::transform(arrays, ids.begin(), &Entry::id);
     }
     std::optional<Verdict> verdict;
-    for (const std::string& id : ids) {
-        merge(verdict, output.check({.array = id, .portion = request.portion}, progress),
-              ids.size() > 1 ? id : "");
+    FieldWorkers workers;
+    if (output.plate() && ids.size() > 1) {
+        workers = checkers_for(ids.size(), output.bytes_of_array(ids[0]), context);
     }
+    if (const auto& plate = output.plate(); options.as_plate || (plate && plate->is_dicers)) {
+        verdict = Verdict{.checks = {check_map(plate.value_or(Plate{}), output)}};
+    }
+    const auto check = [&](size_t n, Progress& own) {
+        return output.check(
+            {.array = ids[n], .portion = portion_of_array(request.portion, n), .workers = workers},
+            own);
+    };
+    check_side_by_side(ids.size(), workers, progress, check, [&](size_t n, Verdict found) {
+        merge(verdict, std::move(found), ids.size() > 1 ? ids[n] : "");
+    });
     output.check_rest(std::nullopt, request.portion, progress, *verdict);
     return *verdict;
 }
+
+// Numbered rows and columns are wells where the output is a plate, as they were for `convert`.
+SourceRequest source_of(const VerifyRequest& request, const Context& context) {
+    SourceRequest source = request.source;
+    if (!source.open.as_plate && request.split.empty() && has_rows_and_columns(source) &&
+        presence(request.output) != Presence::pipe && request.output != "-") {
+        const OutputFormat* format = output_named_like(*context.formats, request.output);
+        source.open.as_plate = (format == nullptr || format->holds_plate) &&
+                               OutputCheck(request.output, {}, context).plate();
+    }
+    return source;
+}
+
+// What comparing one array finds.
+struct ComparedArray {
+    Description source;
+    std::optional<Description> output; // if it opens
+    Verdict verdict;
+};
 
 class Comparison {
 public:
@@ -99,8 +131,9 @@ private:
         if (request_.split.empty()) {
             return std::nullopt;
         }
-        if (sources_.size() > 1) {
-            fail("--split does not go with --array all, as each output holds part of one array; "
+        if (sources_.size() > 1 || sources_.plate()) {
+            fail("--split does not go with --array all or a plate, as each output holds part of "
+                 "one array; "
                  "verify each array with --array NAME");
         }
         const ArrayInfo info = sources_.open(0).dataset.description.info;
@@ -113,12 +146,7 @@ private:
     }
 
     // The part of one of the source's arrays that the output should hold.
-    Dataset expected_in(const Destination& destination, size_t number) {
-        Dataset array = sources_.open(number).dataset;
-        if (destination.index.value_or(0) == 0) {
-            coverage_.add_source(array.description);
-            source_files_.add(array.description);
-        }
+    Dataset expected_in(const Destination& destination, Dataset array) const {
         if (!destination.index) {
             return array;
         }
@@ -128,8 +156,30 @@ private:
         return with_recipe(array, cropping(info, ranges));
     }
 
+    void note_source(const Description& array) {
+        coverage_.add_source(array);
+        source_files_.add(array);
+    }
+
+    std::vector<std::string> counterparts_by_map(const OutputCheck& output) {
+        if (output.arrays().empty()) {
+            merge(verdict_, output.check({}, progress_), ""); // which says why
+            return {};
+        }
+        const Check map = check_map(*sources_.plate(), output);
+        if (map.failures.empty()) {
+            coverage_.add_proved_map();
+        }
+        merge(verdict_, {.checks = {map}}, "");
+        return output.plate() ? counterparts_on_plate(sources_, output)
+                              : std::vector<std::string>{};
+    }
+
     // Empty, with a failed check, if the arrays cannot be paired.
     std::vector<std::string> counterparts_in(const OutputCheck& output) {
+        if (sources_.plate()) {
+            return counterparts_by_map(output);
+        }
         if (sources_.size() == 1) {
             return {""};
         }
@@ -150,9 +200,56 @@ private:
         return ids;
     }
 
+    // Returns the output's files. Under --split there is only the `first` array.
+    FileNames compare_arrays(const Destination& destination, const Dataset& first,
+                             const OutputCheck& output, const std::vector<std::string>& ids) {
+        const FieldWorkers workers =
+            sources_.plate() ? checkers_for(ids.size(), first.description.info.bytes(), context_)
+                             : FieldWorkers{};
+        const auto check = [&](size_t n, Progress& progress) {
+            const Dataset source = n == 0 ? first : sources_.open(n).dataset;
+            ComparedArray compared{source.description};
+            if (sources_.plate() && ids[n].empty()) {
+                compared.verdict.checks = {
+                    {"arrays",
+                     {fmt::format("it has no place for the source's array {}",
+                                  sources_.entries()[n].id)}}};
+                return compared;
+            }
+            compared.verdict =
+                output.check({.array = ids[n],
+                              .source = source.plain(),
+                              .margins = source.description.margins,
+                              .on_open = [&](const Description& found) { compared.output = found; },
+                              .portion = portion_of_array(request_.portion, n),
+                              .mark = request_.mark,
+                              .workers = workers},
+                             progress);
+            return compared;
+        };
+        FileNames files(destination.name);
+        check_side_by_side(
+            ids.size(), workers, progress_, check, [&](size_t n, ComparedArray compared) {
+                const std::string label = destination.index ? destination.name : ids[n];
+                if (n > 0) {
+                    note_source(compared.source);
+                }
+                if (compared.output) {
+                    coverage_.add_output(n, compared.source, *compared.output, label);
+                    files.add(*compared.output);
+                }
+                merge(verdict_, std::move(compared.verdict), label);
+            });
+        return files;
+    }
+
     void compare(const Destination& destination) {
         const std::string& name = destination.name;
-        const Dataset first = expected_in(destination, 0);
+        const Dataset whole_first = sources_.open(0).dataset;
+        if (destination.index.value_or(0) == 0) {
+            note_source(whole_first.description);
+        }
+        const Dataset first = expected_in(destination, whole_first);
         const OutputFormat* format = name == "-" ? &output_format(*context_.formats, name, "")
                                                  : output_named_like(*context_.formats, name);
         const OutputCheck output(name,
@@ -160,27 +257,10 @@ private:
                                                    : reopening(*format, "", first.description.info),
                                  context_);
         const std::vector<std::string> ids = counterparts_in(output);
-        FileNames output_files(name);
-        for (size_t n = 0; n < ids.size(); ++n) {
-            const Dataset source = n == 0 ? first : expected_in(destination, n);
-            const std::string label = destination.index ? name : ids[n];
-            const auto on_open = [&](const Description& found) {
-                coverage_.add_output(n, source.description, found, label);
-                output_files.add(found);
-            };
-            merge(verdict_,
-                  output.check({.array = ids[n],
-                                .source = source.plain(),
-                                .margins = source.description.margins,
-                                .on_open = on_open,
-                                .portion = request_.portion,
-                                .mark = request_.mark},
-                               progress_),
-                  label);
-        }
         if (ids.empty()) {
             return;
         }
+        const FileNames output_files = compare_arrays(destination, first, output, ids);
         if (const std::string shared =
                 is_for_deleting() ? shared_with_source(source_files_, output_files, context_) : "";
             !shared.empty()) {
@@ -214,7 +294,8 @@ Verdict run_verification(const VerifyRequest& request, const Context& context, P
     if (request.output.empty()) {
         return check_alone(request, context, progress);
     }
-    return Comparison(request, SourceArrays(request.source, context, true), {}, context, progress)
+    return Comparison(request, SourceArrays(source_of(request, context), context, true), {},
+                      context, progress)
         .run();
 }
 

@@ -9,6 +9,7 @@
 #include "core/job/coverage.h"
 #include "core/job/keep_option.h"
 #include "core/job/margin_option.h"
+#include "core/job/plate_option.h"
 #include "core/job/remote_publication.h"
 #include "core/job/split.h"
 #include "core/pipeline/stack_source.h"
@@ -115,6 +116,24 @@ std::vector<std::string> notices_of(const Description& array, Keep keep) {
     return notices;
 }
 
+struct SurveyedArray {
+    OpenedArray array;
+    std::shared_ptr<const ChunkOffer> offer;
+};
+
+SurveyedArray survey_array(const Conversion& job, size_t number) {
+    SurveyedArray surveyed{open_in_order(job, number)};
+    OpenedArray& array = surveyed.array;
+    surveyed.offer =
+        concerning_array(job, number, [&] { return offer_chunks(job, number, array); });
+    if (job.sources.size() > 1) { // many may wait for their turn, and need no open files
+        array.dataset = {.description = std::move(array.dataset.description)};
+        array.source = {.info = std::move(array.source.info),
+                        .access = std::move(array.source.access)};
+    }
+    return surveyed;
+}
+
 // Opens each array once, and keeps what its output is planned from.
 std::vector<Assumptions> survey_arrays(Conversion& job) {
     std::vector<Assumptions> assumptions;
@@ -122,8 +141,8 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
     int64_t held = 0;
     job.planned.arrays.clear();
     job.source_files.clear();
-    for (size_t n = 0; n < job.sources.size(); ++n) {
-        const OpenedArray array = open_in_order(job, n);
+    const auto keep = [&](size_t n, const SurveyedArray& surveyed) {
+        const OpenedArray& array = surveyed.array;
         const Description& own = array.dataset.description;
         // What describes the whole file is kept once.
         const auto unless_first_has = [&](Metadata Description::*part) {
@@ -135,15 +154,14 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
             metadata =
                 merged(metadata, std::make_shared<const Json>(Json{{"meaning", own.meaning}}));
         }
-        job.planned.arrays.push_back(
-            {{.entry = job.sources.entries()[n],
-              .info = array.source.info,
-              .access = array.source.access,
-              .fill = array.fill,
-              .metadata = metadata,
-              .options = job.request.output,
-              .offer = concerning_array(job, n, [&] { return offer_chunks(job, n, array); }),
-              .margins = own.margins}});
+        job.planned.arrays.push_back({{.entry = job.sources.entries()[n],
+                                       .info = array.source.info,
+                                       .access = array.source.access,
+                                       .fill = array.fill,
+                                       .metadata = metadata,
+                                       .options = job.request.output,
+                                       .offer = surveyed.offer,
+                                       .margins = own.margins}});
         assumptions.push_back(
             {notices_of(own, job.request.output.keep), guessed_axes_notice(array)});
         note_files(job.source_files, own);
@@ -158,7 +176,10 @@ std::vector<Assumptions> survey_arrays(Conversion& job) {
         if (job.sources.size() == 1) {
             job.only_array = array;
         }
-    }
+    };
+    make_in_parallel(
+        job.sources.size(), job.sources.plate() ? job.context.resources.threads : 1,
+        [&](size_t n) { return survey_array(job, n); }, keep);
     const bool is_remote = is_url(job.request.destination) || is_url(job.request.source.name);
     job.charges = {job.context.budget.charge(held + (is_remote ? remote_bytes : 0))};
     return assumptions;
@@ -191,6 +212,13 @@ std::shared_ptr<Collection> new_collection(const Conversion& job) {
                               .spill_folder = job.context.resources.spill_folder};
     for (const Entry& entry : job.sources.entries()) {
         request.ids.push_back(entry.id);
+    }
+    if (job.sources.plate()) {
+        Plate plate = *job.sources.plate();
+        if (plate.name.empty()) {
+            plate.name = split(Path(job.request.destination).filename().string(), '.')[0];
+        }
+        request.plate = std::make_shared<const Plate>(std::move(plate));
     }
     return job.format().write(request);
 }
@@ -251,7 +279,11 @@ void note_assumptions(Conversion& job, const std::vector<Assumptions>& assumptio
 // Every pass is planned once now, so that a job that does not fit fails before it writes.
 void plan_passes(Conversion& job) {
     const Policy& policy = job.request.policy;
-    for (size_t n = 0; n < job.arrays().size(); ++n) {
+    const bool has_whole_fields = writes_whole_fields(job);
+    if (has_whole_fields) {
+        plan_fields(job);
+    }
+    for (size_t n = 0; n < job.arrays().size() && !has_whole_fields; ++n) {
         const OutputRequest& array = job.arrays()[n].request;
         const ArrayInfo info =
             job.is_split() ? part_of(array.info, 0, job.outputs_per_unit) : array.info;
@@ -286,12 +318,19 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
         context.resources.spill_folder =
             folder_of(is_split ? destination.substr(0, destination.find('{')) + "_" : destination);
     }
+    if (request.format->holds_plate && !is_split && !request.handling &&
+        has_rows_and_columns(request.source)) {
+        request.source.open.as_plate = true;
+    }
     SourceArrays sources = request.handling ? SourceArrays(request.source, context,
                                                            std::move(request.handling->source))
                                             : SourceArrays(request.source, context, true);
     Conversion job{.request = std::move(request),
                    .context = std::move(context),
                    .sources = std::move(sources)};
+    if (job.sources.plate()) {
+        check_plate(job);
+    }
     std::vector<Assumptions> assumptions = survey_arrays(job);
     note_uncopied(job);
     if (destination != "-" && !is_split && !job.request.handling) {
@@ -357,6 +396,9 @@ Plan plan_pass(const Conversion& job, size_t number, const ArrayInfo& info, cons
     charged.setup_memory =
         std::max(access.setup_memory, process_bytes + job.sources.parsing_bytes());
     Resources resources = job.context.resources;
+    if (writes_whole_fields(job)) {
+        resources.threads = job.fields.workers.threads;
+    }
     if (job.is_split() &&
         job.first_plan.peak_memory > 0) { // no later unit takes more than was announced
         resources.memory = job.first_plan.peak_memory;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/dataset/source_arrays.h"
+#include "core/job/field_workers.h"
 #include "core/job/policy.h"
 #include "core/job/units.h"
 #include "core/keep/source_files.h"
@@ -48,6 +49,13 @@ struct OpenedArray {
     AxisOrder source_order; // puts the axes back
 };
 
+// How the fields of a plate are written, each whole by one worker.
+struct FieldPlans {
+    FieldWorkers workers;
+    std::vector<Plan> plans;
+    std::vector<size_t> kinds; // for each array, which of the plans
+};
+
 // A conversion that is checked and planned, and has written nothing yet.
 struct Conversion {
     ConvertRequest request;
@@ -60,6 +68,7 @@ struct Conversion {
     PlannedOutput planned;
     int64_t outputs_per_unit = 1;
     Plan first_plan;
+    FieldPlans fields;
     int64_t peak_memory = 0; // with the check that --verify adds
     std::vector<std::string> notices;
     double planning_seconds = 0;

@@ -1,6 +1,7 @@
 #include "core/job/coverage.h"
 
 #include "core/dataset/margins.h"
+#include "core/dataset/plate/plate.h"
 #include "core/verify/axis_match.h"
 
 #include <algorithm>
@@ -86,6 +87,10 @@ void Coverage::add_output(size_t number, const Description& expected, const Desc
         calibration_.push_back(label.empty() ? difference
                                              : fmt::format("{}: {}", label, difference));
     }
+}
+
+void Coverage::add_proved_map() {
+    held_.add(0, std::make_shared<const Json>(Json{{proved_map_key, true}}));
 }
 
 void Coverage::report(Verdict& verdict) const {

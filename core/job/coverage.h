@@ -17,6 +17,9 @@ public:
     void add_output(size_t number, const Description& expected, const Description& output,
                     const std::string& label);
 
+    // The output has the source's rows, columns, wells, fields and acquisitions.
+    void add_proved_map();
+
     // Fills in what is not covered and not kept, and adds the calibration that is lost.
     void report(Verdict& verdict) const;
     // What fails a proof even if the output holds every byte of the source.

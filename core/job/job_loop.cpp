@@ -6,6 +6,7 @@
 #include "core/job/margin_option.h"
 #include "core/job/output_check.h"
 #include "core/job/output_mark.h"
+#include "core/job/plate_option.h"
 #include "core/job/progress_record.h"
 #include "core/job/remote_publication.h"
 #include "core/job/resume.h"
@@ -98,7 +99,8 @@ private:
             if (job_.request.output.keep != Keep::nothing && share_->completes_output()) {
                 share_->lead([&] { keeping = begin_keeping(job_, outputs[0].place); });
             }
-            for (size_t number = 0; number < job_.arrays().size(); ++number) {
+            const size_t written = write_plate(outputs[0], keeping.get());
+            for (size_t number = written; number < job_.arrays().size(); ++number) {
                 if (!write_pass(outputs, number, keeping.get())) {
                     return;
                 }
@@ -248,10 +250,7 @@ private:
         serially([&] {
             // The last sink may write the root, which must not be seen without the rest.
             if (keeping != nullptr && number + 1 == job_.arrays().size()) {
-                const KeptRest kept = keeping->finish();
-                result_.way_back = kept.way_back;
-                result_.kept_hashes = kept.hashes;
-                result_.run.stored_bytes += kept.stored_bytes;
+                record(keeping->finish());
             }
             for (size_t n = 0; outcome.to_finish && n < outputs.size(); ++n) {
                 const ArrayInfo info =
@@ -265,6 +264,31 @@ private:
             }
         });
         return true;
+    }
+
+    // Returns how many arrays it has dealt with: all or none.
+    size_t write_plate(const OpenOutput& output, Keeping* keeping) {
+        if (!writes_whole_fields(job_)) {
+            return 0;
+        }
+        observer_.on_phase("converting");
+        const WorkingPlace place = claimed(output.place, {});
+        result_.run = write_fields(
+            job_, [&](size_t n) { return job_.arrays()[n].output.create(place); },
+            observer_.progress);
+        for (const PlannedArray& array : job_.arrays()) {
+            result_.source_bytes += array.request.info.bytes();
+        }
+        if (keeping != nullptr) {
+            serially([&] { record(keeping->finish()); });
+        }
+        return job_.arrays().size();
+    }
+
+    void record(const KeptRest& kept) {
+        result_.way_back = kept.way_back;
+        result_.kept_hashes = kept.hashes;
+        result_.run.stored_bytes += kept.stored_bytes;
     }
 
     void record(const RunResult& run) {
@@ -317,24 +341,35 @@ private:
                                  reopening(job_.format(), arrays[0].output.array,
                                            output.final_info.value_or(arrays[0].request.info)),
                                  context);
-        std::optional<Verdict> own;
-        for (size_t n = 0; n < arrays.size(); ++n) {
+        const FieldWorkers workers =
+            job_.sources.plate()
+                ? checkers_for(arrays.size(), arrays[0].request.info.bytes(), context)
+                : FieldWorkers{};
+        const auto check_array = [&](size_t n, Progress& progress) {
+            std::optional<Verdict> own;
             Expectation expected{.array = arrays[n].output.array,
                                  .margins = arrays[n].request.margins,
                                  .digest = output.digest,
-                                 .portion = share_->portion()};
+                                 .portion = portion_of_array(share_->portion(), n),
+                                 .workers = workers};
             if (!output.digest) {
                 expected.source = expected_in(job_, output.destination, n);
             }
-            merge(own, stored.check(expected, observer_.progress),
-                  arrays.size() > 1 ? expected.array : "");
+            merge(own, stored.check(expected, progress), arrays.size() > 1 ? expected.array : "");
             for (size_t level = 1; copy_of(arrays[n].output.target, level) != nullptr; ++level) {
                 expected.source = copied_level(job_, n, open_array(job_, n), level).plain();
-                merge(own, stored.check_copied_level(expected, level, observer_.progress),
+                merge(own, stored.check_copied_level(expected, level, progress),
                       fmt::format("level {}{}{}", level, arrays.size() > 1 ? " of " : "",
                                   arrays.size() > 1 ? expected.array : ""));
             }
+            return own.value();
+        };
+        std::optional<Verdict> own;
+        if (const auto& plate = job_.sources.plate()) {
+            own = Verdict{.checks = {check_map(*plate, stored)}};
         }
+        check_side_by_side(arrays.size(), workers, observer_.progress, check_array,
+                           [&](size_t, Verdict found) { merge(own, std::move(found), ""); });
         stored.check_rest(original_of(job_), share_->portion(), observer_.progress, *own);
         const Verdict verdict = share_->joint(*own);
         if (!verdict.passed()) {

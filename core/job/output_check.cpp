@@ -6,6 +6,24 @@
 #include <algorithm>
 
 namespace dicer {
+namespace {
+
+// A map that cannot be read leaves the arrays to be checked.
+std::optional<Plate> stored_plate(const Container& output) {
+    try {
+        const std::vector<Plate> plates = output.plates ? output.plates() : std::vector<Plate>{};
+        if (plates.empty() || (plates[0].wells.empty() && !plates[0].is_dicers)) {
+            return std::nullopt;
+        }
+        return plates[0];
+    } catch (const SystemError&) {
+        throw;
+    } catch (const Error& error) {
+        return Plate{.faults = {error.what()}};
+    }
+}
+
+} // namespace
 
 OpenOptions reopening(const OutputFormat& format, const std::string& array, const ArrayInfo& info) {
     OpenOptions options{.array = array};
@@ -22,6 +40,7 @@ OutputCheck::OutputCheck(const std::string& name, const OpenOptions& options,
         container_ = open_container(name, options, context);
         damage_ = container_->incompleteness;
         charge_ = context.budget.charge(container_->held_bytes);
+        plate_ = stored_plate(*container_);
     } catch (const Damage& damage) {
         damage_ = damage.what();
     }
@@ -29,6 +48,18 @@ OutputCheck::OutputCheck(const std::string& name, const OpenOptions& options,
 
 std::vector<Entry> OutputCheck::arrays() const {
     return damage_.empty() ? arrays_in(*container_) : std::vector<Entry>{};
+}
+
+int64_t OutputCheck::bytes_of_array(const std::string& id) const {
+    try {
+        return open_entry(container_.value(), id, 0).description.info.bytes();
+    } catch (const Damage&) {
+        return 0; // `check` will say so
+    }
+}
+
+Resources OutputCheck::resources_for(const Expectation& expected) const {
+    return context_of_one(context_, expected.workers).resources_left();
 }
 
 Verdict OutputCheck::check(const Expectation& expected, Progress& progress) const {
@@ -56,13 +87,13 @@ Verdict OutputCheck::check(const Expectation& expected, Progress& progress) cons
     if (expected.on_open) {
         expected.on_open(dataset.description);
     }
-    Verdict verdict = verify(expected.source, stored, context_.resources_left(), progress,
+    Verdict verdict = verify(expected.source, stored, resources_for(expected), progress,
                              expected.portion, expected.mark);
     if (expected.portion.number == 0) {
         const Description& output = dataset.description;
         std::ranges::copy(compare_margins(expected.margins,
                                           expected.source ? expected.source->info : output.info,
-                                          output, context_.resources_left()),
+                                          output, resources_for(expected)),
                           std::back_inserter(verdict.checks));
     }
     return verdict;
@@ -76,7 +107,7 @@ Verdict OutputCheck::check_copied_level(const Expectation& expected, size_t leve
     try {
         const Dataset copy = open_entry(*container_, expected.array, level);
         const Verdict verdict = verify(expected.source, {.levels = {copy.plain()}},
-                                       context_.resources_left(), progress, expected.portion);
+                                       resources_for(expected), progress, expected.portion);
         return {.checks = verdict.checks};
     } catch (const Damage& damage) {
         return {.checks = {{"opens", {damage.what()}}}};

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/dataset/context.h"
+#include "core/dataset/plate/plate.h"
+#include "core/job/field_workers.h"
 #include "core/keep/rest_check.h"
 
 namespace dicer {
@@ -17,6 +19,7 @@ struct Expectation {
     std::function<void(const Description& output)> on_open;
     Portion portion;
     MarkBox mark;
+    FieldWorkers workers; // that check other arrays at the same time
 };
 
 // An output under judgement, parsed once. If it is absent or does not open, that is a failed
@@ -27,6 +30,10 @@ public:
 
     // None if it does not open.
     std::vector<Entry> arrays() const;
+    // Its map as it stands, with whatever is wrong with it. Empty if it is no plate.
+    const std::optional<Plate>& plate() const { return plate_; }
+    // Of an array; 0 if it does not open.
+    int64_t bytes_of_array(const std::string& id) const;
     Verdict check(const Expectation& expected, Progress& progress) const;
     // Compares one of the coarser levels with the `source`, which is the level that it was copied
     // from.
@@ -37,9 +44,12 @@ public:
                     Progress& progress, Verdict& verdict) const;
 
 private:
+    Resources resources_for(const Expectation& expected) const;
+
     Context context_;
     std::optional<Container> container_;
     std::string damage_;
+    std::optional<Plate> plate_;
     Budget::Charge charge_;
 };
 

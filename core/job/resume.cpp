@@ -4,6 +4,7 @@
 #include "core/codec/hash.h"
 #include "core/dataset/margins.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/plate/source_plate.h"
 #include "core/dataset/written_record.h"
 #include "core/job/keep_option.h"
 #include "core/job/output_check.h"
@@ -111,6 +112,9 @@ std::string options_hash(const Conversion& job) {
     if (const Keep keep = job.request.output.keep; keep != Keep::nothing) {
         list.add(keep_name(keep));
     }
+    for (size_t n = 0; job.sources.plate() && n < job.arrays().size(); ++n) {
+        list.add(job.arrays()[n].output.array);
+    }
     return list.finish();
 }
 
@@ -172,6 +176,12 @@ bool holds_arrays(const Conversion& job, const Destination& destination,
         reopening(job.format(), planned.arrays[0].output.array, planned.arrays[0].request.info),
         job.context);
 
+    if (const auto& plate = job.sources.plate()) {
+        const Plate found = chosen_plate(output, "").value();
+        if (!found.faults.empty() || !plate_differences(*plate, found).empty()) {
+            return false;
+        }
+    }
     const auto part_of = [&](const PlainArray& array) {
         return is_marked ? middle_of(array) : array;
     };

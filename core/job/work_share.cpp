@@ -94,13 +94,8 @@ public:
         for (const Pass& pass : later.passes) {
             add_run(own, take_turns(work, pass, true));
         }
-        PassOutcome outcome{.run = {.info = info}};
-        for (const Json& run :
-             gather_json(team_, {own.stored_bytes, own.serial_seconds, own.stage_seconds})) {
-            add_run(outcome.run, {.stage_seconds = run.at(2),
-                                  .serial_seconds = run.at(1),
-                                  .stored_bytes = run.at(0)});
-        }
+        own.info = info;
+        PassOutcome outcome{.run = joint_run(team_, own)};
         if (team_.rank == 0) {
             outcome.to_finish = work.open_sinks({.keeps_files = true});
             for (size_t level = 0; level < first.target.levels.size(); ++level) {
@@ -164,6 +159,17 @@ std::unique_ptr<WorkShare> work_share(const Conversion& job) {
         }
     });
     return std::make_unique<Turns>(resources);
+}
+
+RunResult joint_run(Team& team, const RunResult& own) {
+    RunResult sum{.info = own.info};
+    for (const Json& run :
+         gather_json(team, {own.stored_bytes, own.serial_seconds, own.stage_seconds})) {
+        add_run(
+            sum,
+            {.stage_seconds = run.at(2), .serial_seconds = run.at(1), .stored_bytes = run.at(0)});
+    }
+    return sum;
 }
 
 void add_run(RunResult& sum, const RunResult& more) {

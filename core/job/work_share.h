@@ -59,5 +59,7 @@ std::unique_ptr<WorkShare> work_share(const Conversion& job);
 
 // Adds the times and sizes of `more`.
 void add_run(RunResult& sum, const RunResult& more);
+// Those of all the team, once each process has got here.
+RunResult joint_run(Team& team, const RunResult& own);
 
 } // namespace dicer

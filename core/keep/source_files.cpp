@@ -86,15 +86,18 @@ void if_it_opens(const std::function<void()>& step) {
 // Another array of the source may be read from files of its own.
 std::vector<Description> other_arrays(const SourceRequest& request, const Context& context) {
     std::vector<Description> others;
-    if (request.open.array.empty() || request.takes_all_arrays) {
+    const OpenOptions& options = request.open;
+    if (!options.as_plate && (options.array.empty() || request.takes_all_arrays)) {
         return others;
     }
     if_it_opens([&] {
-        const Container container =
-            open_container(request.name, {.raw = request.open.raw}, context);
+        const Container container = open_container(
+            request.name, {.raw = options.raw, .as_plate = options.as_plate}, context);
         for (const Entry& entry : arrays_in(container)) {
-            if_it_opens(
-                [&] { note_files(others, open_entry(container, entry.id, 0).description); });
+            if (entry.well.empty() || !options.array.empty()) { // or else the plate has it
+                if_it_opens(
+                    [&] { note_files(others, open_entry(container, entry.id, 0).description); });
+            }
         }
     });
     return others;

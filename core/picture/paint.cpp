@@ -7,6 +7,7 @@
 #include "core/pipeline/run.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 #include <numbers>
@@ -211,8 +212,8 @@ std::vector<Cells> channel_cells(const Sheet& sheet, const Source& source,
 // A thousandth at each end may be hot or dead pixels.
 std::pair<double, double> display_range(const std::vector<Cells>& all) {
     std::vector<double> values;
+    values.reserve(all.size() * all[0].values.size());
     for (const Cells& cells : all) {
-        values.reserve(values.size() + cells.values.size());
         std::ranges::copy_if(cells.values, std::back_inserter(values),
                              [](double value) { return std::isfinite(value); });
     }
@@ -274,6 +275,69 @@ void add_light(Sheet& sheet, const std::vector<Cells>& all, const LightFor& ligh
     }
 }
 
+// How the channels of an array are shown.
+struct Channels {
+    std::optional<size_t> axis;
+    int64_t count = 1;
+    bool is_rgb = false; // a photograph keeps its colour balance, and its alpha is no colour
+
+    int64_t shown() const { return is_rgb ? 3 : std::min(count, most_painted_channels); }
+};
+
+Channels channels_in(const ArrayInfo& info) {
+    const std::optional<size_t> axis = painted_channel_axis(info);
+    const int64_t count = axis ? info.shape[*axis] : 1;
+    return {.axis = axis,
+            .count = count,
+            .is_rgb = (count == 3 || (count == 4 && axis == info.rank() - 1)) &&
+                      info.type == ElementType{Kind::unsigned_integer, 1} &&
+                      info.channels.empty() && info.colours.empty()};
+}
+
+std::vector<Range> middle_of_channel(const ArrayInfo& info, const Channels& channels, int64_t c) {
+    std::vector<Range> middle;
+    for (const int64_t extent : info.shape) {
+        middle.push_back({extent / 2, 1, 1});
+    }
+    if (channels.axis) {
+        middle[*channels.axis].start = c;
+    }
+    return middle;
+}
+
+// `cells` has those of each of the sheet's panels.
+void add_channel(Sheet& sheet, const std::vector<Cells>& cells, const ArrayInfo& info,
+                 const Channels& channels, int64_t c, const PaintStyle& style) {
+    const bool has_labels = (info.is_labels || is_union(info.type)) && !style.is_grey;
+    const auto range = channels.is_rgb ? std::pair(0.0, 255.0) : display_range(cells);
+    const double grey = 140.0 / static_cast<double>(std::min<int64_t>(channels.count, 3));
+    const Light full = style.is_grey
+                           ? Light{grey, grey, grey}
+                           : light_of(channels.is_rgb || channels.count != channel_count(info)
+                                          ? std::array{"FF0000", "00FF00", "0000FF"}.at(c % 3)
+                                          : channel_colour(info, c));
+    add_light(sheet, cells, [&](double value) {
+        const double share =
+            std::isnan(value)
+                ? 0
+                : std::clamp((value / 2 - range.first / 2) / (range.second / 2 - range.first / 2),
+                             0.0, 1.0);
+        // Only a union's singletons, such as missing, are background.
+        const bool is_member =
+            is_union(info.type) && info.type.members.at(static_cast<size_t>(value)).bytes() > 0;
+        return has_labels
+                   ? label_light(value + (is_union(info.type) && (is_member || value > 0) ? 1 : 0))
+                   : Light{share * full[0], share * full[1], share * full[2]};
+    });
+}
+
+// Of several sources: for each channel, the cells of each, and the first that has the channel.
+struct GatheredChannel {
+    std::vector<Cells> cells;
+    size_t first = SIZE_MAX;
+    ArrayInfo info;
+};
+
 } // namespace
 
 std::optional<size_t> painted_channel_axis(const ArrayInfo& info) {
@@ -284,46 +348,66 @@ std::optional<size_t> painted_channel_axis(const ArrayInfo& info) {
 
 void paint(Sheet& sheet, const Source& source, const PaintStyle& style,
            const Resources& resources) {
-    const ArrayInfo& info = source.info;
-    const std::optional<size_t> channel_axis = painted_channel_axis(info);
-    const int64_t count = channel_axis ? info.shape[*channel_axis] : 1;
-    // A photograph keeps its colour balance, and its alpha is no colour.
-    const bool is_rgb = (count == 3 || (count == 4 && channel_axis == info.rank() - 1)) &&
-                        info.type == ElementType{Kind::unsigned_integer, 1} &&
-                        info.channels.empty() && info.colours.empty();
-    const bool has_labels = (info.is_labels || is_union(info.type)) && !style.is_grey;
-    std::vector<Range> middle;
-    for (const int64_t extent : info.shape) {
-        middle.push_back({extent / 2, 1, 1});
-    }
+    const Channels channels = channels_in(source.info);
     Resources beside = resources;
     beside.held += 32 * std::ssize(sheet.pixels); // the pixels, the cells, and their sorted copy
-    for (int64_t c = 0; c < (is_rgb ? 3 : std::min(count, most_painted_channels)); ++c) {
-        if (channel_axis) {
-            middle[*channel_axis].start = c;
+    for (int64_t c = 0; c < channels.shown(); ++c) {
+        const std::vector<Cells> cells = channel_cells(
+            sheet, source, middle_of_channel(source.info, channels, c), style, beside);
+        add_channel(sheet, cells, source.info, channels, c, style);
+    }
+}
+
+void paint_together(Sheet& sheet, const std::vector<std::function<PanelSource()>>& sources,
+                    const PaintStyle& style, const Resources& resources) {
+    constexpr int64_t painter_bytes = 96 * MiB;
+    const int64_t room =
+        std::clamp<int64_t>(resources.memory / painter_bytes, 1, resources.threads);
+    const auto painters = static_cast<int>(std::min(room, std::ssize(sources)));
+    sheet.panels.resize(sources.size());
+    std::vector<GatheredChannel> gathered;
+    std::mutex mutex;
+    const auto gather = [&](size_t n) {
+        const PanelSource own = sources[n]();
+        const ArrayInfo& info = own.source.info;
+        const Channels channels = channels_in(info);
+        const Resources share{
+            .threads = resources.threads / painters,
+            .memory = resources.memory / painters,
+            .spill_folder = resources.spill_folder,
+            .held = (resources.held + (24 + 8 * channels.shown()) * std::ssize(sheet.pixels)) /
+                    painters};
+        sheet.panels[n] = own.panel;
+        for (int64_t c = 0; c < channels.shown(); ++c) {
+            std::vector<Cells> cells =
+                channel_cells({.panels = {own.panel}}, own.source,
+                              middle_of_channel(info, channels, c), style, share);
+            const std::scoped_lock lock(mutex);
+            if (c == std::ssize(gathered)) {
+                gathered.push_back({std::vector(sources.size(), Cells{.values = {NAN}})});
+            }
+            gathered[c].cells[n] = std::move(cells[0]);
+            if (n < gathered[c].first) {
+                gathered[c].first = n;
+                gathered[c].info = info;
+            }
         }
-        const std::vector<Cells> cells = channel_cells(sheet, source, middle, style, beside);
-        const auto range = is_rgb ? std::pair(0.0, 255.0) : display_range(cells);
-        const double grey = 140.0 / static_cast<double>(std::min<int64_t>(count, 3));
-        const Light full = style.is_grey
-                               ? Light{grey, grey, grey}
-                               : light_of(is_rgb || count != channel_count(info)
-                                              ? std::array{"FF0000", "00FF00", "0000FF"}.at(c % 3)
-                                              : channel_colour(info, c));
-        add_light(sheet, cells, [&](double value) {
-            const double share = std::isnan(value)
-                                     ? 0
-                                     : std::clamp((value / 2 - range.first / 2) /
-                                                      (range.second / 2 - range.first / 2),
-                                                  0.0, 1.0);
-            // Only a union's singletons, such as missing, are background.
-            const bool is_member =
-                is_union(info.type) && info.type.members.at(static_cast<size_t>(value)).bytes() > 0;
-            return has_labels
-                       ? label_light(value +
-                                     (is_union(info.type) && (is_member || value > 0) ? 1 : 0))
-                       : Light{share * full[0], share * full[1], share * full[2]};
-        });
+    };
+    std::atomic<size_t> next = 0;
+    run_on_threads(painters, [&] {
+        try {
+            for (size_t n = next++; n < sources.size(); n = next++) {
+                gather(n);
+            }
+        } catch (...) {
+            next = sources.size();
+            throw;
+        }
+    });
+    blacken_panels(sheet);
+    for (int64_t c = 0; c < std::ssize(gathered); ++c) {
+        const GatheredChannel& channel = gathered[c];
+        add_channel(sheet, channel.cells, channel.info, channels_in(channel.info), c, style);
     }
 }
 

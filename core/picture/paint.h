@@ -4,6 +4,9 @@
 #include "core/pipeline/source.h"
 #include "core/system/resources.h"
 
+#include <functional>
+#include <vector>
+
 namespace dicer {
 
 inline constexpr int64_t most_painted_channels = 16;
@@ -20,5 +23,15 @@ std::optional<size_t> painted_channel_axis(const ArrayInfo& info);
 // Channels are added up in their colours, each with its own contrast. Labels and a union's members
 // get distinct colours. Axes that no panel shows are taken at their middle.
 void paint(Sheet& sheet, const Source& source, const PaintStyle& style, const Resources& resources);
+
+struct PanelSource {
+    Panel panel;
+    Source source;
+};
+
+// Each source on a panel of its own, which is added to the sheet. A channel has one contrast, and
+// its first source's colour, in all of them. They are opened and read on several threads.
+void paint_together(Sheet& sheet, const std::vector<std::function<PanelSource()>>& sources,
+                    const PaintStyle& style, const Resources& resources);
 
 } // namespace dicer

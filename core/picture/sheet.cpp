@@ -87,10 +87,21 @@ Sheet make_sheet(const ArrayInfo& info, int64_t size) {
         sheet.width += panel_gap + rulers[2].pixels;
     }
     sheet.pixels.assign(static_cast<size_t>(sheet.height * sheet.width), gap_colour);
+    blacken_panels(sheet);
+    return sheet;
+}
+
+Sheet plane_sheet(ArrayInfo info, int64_t size) {
+    for (auto axes = shown_axes(info); axes.size() > 2; axes = shown_axes(info)) {
+        info.shape[axes[2]] = 1;
+    }
+    return make_sheet(info, size);
+}
+
+void blacken_panels(Sheet& sheet) {
     for (const Panel& panel : sheet.panels) {
         fill_pixels(sheet, panel, {0, panel.down.pixels}, {0, panel.across.pixels}, {});
     }
-    return sheet;
 }
 
 void draw_grid(Sheet& sheet, const Shape& block) {

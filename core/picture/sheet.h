@@ -43,6 +43,9 @@ std::vector<size_t> shown_axes(const ArrayInfo& info);
 
 // Black panels in their true proportions, of which the longest side has `size` pixels.
 Sheet make_sheet(const ArrayInfo& info, int64_t size);
+// The same without side views.
+Sheet plane_sheet(ArrayInfo info, int64_t size);
+void blacken_panels(Sheet& sheet);
 
 // Leaves out lines that would lie too close to tell apart.
 void draw_grid(Sheet& sheet, const Shape& block);

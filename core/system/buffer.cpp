@@ -13,7 +13,7 @@ constexpr size_t least_mapped_bytes = 256 * KiB;
 constexpr size_t most_reused_bytes = 4 * MiB;
 constexpr std::align_val_t cache_line{64};
 
-std::atomic<bool> is_reusing = false;
+std::atomic<int> reusers = 0;
 
 std::byte* allocate(size_t size, bool is_mapped) {
     if (!is_mapped) {
@@ -41,14 +41,14 @@ Bytes Buffer::reserve(int64_t size) {
     const auto wanted = static_cast<size_t>(size);
     if (!data_ || wanted > data_.get_deleter().size) {
         data_.reset();
-        const bool is_mapped = wanted >= (is_reusing ? most_reused_bytes : least_mapped_bytes);
+        const bool is_mapped = wanted >= (reusers > 0 ? most_reused_bytes : least_mapped_bytes);
         data_ = {allocate(wanted, is_mapped), Release{wanted, is_mapped}};
     }
     return {data_.get(), wanted};
 }
 
 void return_freed_memory() {
-    if (!is_reusing) {
+    if (reusers == 0) {
         malloc_trim(0);
     }
 }
@@ -56,9 +56,9 @@ void return_freed_memory() {
 ReusingMemory::ReusingMemory() {
     mallopt(M_MMAP_THRESHOLD, most_reused_bytes);
     mallopt(M_TRIM_THRESHOLD, bytes_per_thread);
-    is_reusing = true;
+    ++reusers;
 }
 
-ReusingMemory::~ReusingMemory() { is_reusing = false; }
+ReusingMemory::~ReusingMemory() { --reusers; }
 
 } // namespace dicer

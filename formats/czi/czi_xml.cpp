@@ -1,6 +1,7 @@
 #include "formats/czi/czi_xml.h"
 
 #include "core/array/text.h"
+#include "core/dataset/plate/well_names.h"
 
 #include <pugixml.hpp>
 
@@ -43,20 +44,10 @@ std::vector<ChannelFacts> channels_of(pugi::xml_node acquired, pugi::xml_node di
     return channels;
 }
 
-// D6 becomes D/6.
-std::string well_of(std::string_view name) {
-    const size_t digits = name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    if (digits == 0 || digits == std::string_view::npos ||
-        name.find_first_not_of("0123456789", digits) != std::string_view::npos) {
-        return "";
-    }
-    return fmt::format("{}/{}", name.substr(0, digits), name.substr(digits));
-}
-
 SceneFacts scene_of(pugi::xml_node node) {
     const pugi::xml_node visited = node.first_element_by_path("Positions/Position");
     SceneFacts facts{.name = node.attribute("Name").value(),
-                     .well = well_of(node.child("Shape").attribute("Name").value()),
+                     .well = parse_well(node.child("Shape").attribute("Name").value()).value_or(""),
                      .visited = {.x = to_finite(visited.attribute("X").value()),
                                  .y = to_finite(visited.attribute("Y").value())}};
     if (const auto centre = split(node.child_value("CenterPosition"), ','); centre.size() == 2) {

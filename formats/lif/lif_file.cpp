@@ -1,5 +1,6 @@
 #include "formats/lif/lif_file.h"
 
+#include "core/dataset/plate/well_names.h"
 #include "core/dataset/utf16.h"
 #include "formats/lif/lif_blocks.h"
 #include "formats/lif/lif_image.h"
@@ -91,6 +92,7 @@ std::vector<Entry> list_tiles(LifDocument& document, bool lenient) {
         }
         number += tiles;
     }
+    place_by_names(entries);
     return entries;
 }
 

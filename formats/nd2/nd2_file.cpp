@@ -1,6 +1,7 @@
 #include "formats/nd2/nd2_file.h"
 
 #include "core/dataset/meaning.h"
+#include "core/dataset/plate/well_names.h"
 #include "core/verify/packed.h"
 #include "formats/nd2/nd2_metadata.h"
 
@@ -187,6 +188,7 @@ PiecedFile read_nd2_file(const std::shared_ptr<const File>& file, bool lenient) 
         entries.push_back({.id = std::to_string(position.number),
                            .name = position.stage ? position.stage->name : ""});
     }
+    place_by_names(entries);
     const ChunkIndex& chunks = document->chunks;
     return {.file = file,
             .common = document->common,

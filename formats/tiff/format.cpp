@@ -111,7 +111,8 @@ Container open_tiff(const Path& path, const OpenOptions& options, const Resource
     const std::string& array = options.array;
     const TiffOptions own{.ignores_descriptions = array.starts_with(pages_word),
                           .lenient = options.lenient,
-                          .names_array = !array.empty()};
+                          .names_array = !array.empty(),
+                          .parts_positions = options.as_plate};
     const auto document = std::make_shared<const TiffDocument>(
         own.lenient && !own.ignores_descriptions ? described_or_plain(path, own)
                                                  : read_tiff_document(path, own));
@@ -136,7 +137,12 @@ Container open_tiff(const Path& path, const OpenOptions& options, const Resource
                 },
             .uncertain = document->uncertain,
             .notices = document->notices,
-            .held_bytes = document->held_bytes};
+            .held_bytes = document->held_bytes,
+            .plates =
+                [document] {
+                    return document->ome ? document->ome->plates()
+                                         : std::vector{plate_of_entries(document->entries)};
+                }};
 }
 
 bool is_tiff_output(const Path& path, bool finished) {

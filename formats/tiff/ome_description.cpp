@@ -5,6 +5,8 @@
 #include "core/dataset/record.h"
 #include "core/store/files.h"
 #include "formats/ome/ome_xml.h"
+#include "formats/tiff/ome_elements.h"
+#include "formats/tiff/ome_plates.h"
 #include "formats/tiff/ome_positions.h"
 #include "formats/tiff/planned_planes.h"
 
@@ -16,23 +18,6 @@
 
 namespace dicer::tiff {
 namespace {
-
-// By local name: writers choose their own namespace prefix.
-std::vector<pugi::xml_node> children(pugi::xml_node parent, std::string_view name) {
-    std::vector<pugi::xml_node> found;
-    for (const pugi::xml_node child : parent.children()) {
-        const std::string_view full = child.name();
-        if (full.substr(full.find(':') + 1) == name) {
-            found.push_back(child);
-        }
-    }
-    return found;
-}
-
-pugi::xml_node child(pugi::xml_node parent, std::string_view name) {
-    const auto found = children(parent, name);
-    return found.empty() ? pugi::xml_node() : found[0];
-}
 
 int64_t count(pugi::xml_node node, const std::string& name, int64_t otherwise) {
     const pugi::xml_attribute attribute = node.attribute(name.c_str());
@@ -286,6 +271,11 @@ OmeDescription::OmeDescription(Path path, std::string text,
         }
     });
     images_ = children(root, "Image");
+    for (const pugi::xml_node image : images_) {
+        entries_.push_back(
+            {.id = std::to_string(entries_.size()), .name = image.attribute("Name").value()});
+    }
+    plates_ = read_ome_plates(root, entries_);
     for (const pugi::xml_node comment :
          children(child(root, "StructuredAnnotations"), "CommentAnnotation")) {
         if (comment.attribute("Namespace").value() == ome::record_namespace) {
@@ -298,15 +288,6 @@ OmeDescription::OmeDescription(Path path, std::string text,
             modulos_.emplace(annotation.attribute("ID").value(), modulo);
         }
     }
-}
-
-std::vector<Entry> OmeDescription::entries() const {
-    std::vector<Entry> entries;
-    for (const pugi::xml_node image : images_) {
-        entries.push_back(
-            {.id = std::to_string(entries.size()), .name = image.attribute("Name").value()});
-    }
-    return entries;
 }
 
 const std::vector<TiffPage>& OmeDescription::pages_of(const Path& file) const {

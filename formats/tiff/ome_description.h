@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dataset/entry.h"
+#include "core/dataset/plate/plate.h"
 #include "formats/tiff/tiff_stack.h"
 
 #include <pugixml.hpp>
@@ -26,7 +26,8 @@ public:
 
     // Its own, or that of the file that it points to.
     const std::string& text() const { return text_; }
-    std::vector<Entry> entries() const;
+    const std::vector<Entry>& entries() const { return entries_; }
+    const std::vector<Plate>& plates() const { return plates_; }
     // If it is lenient, an image that the run never reached has no pages.
     TiffStack read_stack(size_t number) const;
 
@@ -43,6 +44,8 @@ private:
     bool lenient_;
     pugi::xml_document xml_;
     std::vector<pugi::xml_node> images_;
+    std::vector<Entry> entries_;
+    std::vector<Plate> plates_;
     std::map<std::string_view, pugi::xml_node> records_; // by their ids, as are these
     std::map<std::string_view, pugi::xml_node> modulos_;
     mutable std::mutex mutex_;

@@ -1,9 +1,11 @@
 #include "formats/tiff/tiff_document.h"
 
 #include "core/dataset/leniency.h"
+#include "core/dataset/plate/well_names.h"
 #include "core/system/once.h"
 #include "formats/tiff/descriptions.h"
 #include "formats/tiff/dialects/dialects.h"
+#include "formats/tiff/dialects/position_stacks.h"
 #include "formats/tiff/dialects/slide_parts.h"
 #include "formats/tiff/ome_description.h"
 #include "formats/tiff/tiff_levels.h"
@@ -125,6 +127,24 @@ void add_groups(TiffDocument& document, const PageSource& source, const Dialect*
     }
 }
 
+void part_positions(TiffDocument& document) {
+    std::vector<TiffStack> stacks = position_stacks(document.stacks[0]());
+    std::vector<Entry> entries;
+    entries.reserve(stacks.size());
+    for (const TiffStack& stack : stacks) {
+        entries.push_back({.id = std::to_string(entries.size()), .name = stack.name});
+    }
+    place_by_names(entries);
+    if (plate_of_entries(entries).wells.empty()) {
+        return;
+    }
+    document.entries.clear();
+    document.stacks.clear();
+    for (size_t n = 0; n < stacks.size(); ++n) {
+        add_image(document, entries[n], [stack = std::move(stacks[n])] { return stack; });
+    }
+}
+
 // Each group of like pages keeps its number, which goes to the part that its first page is in.
 void add_slide(TiffDocument& document, const PageSource& source, const Dialect& dialect,
                const PageTags& first) {
@@ -231,6 +251,9 @@ TiffDocument read_tiff_document(const Path& named, const TiffOptions& options) {
         add_slide(document, source, *dialect, first);
     } else {
         add_groups(document, source, dialect);
+        if (options.parts_positions && document.entries.size() == 1) {
+            part_positions(document);
+        }
     }
     if (document.entries.size() == 1) {
         document.usual = 0;

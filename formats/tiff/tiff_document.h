@@ -32,7 +32,8 @@ struct TiffDocument {
 struct TiffOptions {
     bool ignores_descriptions = false;
     bool lenient = false;
-    bool names_array = false; // so a dialect that dicer does not read is taken page by page
+    bool names_array = false;     // so a dialect that dicer does not read is taken page by page
+    bool parts_positions = false; // of Micro-Manager into images, if they are named after wells
 };
 
 // `named` may also be the companion file of an OME-TIFF, or the index of an NDTiff.

@@ -32,6 +32,7 @@ struct TiffStack {
     std::vector<TiffLevel> levels; // that are not in SubIFDs
     std::vector<TiffPage> copies;  // which a dialect declares as its levels and thumbnails
     bool keeps_page_tags = false;  // of the later pages too
+    bool has_positions = false;    // of Micro-Manager's: along an axis p, or only one
     bool lenient = false;
     bool is_cut_short = false; // its file breaks off, and --lenient takes the rest
     std::vector<std::string> not_covered;

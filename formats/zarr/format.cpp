@@ -24,6 +24,7 @@ Format table_row() {
     OutputFormat image = array;
     image.name = "ome-zarr";
     image.suffixes = {".ome.zarr"};
+    image.holds_plate = true;
     image.axis_order = ome_axis_order;
     image.write = write_ome_zarr;
 

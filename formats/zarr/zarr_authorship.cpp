@@ -16,10 +16,11 @@ namespace dicer::zarr {
 namespace {
 
 // Version 3 has OME's under "ome".
-constexpr std::array<std::string_view, 12> own_attributes{
+constexpr std::array<std::string_view, 14> own_attributes{
     "dicer",       "dicer_rest", "union_members", "_ARRAY_DIMENSIONS",
     "ome",         "version",    "multiscales",   "omero",
-    "image-label", "series",     "labels",        "bioformats2raw.layout"};
+    "image-label", "series",     "labels",        "bioformats2raw.layout",
+    "plate",       "well"};
 constexpr std::array<std::string_view, 4> metadata_files{"zarr.json", ".zarray", ".zgroup",
                                                          ".zattrs"};
 

@@ -2,6 +2,7 @@
 
 #include "formats/ome/ome_xml.h"
 #include "formats/zarr/ozx.h"
+#include "formats/zarr/plate_metadata.h"
 #include "formats/zarr/written_metadata.h"
 #include "formats/zarr/zarr_output.h"
 #include "formats/zarr/zarr_rest.h"
@@ -85,8 +86,8 @@ private:
     size_t count_ = 0;
 };
 
-// The bioformats2raw layout: images 0, 1, ..., each with its own label images.
-class ImageSeries : public StoreCollection {
+// Images at the paths that a layout gives them, each with its own label images.
+class ImageTree : public StoreCollection {
 public:
     Output add(const OutputRequest& request) override {
         const auto owner =
@@ -98,13 +99,9 @@ public:
     }
 
     void finish(const WorkingPlace& place) override {
-        Groups groups{{"", ome_group_json(version(), {{"bioformats2raw.layout", 3}})},
-                      {"OME", ome_group_json(version(), {{"series", series_}})}};
+        Groups groups = describe(*place.store);
         for (const auto& [path, names] : labels_) {
             groups[path] = ome_group_json(version(), {{"labels", names}});
-        }
-        if (std::ranges::all_of(images_, ome::fits_ome_xml, &ome::OmeImage::info)) {
-            place.store->put("OME/METADATA.ome.xml", bytes_of(ome::ome_xml(images_)));
         }
         write_groups(*place.store, std::move(groups), paths_);
     }
@@ -115,12 +112,14 @@ private:
         size_t levels = 1;
     };
 
+    virtual void locate(ZarrNode& image, const Entry& entry) = 0;
+    // Returns the layout's groups, and writes whatever else it has.
+    virtual Groups describe(const Store& store) const = 0;
+
     ZarrNode add_image(const OutputRequest& request) {
         ZarrNode node = image_node(request);
-        node.path = std::to_string(series_.size());
+        locate(node, request.entry);
         by_source_[request.entry.id] = {node.path, node.target.levels.size()};
-        series_.push_back(node.path);
-        images_.push_back({.name = node.name, .info = request.info});
         return node;
     }
 
@@ -133,13 +132,63 @@ private:
     }
 
     std::vector<std::string> paths_;
-    std::vector<std::string> series_;
-    std::vector<ome::OmeImage> images_;
     std::map<std::string, Image> by_source_;
     std::map<std::string, std::vector<std::string>> labels_;
 };
 
-std::unique_ptr<Collection> images(bool is_series) {
+// The bioformats2raw layout: images 0, 1, ...
+class ImageSeries : public ImageTree {
+    void locate(ZarrNode& image, const Entry& /*entry*/) override {
+        image.path = std::to_string(series_.size());
+        series_.push_back(image.path);
+        images_.push_back({.name = image.name, .info = image.info});
+    }
+
+    Groups describe(const Store& store) const override {
+        if (std::ranges::all_of(images_, ome::fits_ome_xml, &ome::OmeImage::info)) {
+            store.put("OME/METADATA.ome.xml", bytes_of(ome::ome_xml(images_)));
+        }
+        return {{"", ome_group_json(version(), {{"bioformats2raw.layout", 3}})},
+                {"OME", ome_group_json(version(), {{"series", series_}})}};
+    }
+
+    std::vector<std::string> series_;
+    std::vector<ome::OmeImage> images_;
+};
+
+// Rows of wells of fields.
+class PlateTree : public ImageTree {
+public:
+    explicit PlateTree(std::shared_ptr<const Plate> plate)
+        : plate_(std::move(plate)), places_(places_on(*plate_, {})) {}
+
+private:
+    void locate(ZarrNode& image, const Entry& entry) override {
+        image.path = places_.at(entry.id);
+        if (!entry.name.empty()) {
+            image.name = entry.name;
+        }
+    }
+
+    Groups describe(const Store& /*store*/) const override {
+        Groups groups{{"", ome_group_json(version(), {{"plate", plate_json(*plate_, version())}})}};
+        groups[""]["attributes"]["dicer"][plate_mark] = true;
+        for (const Well& well : plate_->wells) {
+            groups.try_emplace(plate_->rows[well.row], group_json(version(), Json::object()));
+            groups[plate_->path_of(well)] =
+                ome_group_json(version(), {{"well", well_json(well, version())}});
+        }
+        return groups;
+    }
+
+    std::shared_ptr<const Plate> plate_;
+    std::map<std::string, std::string> places_;
+};
+
+std::unique_ptr<Collection> images(const CollectionRequest& request, bool is_series) {
+    if (request.plate) {
+        return std::make_unique<PlateTree>(request.plate);
+    }
     if (is_series) {
         return std::make_unique<ImageSeries>();
     }
@@ -194,11 +243,11 @@ std::unique_ptr<Collection> write_zarr(const CollectionRequest& request) {
 }
 
 std::unique_ptr<Collection> write_ome_zarr(const CollectionRequest& request) {
-    return images(request.takes_all_arrays);
+    return images(request, request.takes_all_arrays);
 }
 
 std::unique_ptr<Collection> write_ozx(const CollectionRequest& request) {
-    return std::make_unique<Zipped>(images(request.ids.size() > 1));
+    return std::make_unique<Zipped>(images(request, request.ids.size() > 1));
 }
 
 } // namespace dicer::zarr

@@ -9,6 +9,7 @@
 #include "core/store/http.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/ozx.h"
+#include "formats/zarr/plate_metadata.h"
 #include "formats/zarr/zarr_chunks.h"
 #include "formats/zarr/zarr_inventory.h"
 #include "formats/zarr/zarr_plain.h"
@@ -122,6 +123,7 @@ Container open_zarr(const Path& path, const OpenOptions& options, const Resource
             take_zip_inventory(open_input_file(path), ozx_comment, inventory);
         }
     };
+    container.plates = [tree] { return read_plates(*tree); };
     offer_rest(container, *tree);
     return container;
 }

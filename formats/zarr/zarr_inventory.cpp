@@ -4,6 +4,7 @@
 #include "core/dataset/record.h"
 #include "formats/ome/ome_xml.h"
 #include "formats/zarr/ome_metadata.h"
+#include "formats/zarr/plate_metadata.h"
 #include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
@@ -146,7 +147,7 @@ private:
     }
 
     // Lists of what lies below, and what dicer writes from an array's description.
-    static bool is_structure(const std::string& name, const Json& value, bool is_dicers) {
+    bool is_structure(const std::string& name, const Json& value, bool is_dicers) const {
         constexpr std::array<std::string_view, 5> lists{"_ARRAY_DIMENSIONS", "labels", "series",
                                                         "bioformats2raw.layout", "union_members"};
         constexpr std::array<std::string_view, 4> written{"dicer", "multiscales", "omero",
@@ -160,7 +161,9 @@ private:
         const bool is_list =
             (value.is_array() && std::ranges::all_of(value, &Json::is_string)) || value == 3;
         return (is_list && std::ranges::count(lists, name) > 0) ||
-               (is_dicers && std::ranges::count(written, name) > 0);
+               (is_dicers && std::ranges::count(written, name) > 0) ||
+               (is_plate_map(name, value) &&
+                inventory_.held.has(HeldMetadata::any_array, {proved_map_key}, true));
     }
 
     void check_attributes(const std::string& path) {

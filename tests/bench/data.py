@@ -58,6 +58,15 @@ def write_files(path: Path, frames: NDArray[Any]) -> None:
         tifffile.imwrite(path / f"{number:04}.tif", frame, metadata=None)
 
 
+def write_screen(path: Path, wells: tuple[int, int]) -> None:
+    """Four fields of three channels in each well, as MetaXpress names them."""
+    path.mkdir()
+    planes = textures.camera((96, 256, 256))
+    for number, (row, column, field, channel) in enumerate(np.ndindex(*wells, 4, 3)):
+        name = f"x_{chr(ord('A') + row)}{column + 1:02}_s{field + 1}_w{channel + 1}.tif"
+        tifffile.imwrite(path / name, planes[number % len(planes)], metadata=None)
+
+
 class Inputs:
     def __init__(self, small: bool) -> None:
         self.ragged = (70, 475, 531) if small else (121, 1999, 2217)
@@ -66,6 +75,7 @@ class Inputs:
         self.ragged32 = (70, 333, 377) if small else (121, 1409, 1571)  # for 4-byte elements
         self.image_bands = (16, 255, 4099) if small else (91, 255, 23171)
         self.file_count = 40 if small else 1000
+        self.wells = (2, 3) if small else (16, 24)
         self.counts = (8 if small else 256, 1024, 1024)
         self.matrix = (4096, 4096) if small else (23168, 23168)
         self.field = ((1 << (23 if small else 28)) // 80, 80)
@@ -102,6 +112,7 @@ class Inputs:
                 path, [np.vstack([*textures.camera(self.image_bands)])]
             ),
             "files": lambda: write_files(path, textures.camera((self.file_count, 512, 512))),
+            "screen": lambda: write_screen(path, self.wells),
             "frame.h5": lambda: write_hdf5(path, textures.camera((1, 512, 512))[0]),
             "counts.npy": lambda: np.save(
                 path, random.integers(-111, 1000, self.counts, np.int32).clip(-1)

@@ -248,6 +248,18 @@ def batch_job(inputs: Inputs) -> Job:
     )
 
 
+def plate_job(inputs: Inputs) -> Job:
+    source = "screen/x_{well}_s{field}_w{c}.tif"
+    return Job(
+        "plate",
+        f"Plate of {math.prod(inputs.wells)} wells, 4 fields and 3 channels",
+        ["screen"],
+        conversion(source, "ours.ome.zarr", f"--chunk 1,256,256 --levels 1 {ZSTD}"),
+        [verified("iohub", script("plate_peer", "screen theirs.zarr"), source, "theirs.zarr")],
+        target=Target(speedup=4, peak_mib=256),
+    )
+
+
 def small_file_job() -> Job:
     return Job(
         "small-file",
@@ -379,6 +391,7 @@ def all_jobs(inputs: Inputs) -> list[Job]:
         keep_job(),
         restore_job(),
         batch_job(inputs),
+        plate_job(inputs),
         small_file_job(),
         h5repack_job(),
         vips_job(),

@@ -26,7 +26,7 @@ from model import BASELINE, DICER, Job, load, save
 
 LIBRARIES = (
     "tensorstore acquire-zarr zarr zarrs ngff-zarr numpy tifffile h5py imagecodecs"
-    " bioio-conversion openreadout"
+    " bioio-conversion openreadout iohub"
 )
 
 

@@ -15,6 +15,7 @@ from instruments.czi_writer import planes_of, write_czi
 from instruments.dicom_writer import enhanced, save
 from instruments.lif_writer import Image, write_lif
 from instruments.nd2_writer import write_nd2, z_loop
+from plates.screens import PATTERN, assert_plate, placed, write_screen
 from proxy import proxy
 
 from own_restore import rest_group
@@ -89,6 +90,15 @@ def test_a_source_is_kept_and_restored_by_url(s3):
     run("restore", url, "back")
     assert files_in("back/run") == files_in("run")
     assert rest_group(s3.download("out.ome.zarr"))["bytes"].shape[0] < DATA[0].nbytes
+
+
+def test_a_plate_goes_from_url_to_url(s3):
+    fields, url = write_screen({"A01": 2, "B02": 1}), f"{s3.url}/plate.ome.zarr"
+    source = s3.upload("screen").removesuffix("screen") + PATTERN
+    for again in ([], ["--overwrite"], ["--resume"]):
+        run("convert", source, url, "--verify", *again)
+    run("verify", "--strict", PATTERN, url)
+    assert_plate(s3.download("plate.ome.zarr"), placed(fields))
 
 
 def test_sources_of_several_files_are_read_by_url(s3):

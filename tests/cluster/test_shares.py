@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from plates.screens import PATTERN, assert_plate, placed, write_screen
 
 from faulty import attempt, calls_of, environment
 from support import DICER, ROOT, chunks_in, noise, refusal, run, run_json, saved
@@ -179,3 +180,11 @@ def test_a_failed_rank_fails_the_run_and_it_resumes():
     assert "rank" in failed.stderr and "--resume" in failed.stderr
     mpirun(2, *command("pyramid.ome.zarr"), "--resume")
     assert chunks_in("pyramid.ome.zarr") == expected
+
+
+@needs_mpi
+def test_ranks_share_the_fields_of_a_plate():
+    fields = write_screen({"A01": 3, "B02": 2})
+    mpirun(2, "convert", PATTERN, "plate.ome.zarr", "--keep", "rest", "--verify", "--no-sync")
+    assert_plate("plate.ome.zarr", placed(fields))
+    run("verify", "--strict", PATTERN, "plate.ome.zarr")

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from plates.screens import write_screen
 
 from support import COMMANDS, DICER, ROOT, noise, refusal, run
 
@@ -26,6 +27,7 @@ def write_the_files_that_examples_name():
     Path("slices").mkdir()
     for t, z in np.ndindex(2, 3):
         tifffile.imwrite(f"slices/img_t{t}_z{z}.tif", noise((8, 9)))
+    write_screen({"A01": 2, "B03": 1})
     with h5py.File("scan.h5", "w") as file:
         file["frames"], file["darks"] = noise((4, 8, 9)), noise((8, 9))
     np.save("kind.npy", noise((32, 32), "uint8") % 3)

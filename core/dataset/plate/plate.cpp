@@ -42,27 +42,34 @@ size_t position_of(const std::vector<std::string>& names, const std::string& nam
     return static_cast<size_t>(std::ranges::find(names, name) - names.begin());
 }
 
-std::string fields_text(const Well& well) {
+std::string fields_text(const Well& well, bool with_acquisitions) {
     std::vector<std::string> fields;
     for (const WellField& field : well.fields) {
-        fields.push_back(field.acquisition
+        fields.push_back(with_acquisitions && field.acquisition
                              ? fmt::format("{} of acquisition {}", field.name, *field.acquisition)
                              : field.name);
     }
     return join(fields);
 }
 
-std::map<std::string, std::string> fields_by_well(const Plate& plate) {
+std::map<std::string, std::string> fields_by_well(const Plate& plate, bool with_acquisitions) {
     std::map<std::string, std::string> wells;
     for (const Well& well : plate.wells) {
-        wells.emplace(plate.path_of(well), fields_text(well));
+        wells.emplace(plate.path_of(well), fields_text(well, with_acquisitions));
     }
     return wells;
 }
 
+// Some writers put every field into an acquisition of their own making.
+bool acquisitions_count(const Plate& wanted, const Plate& found) {
+    return found.is_dicers || !wanted.acquisitions.empty() || found.acquisitions.size() > 1;
+}
+
 void add_well_differences(const Plate& wanted, const Plate& found, std::vector<std::string>& all) {
-    const std::map<std::string, std::string> before = fields_by_well(wanted);
-    const std::map<std::string, std::string> after = fields_by_well(found);
+    const std::map<std::string, std::string> before =
+        fields_by_well(wanted, acquisitions_count(wanted, found));
+    const std::map<std::string, std::string> after =
+        fields_by_well(found, acquisitions_count(wanted, found));
     for (const auto& [path, fields] : before) {
         if (const auto same = after.find(path); same == after.end()) {
             all.push_back(fmt::format("it lacks the well {}", path));
@@ -112,6 +119,7 @@ Plate plate_of_entries(const std::vector<Entry>& entries) {
                 .columns = whole_columns(columns)};
     for (auto& [path, own] : fields) {
         const std::vector<std::string> well = split(path, '/');
+        std::ranges::stable_sort(own, naturally_before, &WellField::name);
         plate.wells.push_back({.row = position_of(plate.rows, well[0]),
                                .column = position_of(plate.columns, well[1]),
                                .fields = std::move(own)});
@@ -152,7 +160,7 @@ std::vector<std::string> plate_differences(const Plate& wanted, const Plate& fou
         all.push_back(
             fmt::format("it is called '{}', and the source's '{}'", found.name, wanted.name));
     }
-    if (wanted.acquisitions != found.acquisitions) {
+    if (acquisitions_count(wanted, found) && wanted.acquisitions != found.acquisitions) {
         all.emplace_back("its acquisitions are not the source's");
     }
     add_well_differences(wanted, found, all);

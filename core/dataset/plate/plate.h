@@ -11,6 +11,9 @@
 
 namespace dicer {
 
+// Among an output's held metadata once its map is proved to be the source's.
+inline constexpr const char* proved_map_key = "plate_map";
+
 // One run over the plate.
 struct Acquisition {
     int64_t id = 0;
@@ -42,6 +45,7 @@ struct Plate {
     std::vector<Well> wells;
     std::vector<Acquisition> acquisitions;
     std::vector<std::string> faults; // where its own metadata does not add up
+    bool is_dicers = false;          // so that such a fault is damage, and no writer's habit
 
     // Such as B/3.
     std::string path_of(const Well& well) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <functional>
+#include <map>
 #include <set>
 
 namespace dicer {
@@ -43,10 +44,6 @@ size_t chosen_number(const std::vector<Plate>& plates, const std::string& choice
         names.push_back(plates[n].name.empty() ? std::to_string(n)
                                                : fmt::format("{} ({})", n, plates[n].name));
     }
-    if (plates.size() == 1) {
-        fail("--plate takes all the fields of {}, and --array takes one; give only one of the two",
-             source);
-    }
     fail("{} holds {} plates; choose one with --plate --array: {}", source, plates.size(),
          join(names));
 }
@@ -56,6 +53,18 @@ size_t chosen_number(const std::vector<Plate>& plates, const std::string& choice
 std::vector<Plate> plates_in(const Container& container) {
     std::vector<Plate> plates =
         container.plates ? container.plates() : std::vector{plate_of_entries(container.entries)};
+    // --lenient leaves out the images that a run never reached.
+    std::set<std::string_view> ids;
+    for (const Entry& entry : container.entries) {
+        ids.insert(entry.id);
+    }
+    for (Plate& plate : plates) {
+        for (Well& well : plate.wells) {
+            std::erase_if(well.fields,
+                          [&](const WellField& field) { return !ids.contains(field.entry); });
+        }
+        std::erase_if(plate.wells, [](const Well& well) { return well.fields.empty(); });
+    }
     std::erase_if(plates, [](const Plate& plate) { return plate.wells.empty(); });
     return plates;
 }
@@ -73,22 +82,53 @@ bool has_wells(const Container& container) {
     }
 }
 
-Plate chosen_plate(const Container& container, const std::string& choice) {
+std::optional<Plate> chosen_plate(const Container& container, const std::string& array) {
     std::vector<Plate> plates = plates_in(container);
     if (plates.empty()) {
         fail("--plate: {} names no wells; leave out --plate, or say where the files' names have "
              "them, as in 'x_{{well}}_s{{field}}_w{{c}}.tif'",
              container.name);
     }
-    // A pattern's --array is that of each file.
-    Plate plate =
-        std::move(plates[chosen_number(plates, container.is_plate ? "" : choice, container.name)]);
+    const std::string choice = container.is_plate ? "" : array; // a pattern's is for each file
+    if (plates.size() == 1 && !choice.empty()) {
+        return std::nullopt;
+    }
+    Plate plate = std::move(plates[chosen_number(plates, choice, container.name)]);
     make_alphanumeric(plate.rows, std::identity{});
     make_alphanumeric(plate.columns, std::identity{});
     for (Well& well : plate.wells) {
         make_alphanumeric(well.fields, &WellField::name);
     }
     return plate;
+}
+
+std::vector<Entry> arrays_on_plate(Container& container, const Plate& plate) {
+    const std::map<std::string, std::string> places = places_on(plate, container.entries);
+    std::map<std::string, std::vector<Entry>> by_field;
+    std::vector<std::string> elsewhere;
+    for (const Entry& entry : container.entries) {
+        if (places.contains(entry.id)) {
+            by_field[entry.parent.value_or(entry.id)].push_back(entry);
+        } else if (entry.role == Role::image) {
+            elsewhere.push_back(entry.name.empty() ? entry.id : entry.name);
+        }
+    }
+    std::vector<Entry> arrays;
+    for (const Well& well : plate.wells) {
+        for (const WellField& field : well.fields) {
+            std::ranges::move(by_field.at(field.entry), std::back_inserter(arrays));
+        }
+    }
+    if (!plate.faults.empty()) {
+        container.notices.push_back(fmt::format("{}: {}", container.name, plate.faults[0]));
+    }
+    if (!elsewhere.empty()) {
+        container.notices.push_back(
+            fmt::format("{}: leaving out {} image(s) in no well of the plate, such as '{}'; "
+                        "--array converts one, and --keep stores them",
+                        container.name, elsewhere.size(), elsewhere[0]));
+    }
+    return arrays;
 }
 
 } // namespace dicer

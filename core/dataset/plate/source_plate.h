@@ -4,6 +4,7 @@
 #include "core/dataset/container.h"
 #include "core/dataset/plate/plate.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,12 @@ std::vector<Plate> plates_in(const Container& container);
 // Whether a plate is the best form for it: it has one, and most of its images are on that.
 bool has_wells(const Container& container);
 
-// The one that --plate takes, with names that OME-Zarr allows. Of several, `choice` is its number
-// or its name. Fails if there is none.
-Plate chosen_plate(const Container& container, const std::string& choice);
+// The one that --plate takes, with names that OME-Zarr allows. Of several, `array` is its number or
+// its name; otherwise that names one field, and there is no plate to take. Fails without wells.
+std::optional<Plate> chosen_plate(const Container& container, const std::string& array);
+
+// Its fields in the plate's order, each followed by its label images. Notes in the container what
+// does not add up, and which images are in no well.
+std::vector<Entry> arrays_on_plate(Container& container, const Plate& plate);
 
 } // namespace dicer

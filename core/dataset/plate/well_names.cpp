@@ -55,6 +55,13 @@ std::optional<std::string> well_in_name(const std::string& name) {
     return std::nullopt;
 }
 
+std::optional<int64_t> site_number(std::string_view name) {
+    const size_t mark = name.find(site_mark);
+    return mark == std::string_view::npos
+               ? std::nullopt
+               : to_number<int64_t>(name.substr(mark + site_mark.size()));
+}
+
 } // namespace
 
 std::optional<int64_t> row_number(std::string_view letters) {
@@ -105,7 +112,9 @@ void place_by_names(std::vector<Entry>& entries) {
     for (size_t n = 0; n < entries.size(); ++n) {
         if (const auto& well = wells[n]) {
             entries[n].well = *well;
-            entries[n].field = std::to_string(field_counts[*well]++);
+            entries[n].field =
+                std::to_string(site_number(entries[n].name).value_or(field_counts[*well]));
+            ++field_counts[*well];
         }
     }
 }

@@ -15,6 +15,9 @@ namespace dicer {
 inline constexpr int64_t most_lettered_rows = 52;
 inline constexpr int64_t most_plate_columns = 9999;
 
+// Micro-Manager calls the positions on a plate B3-Site_0, B3-Site_1, ...
+inline constexpr std::string_view site_mark = "-Site_";
+
 // Counted from 0.
 std::optional<int64_t> row_number(std::string_view letters);
 std::string row_letters(int64_t number);

@@ -2,12 +2,15 @@
 
 #include "core/array/array_info.h"
 #include "core/array/text.h"
+#include "core/dataset/plate/well_names.h"
 #include "core/store/files.h"
 #include "core/system/file.h"
 
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 
 namespace dicer {
 namespace {
@@ -37,16 +40,37 @@ std::string with_plain_brackets(const std::string& literal) {
     return glob;
 }
 
-// Of the number at the start, such as 007 or -2.5.
+bool starts_with_guid(std::string_view text) {
+    constexpr std::string_view form = "########-####-####-####-############";
+    return std::ranges::equal(text.substr(0, form.size()), form, [](unsigned char c, char wanted) {
+        return wanted == '#' ? std::isxdigit(c) != 0 : c == '-';
+    });
+}
+
+// Of the number at the start, such as 007 or -2.5. MetaXpress puts a GUID right after one.
 size_t number_length(std::string_view text) {
     const auto digits_end = [&](size_t start) {
-        return std::min(text.find_first_not_of("0123456789", start), text.size());
+        size_t end = start;
+        while (end < text.size() && text[end] >= '0' && text[end] <= '9' &&
+               (end == start || !starts_with_guid(text.substr(end)))) {
+            ++end;
+        }
+        return end;
     };
     const size_t sign = text.starts_with('-') ? 1 : 0;
     const size_t point = digits_end(sign);
     const bool has_decimals =
         text.substr(point).starts_with('.') && digits_end(point + 1) > point + 1;
     return point == sign ? 0 : has_decimals ? digits_end(point + 1) : point;
+}
+
+bool spells(PlatePart part, std::string_view text) {
+    constexpr size_t most_digits = 18;
+    if (text.find_first_not_of("0123456789") == std::string_view::npos) {
+        return text.size() <= most_digits;
+    }
+    return (part == PlatePart::well && parse_well(text)) ||
+           (part == PlatePart::row && row_number(text));
 }
 
 struct PatternMatcher {
@@ -74,12 +98,21 @@ struct PatternMatcher {
         if (values.size() == pattern.axes.size()) {
             return path.empty();
         }
-        const bool is_word = takes_words && axis_role({pattern.axes[values.size()]}) == 'c';
-        for (size_t size = is_word ? in_name : number_length(path); size > 0; --size) {
-            if (!is_word && number_length(path.substr(0, size)) < size) {
+        const std::string& axis = pattern.axes[values.size()];
+        const PlatePart part = pattern.takes_wells ? plate_part(axis) : PlatePart::none;
+        const bool is_word = takes_words && axis_role({axis}) == 'c';
+        constexpr size_t longest_well = 8; // r001c001
+        size_t size = is_word ? in_name : number_length(path);
+        if (size == 0 && part != PlatePart::none) {
+            size = std::min(in_name, longest_well);
+        }
+        for (; size > 0; --size) {
+            const std::string_view text = path.substr(0, size);
+            if (part == PlatePart::none ? !is_word && number_length(text) < size
+                                        : !spells(part, text)) {
                 continue;
             }
-            values.emplace_back(path.substr(0, size));
+            values.emplace_back(text);
             if (fits(pattern.literals[values.size()], path.substr(size))) {
                 return true;
             }
@@ -114,6 +147,20 @@ NamePattern parse_name_pattern(const std::string& name) {
         pattern.literals.back().pop_back();
     }
     return pattern;
+}
+
+PlatePart plate_part(const std::string& axis) {
+    constexpr std::array<std::string_view, 4> names{"well", "row", "column", "field"};
+    const auto* found = std::ranges::find(names, lower_case(axis));
+    return found == names.end() ? PlatePart::none
+                                : static_cast<PlatePart>(found - names.begin() + 1);
+}
+
+bool names_wells(const NamePattern& pattern) {
+    const auto has = [&](PlatePart part) {
+        return std::ranges::count(pattern.axes, part, plate_part) > 0;
+    };
+    return has(PlatePart::well) || (has(PlatePart::row) && has(PlatePart::column));
 }
 
 std::vector<std::string> list_folder(const std::string& folder) {

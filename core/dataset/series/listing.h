@@ -11,9 +11,16 @@ struct NamePattern {
     std::vector<std::string> literals;
     std::vector<std::string> axes; // one fewer
     std::vector<size_t> widths;    // 3 for {z:03d}, and 0 if there is none
+    bool takes_wells = false;      // its plate parts are places on a plate, and no axes
 };
 
 NamePattern parse_name_pattern(const std::string& name);
+
+enum class PlatePart { none, well, row, column, field };
+
+PlatePart plate_part(const std::string& axis);
+// Whether it has {well}, or {row} and {column}.
+bool names_wells(const NamePattern& pattern);
 
 // In natural order. Letter case does not count, and hidden files are left out.
 std::vector<std::string> list_folder(const std::string& folder);

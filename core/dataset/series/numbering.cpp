@@ -208,7 +208,8 @@ Arrangement arrange_by_pattern(const NamePattern& pattern, std::vector<std::stri
     });
     std::vector<std::string> names; // an axis may stand twice, as in t{t}/img_t{t}.tif
     std::ranges::copy_if(pattern.axes, std::back_inserter(names), [&](const std::string& name) {
-        return std::ranges::count(names, name) == 0;
+        return std::ranges::count(names, name) == 0 &&
+               !(pattern.takes_wells && plate_part(name) != PlatePart::none);
     });
     const auto values_in = [&](const std::string& path) {
         std::map<std::string, std::string> values;

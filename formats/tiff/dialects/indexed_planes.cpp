@@ -27,14 +27,8 @@ double setting_number(const Json& settings, std::initializer_list<const char*> k
 
 // Of the plane that has this index along one axis, and 0 along the others.
 Json plane_settings(const TiffStack& stack, size_t axis, int64_t index) {
-    constexpr uint16_t settings_code = 51123;
-    const TiffPage& page =
-        stack.pages[index == 0 ? 0 : index * packed_strides(stack.shape, 1)[axis]];
-    if (page.is_absent) {
-        return {};
-    }
-    return settings_json(
-        PageTags(stack.files[page.file], page.directory).text(settings_code, max_metadata_bytes));
+    return page_settings(
+        stack, stack.pages[index == 0 ? 0 : index * packed_strides(stack.shape, 1)[axis]]);
 }
 
 double mean_step(const TiffStack& stack, size_t axis, std::initializer_list<const char*> keys) {
@@ -107,6 +101,15 @@ Json settings_json(const std::string& text) {
     }
 }
 
+Json page_settings(const TiffStack& stack, const TiffPage& page) {
+    constexpr uint16_t settings_code = 51123;
+    if (page.is_absent) {
+        return {};
+    }
+    return settings_json(
+        PageTags(stack.files[page.file], page.directory).text(settings_code, max_metadata_bytes));
+}
+
 void stack_indexed_planes(TiffStack& stack, const Plan& plan,
                           const std::vector<IndexedPlane>& planes, const Json& summary) {
     concerning(stack.files[0].string(), [&] { return planned_count(plan); });
@@ -132,6 +135,7 @@ void stack_indexed_planes(TiffStack& stack, const Plan& plan,
                                             planes.size() - numbered.size()));
     }
     place_run(stack, permuted(plan, order), numbered);
+    stack.has_positions = true;
     read_indexed_steps(stack, summary);
     read_indexed_channels(stack, summary);
 }

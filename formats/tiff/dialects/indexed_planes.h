@@ -20,6 +20,8 @@ struct IndexedPlane {
 ByteRange summary_range(const PageTags& first, int64_t at);
 // Null if it is no JSON object.
 Json settings_json(const std::string& text);
+// Those that Micro-Manager stores with each plane.
+Json page_settings(const TiffStack& stack, const TiffPage& page);
 
 // Nests the axes as the planes were acquired. Then reads the steps, and the channels' names and
 // colours, from the summary or from the planes.
