@@ -1,27 +1,27 @@
 #!/usr/bin/env bash
-# A batch script: converts each TIFF in FOLDER/incoming, and deletes those that are proved to be
-# whole in FOLDER/archive. It can be stopped at any time, and run again.
+# A batch script: archives whatever has arrived in FOLDER/incoming into FOLDER/vault, and deletes it
+# once the vault is proved to give it back. It can be stopped at any time, and run again. A name
+# that arrives a second time is stored beside the first.
 # usage: batch.sh FOLDER
 set -euo pipefail
-if [[ ! -d $1/incoming ]]; then # something to try it on
-  mkdir -p "$1/incoming"
-  for name in monday tuesday; do cp "$(dirname "$0")/beads.tif" "$1/incoming/$name.tif"; done
+incoming=$1/incoming batch=$1/batch proved=$1/proved vault=$1/vault
+if [[ ! -d $incoming ]]; then # something to try it on
+  mkdir -p "$incoming"/{monday,tuesday}
+  for day in monday tuesday; do cp "$(dirname "$0")/beads.tif" "$incoming/$day/scan001.tif"; done
+  echo "Beads of 200 nm" >"$incoming/notes.txt"
 fi
-shopt -s nullglob
-stacks=("$1"/incoming/*.tif)
-((${#stacks[@]})) || exit 0
 
-# One bad file does not stop the others, and fails its check below.
-status=0
-dicer convert "${stacks[@]}" --out-dir "$1/archive" --to ome-zarr --keep rest --resume ||
-  status=$?
+rm -rf "$proved" # which a stopped run has left
 
-for stack in "${stacks[@]}"; do
-  name=$(basename "$stack" .tif)
-  if dicer verify --strict "$stack" "$1/archive/${name%.ome}.ome.zarr"; then
-    rm "$stack"
-  else
-    status=1
-  fi
-done
-exit "$status"
+# The batch is set aside, so that what arrives after its proof is not deleted with it. One that a
+# stopped or failed run has left comes first. Run this while nothing is half written.
+if [[ ! -d $batch ]]; then
+  mkdir "$batch"
+  find "$incoming" -mindepth 1 -maxdepth 1 -exec mv -t "$batch" {} +
+fi
+
+# Either command ends the script unless all of the batch is in the vault.
+dicer archive "$batch" "$vault"
+dicer verify --strict "$batch" "$vault"
+mv -T "$batch" "$proved" # at once, so that no half-deleted batch is taken for a new one
+rm -r "$proved"

@@ -68,6 +68,8 @@ void add_image_to_row(const VaultEntry& entry, const ImageSummary& image, Json& 
     }
     if (!image.thumbnail.empty()) {
         row["picture"] = relative_url(entry.stored + "/" + image.thumbnail);
+    } else if (!image.inline_thumbnail.empty()) {
+        row["picture"] = "data:image/jpeg;base64," + image.inline_thumbnail;
     }
 }
 

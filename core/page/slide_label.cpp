@@ -38,28 +38,31 @@ bool mentions_label(const Json& value) {
     return value.is_structured() && std::any_of(value.begin(), value.end(), mentions_label);
 }
 
+// 0 for what is no photograph, such as a stack, a mask or a fluorescence image of 16 bits.
+int64_t photograph_samples(const ArrayInfo& info) {
+    const auto plane = plane_extents(info);
+    if (!plane || info.is_labels) {
+        return 0;
+    }
+    const int64_t samples = element_count(info.shape) / plane->first / plane->second;
+    const bool is_grey = samples == 1 && info.type.bytes == 1;
+    return is_grey || samples == 3 || samples == 4 ? samples : 0;
+}
+
 } // namespace
 
+bool is_named_as_slide_label(const Entry& entry, const ArrayInfo& info) {
+    return entry.role == Role::slide_photo ||
+           ((has_label_word(entry.name) || has_label_word(info.name)) && photograph_samples(info) > 0);
+}
+
 bool may_show_slide_label(const Entry& entry, const Description& image, const Path& file) {
-    constexpr int64_t most_samples = 4;
-    const auto plane = plane_extents(image.info);
-    if (!plane || image.info.is_labels) {
-        return false;
-    }
-    const int64_t samples = element_count(image.info.shape) / plane->first / plane->second;
-    if (samples > most_samples) {
-        return false; // a stack is no photograph
-    }
-    const bool has_colours = samples >= 3;
-    const bool has_bytes = image.info.type.bytes == 1;
-    if ((has_colours || has_bytes) &&
-        (has_label_word(entry.name) || has_label_word(image.info.name))) {
-        return true;
-    }
-    if (has_bytes && image.dialect.empty() && image.metadata && mentions_label(*image.metadata)) {
-        return true;
-    }
-    return has_colours && has_label_word(file.filename().native()); // a grey one is a mask
+    const int64_t samples = photograph_samples(image.info);
+    // A dialect's own reader knows which of its images are labels.
+    const bool is_described_so = samples > 0 && image.info.type.bytes == 1 && image.dialect.empty() &&
+                                 image.metadata && mentions_label(*image.metadata);
+    return is_named_as_slide_label(entry, image.info) || is_described_so ||
+           (samples > 1 && has_label_word(file.filename().native())); // a grey one is a mask
 }
 
 } // namespace dicer

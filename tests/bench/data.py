@@ -76,6 +76,7 @@ class Inputs:
         self.image_bands = (16, 255, 4099) if small else (91, 255, 23171)
         self.file_count = 40 if small else 1000
         self.wells = (2, 3) if small else (16, 24)
+        self.lab_files = 100 if small else 10_000
         self.counts = (8 if small else 256, 1024, 1024)
         self.matrix = (4096, 4096) if small else (23168, 23168)
         self.field = ((1 << (23 if small else 28)) // 80, 80)
@@ -113,6 +114,9 @@ class Inputs:
             ),
             "files": lambda: write_files(path, textures.camera((self.file_count, 512, 512))),
             "screen": lambda: write_screen(path, self.wells),
+            "lab": lambda: write_files(path, textures.camera((self.lab_files, 128, 128))),
+            "small-lab": lambda: write_files(path, textures.camera((self.lab_files // 10, 64, 64))),
+            "large-lab": lambda: write_files(path, textures.camera((self.lab_files * 10, 64, 64))),
             "frame.h5": lambda: write_hdf5(path, textures.camera((1, 512, 512))[0]),
             "counts.npy": lambda: np.save(
                 path, random.integers(-111, 1000, self.counts, np.int32).clip(-1)

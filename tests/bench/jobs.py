@@ -4,6 +4,7 @@ import math
 import shlex
 from dataclasses import replace
 
+from archive_jobs import archive_jobs
 from contenders import codec_alone, conversion, copy, dicer, on_s3, script, verified, zarr_peer
 from data import Inputs
 from layout import THREADS
@@ -392,6 +393,7 @@ def all_jobs(inputs: Inputs) -> list[Job]:
         restore_job(),
         batch_job(inputs),
         plate_job(inputs),
+        *archive_jobs(inputs),
         small_file_job(),
         h5repack_job(),
         vips_job(),
