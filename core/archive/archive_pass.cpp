@@ -1,6 +1,7 @@
 #include "core/archive/archive_pass.h"
 
 #include "core/codec/hash.h"
+#include "core/page/portrait.h"
 #include "core/vault/side_by_side.h"
 #include "core/vault/stored_digest.h"
 
@@ -29,6 +30,9 @@ public:
         };
         if (records_names()) {
             for (JournalRecord& record : contents.records) {
+                if (VaultEntry& entry = record.entry; entry.is_folder() && !entry.format.empty()) {
+                    entry.image = summarise_store(house_.tree / entry.path(), context_);
+                }
                 house_.journal.add({.records = {std::move(record)}});
             }
         }

@@ -42,6 +42,7 @@ void apply_record(JournalRecord record, VaultName& name) {
         versions.back().stamp = std::move(entry.stamp);
         if (entry.is_folder()) {
             versions.back().format = std::move(entry.format);
+            versions.back().image = std::move(entry.image);
         }
         return;
     } else if (record.kind == JournalRecord::Kind::touched) {

@@ -43,7 +43,8 @@ int64_t side_for(const ArrayInfo& info) {
 
 // From the coarsest level that has an element for each pixel, in the colours of `original`.
 std::optional<Sheet> draw_from_pyramid(const Container& container, const std::string& id,
-                                       const ArrayInfo& original, int64_t side, const Context& context) {
+                                       const ArrayInfo& original, int64_t side,
+                                       const Context& context) {
     const Description full = open_entry(container, id, 0).description;
     const auto fills_picture = [&](size_t level) {
         ArrayInfo info = full.info;
@@ -82,8 +83,8 @@ std::optional<Sheet> draw_main_array(const Conversion& job, const Path& path) {
         return draw_within_budget(array.dataset.source(), side, most_decoded_bytes, job.context);
     }
     const std::string& id = job.arrays()[number].output.array;
-    return draw_from_pyramid(open_container(path, {.array = id}, job.context), id, request.info, side,
-                             job.context);
+    return draw_from_pyramid(open_container(path, {.array = id}, job.context), id, request.info,
+                             side, job.context);
 }
 
 // The array with the highest stands for the others.
@@ -102,7 +103,8 @@ std::string base64_text(ConstBytes bytes) {
 }
 
 // Fills in what it can before it fails.
-void summarise_into(std::optional<ImageSummary>& summary, const Path& folder, const Context& context) {
+void summarise_into(std::optional<ImageSummary>& summary, const Path& folder,
+                    const Context& context) {
     constexpr size_t most_opened = 16;
     const Container store = open_file(folder, {}, context);
     std::vector<Entry> arrays = arrays_in(store);
@@ -126,7 +128,8 @@ void summarise_into(std::optional<ImageSummary>& summary, const Path& folder, co
         return;
     }
     // A small one, as the manifest and the page both hold it.
-    if (const auto sheet = draw_from_pyramid(store, entry.id, image.info, small_thumbnail_side, context)) {
+    if (const auto sheet =
+            draw_from_pyramid(store, entry.id, image.info, small_thumbnail_side, context)) {
         summary->inline_thumbnail = base64_text(encode_jpeg(*sheet));
     }
 }

@@ -14,7 +14,8 @@ namespace dicer {
 size_t main_array(const Conversion& job);
 
 // Puts a picture of that array into the output, which is complete and lies at `path` unless
-// it is in memory. Returns its key there. There is none of what may be a slide's label, or cannot be drawn cheaply.
+// it is in memory. Returns its key there. There is none of what may be a slide's label, or cannot
+// be drawn cheaply.
 std::string store_thumbnail(const Conversion& job, const Store& output, const Path& path);
 
 // Of a store that is copied as it is, and so cannot carry a picture. Empty if it does not open.

@@ -53,14 +53,16 @@ int64_t photograph_samples(const ArrayInfo& info) {
 
 bool is_named_as_slide_label(const Entry& entry, const ArrayInfo& info) {
     return entry.role == Role::slide_photo ||
-           ((has_label_word(entry.name) || has_label_word(info.name)) && photograph_samples(info) > 0);
+           ((has_label_word(entry.name) || has_label_word(info.name)) &&
+            photograph_samples(info) > 0);
 }
 
 bool may_show_slide_label(const Entry& entry, const Description& image, const Path& file) {
     const int64_t samples = photograph_samples(image.info);
     // A dialect's own reader knows which of its images are labels.
-    const bool is_described_so = samples > 0 && image.info.type.bytes == 1 && image.dialect.empty() &&
-                                 image.metadata && mentions_label(*image.metadata);
+    const bool is_described_so = samples > 0 && image.info.type.bytes == 1 &&
+                                 image.dialect.empty() && image.metadata &&
+                                 mentions_label(*image.metadata);
     return is_named_as_slide_label(entry, image.info) || is_described_so ||
            (samples > 1 && has_label_word(file.filename().native())); // a grey one is a mask
 }

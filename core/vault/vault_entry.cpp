@@ -63,6 +63,7 @@ void add_summary(EntryLine& line, const ImageSummary& image) {
         line.add("source_size", image.source_bytes);
     }
     line.add_name("thumbnail", image.thumbnail);
+    line.add_text("thumbnail_jpeg", image.inline_thumbnail);
 }
 
 // Empty if the key is absent.
@@ -96,21 +97,19 @@ int64_t count_in(const Json& entry, const char* key, int64_t usual) {
     return value.is_null() ? usual : json_count(value, key, 0);
 }
 
-void parse_output_keys(const Json& json, VaultEntry& entry) {
-    entry.digest = {.hash = hash_in(json, "stored_hash"),
-                    .files = json_count(json.at("stored_files"), "stored_files", 1),
-                    .bytes = json_count(json.at("stored_size"), "stored_size", 0)};
+ImageSummary summary_from(const Json& json, int64_t own_size) {
     const bool is_series = json.contains("series");
-    entry.image = {.source = inner_path(json, is_series ? "series" : "source"),
-                   .is_series = is_series,
-                   .shape = json_shape(json.at("shape"), "shape", 0),
-                   .axes = json.at("axes"),
-                   .type = json.at("dtype"),
-                   .arrays = count_in(json, "arrays", 1),
-                   .wells = count_in(json, "wells", 0),
-                   .source_files = count_in(json, "source_files", 1),
-                   .source_bytes = count_in(json, "source_size", entry.listed.size),
-                   .thumbnail = inner_path(json, "thumbnail")};
+    return {.source = inner_path(json, is_series ? "series" : "source"),
+            .is_series = is_series,
+            .shape = json_shape(json.at("shape"), "shape", 0),
+            .axes = json.at("axes"),
+            .type = json.at("dtype"),
+            .arrays = count_in(json, "arrays", 1),
+            .wells = count_in(json, "wells", 0),
+            .source_files = count_in(json, "source_files", 1),
+            .source_bytes = count_in(json, "source_size", own_size),
+            .thumbnail = inner_path(json, "thumbnail"),
+            .inline_thumbnail = json.value("thumbnail_jpeg", "")};
 }
 
 VaultEntry entry_from(const Json& json) {
@@ -135,7 +134,12 @@ VaultEntry entry_from(const Json& json) {
         entry.is_restorable = json.value("restorable", true);
     }
     if (entry.is_converted() && json.contains("stored_hash")) {
-        parse_output_keys(json, entry);
+        entry.digest = {.hash = hash_in(json, "stored_hash"),
+                        .files = json_count(json.at("stored_files"), "stored_files", 1),
+                        .bytes = json_count(json.at("stored_size"), "stored_size", 0)};
+    }
+    if (entry.digest || (entry.is_folder() && json.contains("shape"))) {
+        entry.image = summary_from(json, entry.listed.size);
     }
     return entry;
 }
@@ -167,10 +171,12 @@ std::string vault_entry_text(const VaultEntry& entry) {
     }
     line.add_text("format", entry.format);
     line.add_text("notice", entry.notice);
-    if (entry.digest && entry.image) {
+    if (entry.digest) {
         line.add("stored_hash", entry.digest->hash);
         line.add("stored_files", entry.digest->files);
         line.add("stored_size", entry.digest->bytes);
+    }
+    if (entry.image) {
         add_summary(line, *entry.image);
     }
     return line.finish();

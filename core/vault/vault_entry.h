@@ -33,7 +33,8 @@ struct ImageSummary {
     int64_t wells = 0;
     int64_t source_files = 1;
     int64_t source_bytes = 0;
-    std::string thumbnail; // a key within the output; empty if it has none
+    std::string thumbnail;        // a key within the output; empty if it has none
+    std::string inline_thumbnail; // of a store that was copied: a JPEG, in base64
 };
 
 // One version of one name of the archived tree.
@@ -49,7 +50,8 @@ struct VaultEntry {
     bool is_restorable = true; // not if --keep rest left out its compressed pixels
     std::string format;        // of a converted file, or of a folder that is a store
     std::string notice;        // why an image was only copied
-    // Of the entries that share an output, just one has these two.
+    // Of the entries that share an output, just one has these two. A store's folder may have the
+    // second.
     std::optional<StoredDigest> digest;
     std::optional<ImageSummary> image;
 

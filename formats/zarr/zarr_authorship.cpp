@@ -65,7 +65,10 @@ public:
         const Path folder = file.parent_path().filename();
         const bool is_chunk = is_number(name) && (is_number(folder) || folder == "c" ||
                                                   !read_node(store_, file.parent_path()).is_null());
-        return is_chunk || file.parent_path() / name == "OME/METADATA.ome.xml" ? "" : file.string();
+        const bool is_thumbnail = folder == rest_folder && name == "thumbnail.jpg"; // of a vault
+        return is_chunk || is_thumbnail || file.parent_path() / name == "OME/METADATA.ome.xml"
+                   ? ""
+                   : file.string();
     }
 
 private:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path

@@ -84,6 +84,6 @@ def test_a_thumbnail_is_made_once_and_is_proved():
     tifffile.imwrite("lab/second.tif", noise((8, 9)))
     assert all(picture is not None for picture in thumbnails_of("lab").values())
     assert tree_of("vault", ["first.tif.ome.zarr"]) == before
-    run("verify", "--strict", "vault/first.tif.ome.zarr", "vault/first.tif.ome.zarr")
+    run("verify", "--strict", "lab/first.tif", "vault/first.tif.ome.zarr")
     Path("vault/first.tif.ome.zarr/.dicer-rest/thumbnail.jpg").write_bytes(b"other")
     run("verify", "vault", status=1)
