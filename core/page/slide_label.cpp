@@ -58,13 +58,18 @@ bool is_named_as_slide_label(const Entry& entry, const ArrayInfo& info) {
 }
 
 bool may_show_slide_label(const Entry& entry, const Description& image, const Path& file) {
+    if (is_named_as_slide_label(entry, image.info)) {
+        return true;
+    }
     const int64_t samples = photograph_samples(image.info);
-    // A dialect's own reader knows which of its images are labels.
-    const bool is_described_so = samples > 0 && image.info.type.bytes == 1 &&
-                                 image.dialect.empty() && image.metadata &&
-                                 mentions_label(*image.metadata);
-    return is_named_as_slide_label(entry, image.info) || is_described_so ||
-           (samples > 1 && has_label_word(file.filename().native())); // a grey one is a mask
+    if (samples == 0 || !image.dialect.empty()) { // whose reader knows its labels
+        return false;
+    }
+    if (image.info.type.bytes == 1 && image.metadata && mentions_label(*image.metadata)) {
+        return true;
+    }
+    // A grey one is a mask, and one with a pyramid is the scan that the label belongs to.
+    return samples > 1 && image.levels.size() < 2 && has_label_word(file.filename().native());
 }
 
 } // namespace dicer

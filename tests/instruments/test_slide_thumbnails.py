@@ -27,7 +27,7 @@ def write_dicom(name, image, flavour):
 
 def test_only_the_tissue_is_drawn():
     Path("lab").mkdir()
-    write_svs("lab/scan.svs", [TISSUE])
+    write_svs("lab/with_label.svs", [TISSUE])
     with tifffile.TiffWriter("lab/scan.qptiff") as file:
         for image, kind in [(TISSUE, "FullResolution"), (LABEL, "Overview"), (LABEL, "Label")]:
             root = "PerkinElmer-QPI-ImageDescription"
@@ -35,7 +35,7 @@ def test_only_the_tissue_is_drawn():
             file.write(image, description=text, software="PerkinElmer-QPI", metadata=None)
     write_ome("lab/exported.ome.tif", label_image=LABEL, scan=TISSUE, macro_image=LABEL)
     write_dicom("lab/a/volume.dcm", TISSUE, "VOLUME")
-    shown = ["scan.svs", "scan.qptiff", "exported.ome.tif", "a/volume.dcm"]
+    shown = ["with_label.svs", "scan.qptiff", "exported.ome.tif", "a/volume.dcm"]
 
     write_ome("lab/alone.ome.tif", label_image=LABEL)
     write_dicom("lab/b/1.dcm", LABEL, "LABEL")
