@@ -65,6 +65,22 @@ bool BoxBatch::is_full() const {
     return is_at_limit && wanted_bytes_ <= element_room_ && 2 * wanted_bytes_ >= decoded_bytes_;
 }
 
+Box BoxBatch::needed_blocks(const Tile& tile) const {
+    Box needed = tile.box;
+    for (size_t d = 0; d < needed.shape.size(); ++d) {
+        int64_t start = tile.box.end(d);
+        int64_t end = 0;
+        for (const size_t n : tile.parts) {
+            start = std::min(start, parts_[n].box.origin[d]);
+            end = std::max(end, parts_[n].box.end(d));
+        }
+        const int64_t block = tile.array->plain.block[d];
+        needed.origin[d] = start - start % block;
+        needed.shape[d] = round_up(end, block) - needed.origin[d];
+    }
+    return overlap(needed, tile.box);
+}
+
 Bytes BoxBatch::place_of(const Part& part, int64_t element_bytes, Buffer& scratch) const {
     const int64_t size = element_count(part.box.shape) * element_bytes;
     return spill_ ? scratch.reserve(size).first(size) : in_memory_.subspan(part.offset, size);
@@ -101,12 +117,13 @@ void BoxBatch::decode() {
                 own->array = tile.array.get();
             }
             const int64_t element_bytes = tile.array->plain.info.type.bytes;
-            const int64_t size = element_count(tile.box.shape) * element_bytes;
+            const Box box = needed_blocks(tile);
+            const int64_t size = element_count(box.shape) * element_bytes;
             const Bytes decoded = own->decoded.reserve(size).first(size);
-            own->read(tile.box, decoded);
+            own->read(box, decoded);
             for (const size_t n : tile.parts) {
                 const Bytes place = place_of(parts_[n], element_bytes, own->scratch);
-                copy_overlap(tile.box, decoded, parts_[n].box, place, element_bytes);
+                copy_overlap(box, decoded, parts_[n].box, place, element_bytes);
                 if (spill_) {
                     spill_->write_at(parts_[n].offset, place);
                 }

@@ -56,6 +56,8 @@ private:
         std::vector<size_t> parts;
     };
 
+    // No more of a tile than its parts need, so that damage beside them does no harm.
+    Box needed_blocks(const Tile& tile) const;
     Bytes place_of(const Part& part, int64_t element_bytes, Buffer& scratch) const;
 
     int64_t element_room_;

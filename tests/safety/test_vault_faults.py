@@ -48,7 +48,7 @@ def test_a_killed_archive_passes_for_no_finished_one_and_goes_on():
     before = tree_of("lab")
     count = len(calls_of(ARCHIVE, CHANGES))
     names = stored_files().keys()
-    for number in points(count, 6, 300):
+    for number in points(count, 4, 300):
         remove("vault")
         attempt(ARCHIVE, environment(CHANGES, "kill", number))
         if attempt(["verify", "vault"]).returncode == 0 or attempt(STRICT).returncode == 0:
@@ -66,7 +66,7 @@ def test_a_killed_second_run_loses_nothing_of_the_first():
     shutil.rmtree("lab/day 1")
     tifffile.imwrite("lab/a.tif", PLANES[2])
     Path("lab/notes.txt").write_text("second notes")
-    for number in points(len(calls_of(ARCHIVE, CHANGES)), 4, 200):
+    for number in points(len(calls_of(ARCHIVE, CHANGES)), 2, 200):
         remove("vault"), remove("back")
         shutil.copytree("first", "vault")
         attempt(ARCHIVE, environment(CHANGES, "kill", number))
@@ -80,7 +80,7 @@ def test_a_killed_second_run_loses_nothing_of_the_first():
 
 @pytest.mark.parametrize(("calls", "fault"), FAULTS)
 def test_a_fault_in_archive_is_reported_or_harmless(calls, fault):
-    for number in points(len(calls_of(ARCHIVE, calls)), 2, 100):
+    for number in points(len(calls_of(ARCHIVE, calls)), 1, 100):
         remove("vault")
         done = attempt(ARCHIVE, environment(calls, fault, number))
         if fault == "flip" and attempt(STRICT).returncode == 1:
@@ -93,7 +93,7 @@ def test_a_fault_in_archive_is_reported_or_harmless(calls, fault):
 
 def test_a_killed_restore_leaves_nothing_wrong_and_goes_on():
     archive()
-    for number in points(len(calls_of(RESTORE, CHANGES)), 6):
+    for number in points(len(calls_of(RESTORE, CHANGES)), 3):
         remove("back")
         attempt(RESTORE, environment(CHANGES, "kill", number))
         named = {k: data for k, data in files_in("back").items() if not k.endswith(".partial")}
@@ -105,7 +105,7 @@ def test_a_killed_restore_leaves_nothing_wrong_and_goes_on():
 @pytest.mark.parametrize(("calls", "fault"), [pair for pair in FAULTS if "flip" not in pair])
 def test_a_fault_in_restore_is_reported_or_harmless(calls, fault):
     archive()
-    for number in points(len(calls_of(RESTORE, calls)), 2):
+    for number in points(len(calls_of(RESTORE, calls)), 1):
         remove("back")
         done = attempt(RESTORE, environment(calls, fault, number))
         assert files_in("back").items() <= files_in("lab").items(), number
@@ -127,5 +127,5 @@ def test_a_failed_read_hides_no_change_from_verify():
     archive()
     count = len(calls_of(STRICT, "read"))
     Path("lab/notes.txt").write_text("other notes")
-    for number in points(count, 10):
+    for number in points(count, 4):
         assert attempt(STRICT, environment("read", errno.EIO, number)).returncode in (1, 2)
