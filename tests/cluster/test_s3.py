@@ -19,7 +19,8 @@ from plates.screens import PATTERN, assert_plate, placed, write_screen
 from proxy import proxy
 
 from own_restore import rest_group
-from support import assert_same, chunks_in, files_in, noise, refusal, run, saved
+from support import assert_same, chunks_in, files_in, noise, refusal, run, saved, tree_of
+from vaults import SERIES, make_lab
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("weed"), reason="SeaweedFS is not on the PATH"),
@@ -283,3 +284,16 @@ def test_profile_files_and_secrets(s3, monkeypatch):
     monkeypatch.setenv("AWS_CONFIG_FILE", "config")
     monkeypatch.setenv("AWS_PROFILE", "lab")
     assert run("cat", url).stdout == DATA.tobytes()
+
+
+def test_a_vault_is_proved_and_restored_by_url(s3):
+    make_lab()
+    shutil.copy("lab/a.tif", "lab/[a] {t}*?#%41.tif")
+    vault = f"{s3.url}/vault/"
+    run("archive", "lab", vault, *SERIES)
+    run("verify", "--strict", "lab", vault)
+    run("restore", vault, "back")
+    assert tree_of("back") == tree_of("lab")
+    for name in ("notes.txt", "a.tif.ome.zarr/0/zarr.json", "manifest.json"):
+        s3.client.delete_object(Bucket=s3.bucket, Key=f"{s3.prefix}/vault/{name}")
+        assert name.split("/")[0] in run("verify", vault, status=1).stderr

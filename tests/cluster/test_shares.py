@@ -11,6 +11,7 @@ from plates.screens import PATTERN, assert_plate, placed, write_screen
 
 from faulty import attempt, calls_of, environment
 from support import DICER, ROOT, chunks_in, noise, refusal, run, run_json, saved
+from vaults import archive, flip, make_lab
 
 DATA = noise((21, 70, 90))
 LAYOUTS = {
@@ -188,3 +189,16 @@ def test_ranks_share_the_fields_of_a_plate():
     mpirun(2, "convert", PATTERN, "plate.ome.zarr", "--keep", "rest", "--verify", "--no-sync")
     assert_plate("plate.ome.zarr", placed(fields))
     run("verify", "--strict", PATTERN, "plate.ome.zarr")
+
+
+@needs_mpi
+def test_ranks_prove_a_vault_together():
+    make_lab()
+    archive()
+    proof = ["verify", "--strict", "lab", "vault"]
+    assert json.loads(mpirun(3, *proof, "--json").stdout) == run_json(*proof)
+    names = ["a.tif", "notes.txt", "run/t2.tif"]
+    for name in names:
+        flip(f"lab/{name}", -1)
+    message = mpirun(3, *proof, status=1).stderr
+    assert [message.count(name) for name in names] == [1, 1, 1]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 import tifffile
-from vaults import PLANES, SERIES, archive, make_lab
 
 from faulty import CHANGES, attempt, calls_of, environment, points, remove
 from support import files_in, run, run_json, tree_of
+from vaults import PLANES, SERIES, archive, make_lab
 
 ARCHIVE = ["archive", "lab", "vault", *SERIES, "-q"]
 STRICT = ["verify", "--strict", "lab", "vault"]

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import pytest
 import tifffile
 import zarr
-from vaults import AS_USER, PLANES, archive, entries, flip, forge, make_lab, reseal, stored
 
 from faulty import calls_of, environment
 from support import DICER, refusal, run, run_json
+from vaults import AS_USER, PLANES, archive, entries, flip, forge, make_lab, reseal, stored
 
 STRICT = ["verify", "--strict", "lab", "vault"]
 

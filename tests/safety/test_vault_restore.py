@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 import tifffile
-from vaults import AS_USER, PLANES, archive, entries, flip, forge, make_lab, stored
 
 from support import files_in, refusal, run, run_json, tree_of
+from vaults import AS_USER, PLANES, archive, entries, flip, forge, make_lab, stored
 
 RESTORE = ["restore", "vault", "back"]
 
