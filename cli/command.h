@@ -50,6 +50,7 @@ Command convert_command();
 Command verify_command();
 Command archive_command();
 Command restore_command();
+Command recover_command();
 Command info_command();
 Command cat_command();
 Command stats_command();

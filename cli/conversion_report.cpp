@@ -143,6 +143,15 @@ std::string plan_text(const Conversion& job) {
                                               : ""}});
 }
 
+Json leftovers_json(const std::vector<Leftover>& leftovers) {
+    Json list = Json::array();
+    for (const Leftover& leftover : leftovers) {
+        list.push_back({{"file", leftover.file.empty() ? Json() : Json(leftover.file)},
+                        {"bytes", leftover.bytes}});
+    }
+    return list;
+}
+
 Json result_json(const Conversion& job, const ConvertResult& result, double seconds) {
     ArrayInfo info = result.run.info.shape.empty() ? job.arrays()[0].request.info : result.run.info;
     if (!job.request.split.empty()) {
@@ -156,6 +165,15 @@ Json result_json(const Conversion& job, const ConvertResult& result, double seco
                  {"outputs", result.outputs},
                  {"serial_seconds", job.planning_seconds + result.run.serial_seconds},
                  {"verify", result.verdict ? verdict_json(*result.verdict) : Json()}});
+    if (const auto& stream = result.stream) {
+        json["stream"] = {{"frames", stream->frames},
+                          {"signal", stream->signal.empty() ? Json() : Json(stream->signal)},
+                          {"leftovers", leftovers_json(stream->leftovers)},
+                          {"unfinished", stream->unfinished}};
+    }
+    if (!result.stream_problem.empty()) {
+        json["error"] = result.stream_problem;
+    }
     for (size_t stage = 0; stage < stage_names.size(); ++stage) {
         json["stages"][std::string(stage_names.at(stage))] = result.run.stage_seconds.at(stage);
     }

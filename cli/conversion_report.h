@@ -8,6 +8,7 @@ namespace dicer {
 Json plan_json(const Conversion& job, const ArrayInfo& info);
 std::string plan_text(const Conversion& job);
 
+Json leftovers_json(const std::vector<Leftover>& leftovers);
 Json result_json(const Conversion& job, const ConvertResult& result, double seconds);
 // One line.
 std::string result_text(const Conversion& job, const ConvertResult& result, double seconds);

@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/job/out_dir.h"
+#include "core/job/stream/recovery_folder.h"
 #include "core/job/teamwork.h"
 #include "formats/table.h"
 #include "gpu/choice.h"
@@ -12,6 +13,30 @@
 
 namespace dicer {
 namespace {
+
+// The options that say what an output holds, and how.
+std::vector<Option> recorded_options(ConvertFlags& flags) {
+    Command all;
+    add_source_options(all, flags.source);
+    add_index_options(all, flags.source, false);
+    add_scatter_options(all, flags.source, false);
+    add_output_options(all, flags.output);
+    return all.options;
+}
+
+Json flags_json(ConvertFlags flags) {
+    Json json = Json::object();
+    for (const Option& option : recorded_options(flags)) {
+        if (const auto* text = std::get_if<std::string*>(&option.value);
+            text != nullptr && !(*text)->empty()) {
+            json[option.names] = **text;
+        } else if (const auto* flag = std::get_if<bool*>(&option.value);
+                   flag != nullptr && **flag) {
+            json[option.names] = true;
+        }
+    }
+    return json;
+}
 
 struct Outcome { // NOLINT(bugprone-exception-escape): that of the JSON library's destructor
     ExitCode code = exit_done;
@@ -45,6 +70,9 @@ Outcome carry_out(const ConvertFlags& flags, const Conversion& conversion, bool 
             print_verdict(result.unsound[n].verdict, result.unsound[n].working_name);
         }
         outcome.code = exit_different;
+        if (result.stream && !result.stream->unfinished.empty()) {
+            print_note(recovery_advice(result.stream->unfinished[0]));
+        }
     } else if (!result.stream_problem.empty()) {
         print_error(result.stream_problem);
         outcome.code = exit_failed;
@@ -103,10 +131,7 @@ ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& contex
         info.shape = clamp_to(Shape(info.rank(), 512), info.shape);
         return gpu::tile_geometry(gpu::find_gpu(choice).get(), info, 1).chunk;
     };
-    std::string destination = flags.destination;
-    while (destination.size() > 1 && destination.ends_with('/')) {
-        destination.pop_back();
-    }
+    const std::string destination = without_end_slashes(flags.destination);
     ConvertRequest request{
         .source = parse_source(flags.source),
         .destination = destination,
@@ -115,10 +140,35 @@ ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& contex
         .split = flags.output.split,
         .choose_device = [choice](int64_t bytes) { return gpu::choose_device(choice, bytes); },
         .policy = parse_policy(flags.output),
-        .verify = flags.output.verify};
+        .verify = flags.output.verify,
+        .flags = flags.dry_run ? Json() : flags_json(flags)};
     if (!flags.part.empty()) {
         request.policy.share = parse_share(flags.part);
     }
+    return request;
+}
+
+std::string without_end_slashes(std::string name) {
+    while (name.size() > 1 && name.ends_with('/')) {
+        name.pop_back();
+    }
+    return name;
+}
+
+ConvertRequest parse_recorded_conversion(const Json& recorded, const std::string& source,
+                                         const std::string& destination, const Context& context) {
+    ConvertFlags flags{.source = {.name = source}, .destination = destination};
+    for (const Option& option : recorded_options(flags)) {
+        const Json& value = member(recorded, option.names.c_str());
+        if (const auto* text = std::get_if<std::string*>(&option.value);
+            text != nullptr && value.is_string()) {
+            **text = value;
+        } else if (const auto* flag = std::get_if<bool*>(&option.value)) {
+            **flag = value == true;
+        }
+    }
+    ConvertRequest request = parse_conversion(flags, context);
+    request.flags = nullptr; // it is itself the way to recover
     return request;
 }
 

@@ -19,6 +19,11 @@ struct ConvertFlags {
 ConvertRequest parse_conversion(const ConvertFlags& flags, const Context& context);
 ExitCode run_and_report(const ConvertFlags& flags, const Context& context);
 
+// For `recover`: the conversion that had these flags, with another source and output.
+ConvertRequest parse_recorded_conversion(const Json& recorded, const std::string& source,
+                                         const std::string& destination, const Context& context);
+std::string without_end_slashes(std::string name);
+
 Option destination_argument(std::string& destination);
 
 // A command with these arguments, and the source and output options of `convert`.

@@ -77,6 +77,7 @@ void add_output_options(Command& command, OutputFlags& flags) {
          {"--overwrite", &flags.policy.overwrite, "", "Replace an earlier output of this format"},
          {"--resume", &flags.policy.resume, "",
           "Go on with an unfinished output; skip a finished one"},
+         {"--append", &flags.policy.appends, "", "Add the frames to a Zarr, along its first axis"},
          {"--live", &flags.policy.live, "", "Write a Zarr in place, readable while it grows"},
          {"--publish-every", &flags.publish_every, "SECONDS",
           "Longest wait for a --live frame (default 2)"},

@@ -14,7 +14,18 @@ ROOT = Path(__file__).resolve().parent.parent
 DICER = os.environ.get("DICER", str(ROOT / "build" / "dicer"))
 
 COMMANDS = [
-    *("convert", "verify", "restore", "info", "cat", "stats", "preview", "union", "view"),
+    *(
+        "convert",
+        "verify",
+        "restore",
+        "recover",
+        "info",
+        "cat",
+        "stats",
+        "preview",
+        "union",
+        "view",
+    ),
     *("gather", "scatter", "tiles", "devices", "completion"),
 ]
 

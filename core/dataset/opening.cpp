@@ -5,6 +5,7 @@
 #include "core/dataset/series/series.h"
 #include "core/dataset/unread_formats.h"
 #include "core/store/files.h"
+#include "core/system/intake.h"
 
 #include <algorithm>
 
@@ -75,7 +76,8 @@ Container open_input(const std::string& name, const OpenOptions& options, const 
         refuse_unknown_scheme(name);
         damaged("{} does not exist", name);
     }
-    if (kind == Presence::pipe) {
+    if (kind == Presence::pipe ||
+        (options.raw && options.raw->intake && options.raw->intake->is_replay)) {
         return open_pipe(open_input_file(name), options, context);
     }
     if (options.raw) {

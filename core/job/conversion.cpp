@@ -12,6 +12,8 @@
 #include "core/job/plate_option.h"
 #include "core/job/remote_publication.h"
 #include "core/job/split.h"
+#include "core/job/stream/appending.h"
+#include "core/job/stream/stream_run.h"
 #include "core/pipeline/stack_source.h"
 
 #include <algorithm>
@@ -63,10 +65,14 @@ auto concerning_array(const Conversion& job, size_t number, const Step& step) {
 }
 
 OpenedArray open_in_order(const Conversion& job, size_t number) {
-    const OpenedSource opened = job.sources.open(number);
+    OpenedSource opened = job.sources.open(number);
+    if (job.extension) {
+        opened.dataset =
+            fitted_frames(opened.dataset, job.extension->stored().info, job.request.destination);
+    }
     const auto order_of = [&](const ArrayInfo& info) {
-        return job.format().axis_order == nullptr ? c_order(info.rank())
-                                                  : job.format().axis_order(info);
+        return job.format().axis_order == nullptr || job.extension ? c_order(info.rank())
+                                                                   : job.format().axis_order(info);
     };
     return concerning_array(job, number, [&] {
         const ArrayInfo& info = opened.dataset.description.info;
@@ -76,6 +82,9 @@ OpenedArray open_in_order(const Conversion& job, size_t number) {
                           .fill = opened.fill,
                           .source_order = inverse(order)};
         array.source = array.dataset.source();
+        if (job.stream && array.dataset.tap) {
+            array.source = ending_at_refusal(array.source, *array.dataset.tap, job.stream);
+        }
         array.source.info.is_labels =
             array.source.info.is_labels || job.request.output.chunking.labels;
         return array;
@@ -223,7 +232,28 @@ std::shared_ptr<Collection> new_collection(const Conversion& job) {
     return job.format().write(request);
 }
 
+void plan_continuation(Conversion& job) {
+    if (job.sources.size() > 1) {
+        fail("--append adds one array, and the source has {}", job.sources.size());
+    }
+    PlannedArray& array = job.planned.arrays[0];
+    job.continuation = std::make_shared<const Continuation>(
+        continuation(*job.extension, job.extension->stored().info.shape[0], array.request.info,
+                     array.request.access, job.context.resources));
+    array.request.info = job.continuation->info;
+    array.request.access = job.continuation->access;
+    array.output = job.continuation->output;
+    job.planned.collection = single_output(nullptr);
+    if (const std::string notice = unused_layout_notice(job.request); !notice.empty()) {
+        job.notices.push_back(notice);
+    }
+}
+
 void plan_outputs(Conversion& job) {
+    if (job.extension) {
+        plan_continuation(job);
+        return;
+    }
     if (job.is_split()) {
         PlannedArray& all = job.planned.arrays[0];
         const ArrayInfo& info = all.request.info;
@@ -255,6 +285,7 @@ void check_split_destinations(const Conversion& job) {
     for (int64_t index = 0; index < info.shape[0]; ++index) {
         const Path name = split_name(job.request.destination, job.request.split, index);
         if (is_present(name) || is_present(partial_name(name))) {
+            refuse_unfinished_stream(name, job.format(), job.request.policy);
             check_destination(name, job.format(), job.request.policy, job.source_files);
         } else if (is_open_ended) {
             break;
@@ -304,36 +335,11 @@ void plan_passes(Conversion& job) {
     }
 }
 
-} // namespace
-
-Conversion plan_conversion(ConvertRequest request, Context context) {
-    const auto start = std::chrono::steady_clock::now();
-    check_policy(request, *context.formats);
-    check_keep(request, *context.formats);
-    prepare_copy(request, *context.formats);
-    const std::string destination = request.destination;
-    const bool is_local = destination != "-" && !is_url(destination) && !request.handling;
-    const bool is_split = !request.split.empty();
-    if (is_local) {
-        context.resources.spill_folder =
-            folder_of(is_split ? destination.substr(0, destination.find('{')) + "_" : destination);
-    }
-    if (request.format->holds_plate && !is_split && !request.handling &&
-        has_rows_and_columns(request.source)) {
-        request.source.open.as_plate = true;
-    }
-    SourceArrays sources = request.handling ? SourceArrays(request.source, context,
-                                                           std::move(request.handling->source))
-                                            : SourceArrays(request.source, context, true);
-    Conversion job{.request = std::move(request),
-                   .context = std::move(context),
-                   .sources = std::move(sources)};
-    if (job.sources.plate()) {
-        check_plate(job);
-    }
+void plan_job(Conversion& job) {
+    const std::string& destination = job.request.destination;
     std::vector<Assumptions> assumptions = survey_arrays(job);
     note_uncopied(job);
-    if (destination != "-" && !is_split && !job.request.handling) {
+    if (destination != "-" && !job.is_split() && !job.extension && !job.request.handling) {
         check_destination(destination, job.format(), job.request.policy, job.source_files);
     }
     plan_outputs(job);
@@ -343,15 +349,71 @@ Conversion plan_conversion(ConvertRequest request, Context context) {
         assumptions = survey_arrays(job);
         plan_outputs(job);
     }
-    if (is_local && is_split) {
+    if (destination != "-" && !is_url(destination) && job.is_split()) {
         check_split_destinations(job);
     }
     note_assumptions(job, assumptions);
     note_unplaced_margins(job);
     plan_keep(job);
     plan_passes(job);
-    job.planning_seconds = seconds_since(start);
+}
+
+Conversion open_job(ConvertRequest request, Context context, std::shared_ptr<StreamRun> stream) {
+    const bool may_append = request.policy.appends;
+    std::shared_ptr<const Extension> extension = may_append ? open_extension(request) : nullptr;
+    request.policy.appends = extension != nullptr;
+    if (request.format->holds_plate && request.split.empty() && !request.handling && !extension &&
+        has_rows_and_columns(request.source)) {
+        request.source.open.as_plate = true;
+    }
+    SourceArrays sources = request.handling ? SourceArrays(request.source, context,
+                                                           std::move(request.handling->source))
+                                            : SourceArrays(request.source, context, true);
+    request.policy.reads_stream = stream && stream->intake->has_begun();
+    Conversion job{.request = std::move(request),
+                   .context = std::move(context),
+                   .sources = std::move(sources),
+                   .extension = std::move(extension)};
+    if (job.sources.plate()) {
+        check_plate(job);
+    }
+    job.stream = job.request.policy.reads_stream ? std::move(stream) : nullptr;
+    if (may_append && !job.extension) {
+        job.notices.push_back(job.request.destination +
+                              " does not exist yet, so --append makes it");
+    }
     return job;
+}
+
+} // namespace
+
+Conversion plan_conversion(ConvertRequest request, Context context) {
+    const auto start = std::chrono::steady_clock::now();
+    check_policy(request, *context.formats);
+    check_keep(request, *context.formats);
+    prepare_copy(request, *context.formats);
+    std::string& destination = request.destination;
+    if (destination != "-" && !is_url(destination) && !request.handling) {
+        if (request.policy.appends && is_symlink(Path(destination))) {
+            destination = canonical(Path(destination));
+        }
+        context.resources.spill_folder =
+            folder_of(request.split.empty() ? destination
+                                            : destination.substr(0, destination.find('{')) + "_");
+        refuse_unfinished_stream(destination, *request.format, request.policy);
+    }
+    const std::shared_ptr<StreamRun> stream = prepare_stream(request, context);
+    try {
+        Conversion job = open_job(std::move(request), std::move(context), stream);
+        plan_job(job);
+        job.planning_seconds = seconds_since(start);
+        return job;
+    } catch (const Error& error) {
+        if (const std::string kept = stream ? spooled_whereabouts(*stream) : ""; !kept.empty()) {
+            fail("{}{}", error.what(), kept);
+        }
+        throw;
+    }
 }
 
 OpenedArray open_array(const Conversion& job, size_t number) {

@@ -17,6 +17,9 @@ struct OwnHandling {
     std::function<WorkingPlace()> begin_output;
 };
 
+struct Continuation;
+struct StreamRun;
+
 struct ConvertRequest {
     SourceRequest source;
     std::string destination;
@@ -28,6 +31,8 @@ struct ConvertRequest {
     Policy policy;
     bool verify = false;
     std::optional<OwnHandling> handling;
+    // The options by name, as they were typed, for `dicer recover`. Null if there is to be none.
+    Json flags;
 };
 
 // One array on its way into an output, with the axes as they will be there.
@@ -73,6 +78,10 @@ struct Conversion {
     std::vector<std::string> notices;
     double planning_seconds = 0;
     std::vector<Budget::Charge> charges;
+    std::shared_ptr<StreamRun> stream; // set if raw data comes through a pipe
+    // Under --append, the output as it is, and as it goes on.
+    std::shared_ptr<const Extension> extension;
+    std::shared_ptr<const Continuation> continuation;
 
     const OutputFormat& format() const { return *request.format; }
     const std::vector<PlannedArray>& arrays() const { return planned.arrays; }

@@ -11,27 +11,14 @@
 #include "core/job/remote_publication.h"
 #include "core/job/resume.h"
 #include "core/job/split.h"
+#include "core/job/stream/appending.h"
+#include "core/job/stream/stream_keeper.h"
 #include "core/job/work_share.h"
 #include "core/pipeline/digest.h"
 #include "core/store/files.h"
 
 namespace dicer {
 namespace {
-
-// An empty or overlong stream is an error; one that broke off is only a problem.
-std::string stream_problem(const OpenedArray& stream, int64_t frames) {
-    const ArrayInfo& info = stream.source.info;
-    const std::string problem = stream.dataset.finish_stream();
-    if (frames == 0) {
-        fail("{}", problem.empty() ? "the stream ended before the first selected frame" : problem);
-    }
-    const bool is_short = !info.open_ended && frames < info.shape[info.growing_axis.value_or(0)];
-    if (problem.empty() && !is_short) {
-        return "";
-    }
-    return fmt::format("{}; kept {} whole frame(s)",
-                       problem.empty() ? "the stream ended inside the selection" : problem, frames);
-}
 
 // The bytes are hashed as they arrive. Where options change them, `verify`'s code has to follow
 // those too, which takes time; so without --verify, what the converter made of them is hashed
@@ -50,6 +37,7 @@ StreamDigests hash_stream(const Dataset& stream, Source& source,
 struct OpenOutput {
     Destination destination;
     std::optional<PlannedOutput> own_plan;    // under --split
+    std::shared_ptr<RecoveryFolder> recovery; // until it is published
     std::unique_ptr<Publication> publication; // not for stdout, and only in the leading process
     WorkingPlace place;
     // Of a stream, which is then the only array.
@@ -60,15 +48,22 @@ struct OpenOutput {
 class JobLoop {
 public:
     JobLoop(const Conversion& job, const Observer& observer)
-        : job_(job), observer_(observer), share_(work_share(job)) {}
+        : job_(job), observer_(observer), share_(work_share(job)), keeper_(job) {}
 
     ConvertResult run() {
-        for_each_unit(job_.request.destination, split_axis(job_),
-                      [&](const Unit& unit) { run_unit(unit); });
-        if (job_.is_split() && job_.only_array->source.info.growing_axis == 0) {
-            result_.stream_problem =
-                stream_problem(*job_.only_array, current_shape(job_.only_array->source)[0]);
+        try {
+            for_each_unit(job_.request.destination, split_axis(job_),
+                          [&](const Unit& unit) { run_unit(unit); });
+            if (job_.is_split() && job_.only_array->source.info.growing_axis == 0) {
+                keeper_.note_end(current_shape(job_.only_array->source)[0]);
+            }
+        } catch (const std::exception& error) {
+            if (!job_.stream) {
+                throw;
+            }
+            keeper_.note_failure(error);
         }
+        keeper_.report(result_);
         if (result_.verdict) {
             result_.way_back = result_.verdict->way_back;
         }
@@ -82,6 +77,42 @@ private:
 
     void run_unit(const Unit& unit) {
         std::vector<OpenOutput> outputs;
+        try {
+            if (keeper_.awaits(unit[0].index)) {
+                write_unit(unit, outputs);
+            }
+        } catch (const std::exception&) {
+            std::ranges::for_each(outputs, [&](OpenOutput& output) { keep_frames(output); });
+            throw;
+        }
+    }
+
+    // They cannot be had again.
+    void keep_frames(const OpenOutput& output) {
+        const std::string& name = output.destination.name;
+        if (output.recovery && output.recovery->holds_frames()) {
+            keeper_.note_unfinished(name);
+            if (output.recovery->record().array) {
+                output.publication->keep();
+            }
+        } else if (job_.stream && is_url(name) && output.publication && keeper_.frames() > 0) {
+            output.publication->keep();
+        }
+    }
+
+    // For outputs whose frames never came.
+    void withdraw(std::vector<OpenOutput>& outputs) const {
+        for (OpenOutput& output : outputs) {
+            if (output.publication && !job_.request.policy.appends) {
+                output.publication->withdraw();
+            }
+            if (output.recovery) {
+                std::exchange(output.recovery, nullptr)->remove(job_.format());
+            }
+        }
+    }
+
+    void write_unit(const Unit& unit, std::vector<OpenOutput>& outputs) {
         for (const Destination& destination : unit) {
             OpenOutput& output = outputs.emplace_back(
                 OpenOutput{.destination = destination, .place = {.path = destination.name}});
@@ -126,6 +157,7 @@ private:
         share_->lead([&] {
             if (!is_done(job_, output.destination, planned(output))) {
                 output.publication = begin_publication(output.destination);
+                output.recovery = keeper_.recovery_folder(name, planned(output).arrays[0]);
             }
         });
         const Publication* own = output.publication.get();
@@ -146,6 +178,7 @@ private:
     std::unique_ptr<Publication> begin_publication(const Destination& destination) {
         const std::string& name = destination.name;
         const Policy& policy = job_.request.policy;
+        keeper_.clear_way(name);
         if (destination.index) { // its name is new, and time has passed since the plan
             if (!is_url(name)) {
                 create_directories(folder_of(name));
@@ -202,13 +235,16 @@ private:
         return place;
     }
 
-    PassSinks open_sinks(const std::vector<OpenOutput>& outputs, size_t number,
-                         const Claim& claim) const {
+    PassSinks open_sinks(const std::vector<OpenOutput>& outputs, size_t number, const Claim& claim,
+                         StreamGuard& guard) const {
         PassSinks sinks;
         std::vector<Sink*> each;
         for (const OpenOutput& output : outputs) {
-            sinks.each.push_back(
-                planned(output).arrays[number].output.create(claimed(output.place, claim)));
+            const auto& create = planned(output).arrays[number].output.create;
+            const WorkingPlace place = claimed(output.place, claim);
+            sinks.each.push_back(output.recovery && output.recovery->record().array
+                                     ? guard.guarded(create, place, *output.recovery)
+                                     : create(place));
             each.push_back(sinks.each.back().get());
         }
         if (job_.is_split()) {
@@ -225,6 +261,10 @@ private:
         const bool is_stream = array.source.info.growing_axis.has_value();
         const StreamDigests digests =
             is_stream ? hash_stream(array.dataset, source, first, job_.request.verify) : nullptr;
+        const int64_t earlier = job_.continuation ? job_.continuation->kept : 0;
+        if (job_.continuation) {
+            source = job_.continuation->join(source);
+        }
         const bool is_first_pass = number == 0 && first.value_or(0) == 0;
         Plan plan =
             is_first_pass ? job_.first_plan : plan_pass(job_, number, source.info, source.access);
@@ -233,19 +273,27 @@ private:
                                   std::ssize(outputs));
         };
 
+        StreamGuard guard = keeper_.guard(source, first);
+
         observer_.on_phase("converting");
         const PassOutcome outcome = share_->write(
             {.source = source,
              .plan = plan,
-             .open_sinks = [&](const Claim& claim) { return open_sinks(outputs, number, claim); },
+             .open_sinks =
+                 [&](const Claim& claim) { return open_sinks(outputs, number, claim, guard); },
              .progress = observer_.progress});
         if (first && *first >= current_shape(array.source)[0]) {
+            withdraw(outputs);
+            guard.raise_failure();
             return false;
         }
         const ArrayInfo& written = outcome.run.info;
         record(outcome.run);
         if (const auto axis = source.info.growing_axis) {
-            result_.stream_problem = stream_problem(array, written.shape[*axis]);
+            if (written.shape[*axis] == earlier) {
+                withdraw(outputs);
+            }
+            keeper_.note_end(written.shape[*axis] - earlier);
         }
         serially([&] {
             // The last sink may write the root, which must not be seen without the rest.
@@ -258,7 +306,9 @@ private:
                 if (is_stream) {
                     outputs[n].final_info = info;
                     outputs[n].digest =
-                        digests(written.shape[source.info.growing_axis.value_or(0)])[n];
+                        digests(written.shape[source.info.growing_axis.value_or(0)] - earlier)[n];
+                } else if (job_.continuation && job_.request.verify) {
+                    outputs[n].digest = appended_digest(array);
                 }
                 outcome.to_finish->each[n]->finish(info, outputs[n].digest);
             }
@@ -291,6 +341,13 @@ private:
         result_.run.stored_bytes += kept.stored_bytes;
     }
 
+    // By `verify`'s own way to the source, so that the check of the digest compares with that.
+    StreamDigest appended_digest(const OpenedArray& array) const {
+        return {.xxh3_128 = hash_array(array.dataset.plain(), job_.context.resources_left(),
+                                       observer_.progress),
+                .order = c_order(array.source.info.rank())};
+    }
+
     void record(const RunResult& run) {
         if (result_.run.info.shape.empty()) {
             result_.run.info = run.info;
@@ -316,7 +373,7 @@ private:
         const OutputRequest& first = planned(output).arrays[0].request;
         store_unplaced_margins(job_, first.margins, output.final_info.value_or(first.info),
                                output.destination.name,
-                               job_.request.policy.overwrite && result_.stream_problem.empty());
+                               job_.request.policy.overwrite && !keeper_.has_broken_off());
         if (job_.request.verify && output.publication) {
             output.publication->keep(); // it is complete, and a stream cannot be had again
         }
@@ -352,7 +409,9 @@ private:
                                  .digest = output.digest,
                                  .portion = portion_of_array(share_->portion(), n),
                                  .workers = workers};
-            if (!output.digest) {
+            if (job_.continuation) {
+                expected.digest.reset(); // it is of the new frames, and the output has it as such
+            } else if (!output.digest) {
                 expected.source = expected_in(job_, output.destination, n);
             }
             merge(own, stored.check(expected, progress), arrays.size() > 1 ? expected.array : "");
@@ -380,32 +439,54 @@ private:
         return verdict.passed();
     }
 
-    // Not if it failed its check, nor over an older output if its stream broke off.
-    void publish(const OpenOutput& output, bool is_sound) {
+    // Not if it failed its check, nor after its stream's error, nor over an older output if its
+    // stream broke off.
+    void publish(OpenOutput& output, bool is_sound) {
         const std::string& name = output.destination.name;
-        if (!result_.stream_problem.empty() && output.place.path != name && is_present(name)) {
-            output.publication->keep();
-            result_.stream_problem += fmt::format(" as {}, and left the older {} alone",
-                                                  output.place.path.string(), name);
-            return;
-        }
+        const Policy& policy = job_.request.policy;
         if (!is_sound) {
+            keep_frames(output);
             return;
         }
-        if (!result_.stream_problem.empty()) {
+        if (!is_url(name) && !policy.share) {
+            mark_output(output.place.path, policy.reads_stream || policy.appends
+                                               ? std::string(stream_mark)
+                                               : stamp_for(output.destination, stamp_));
+        }
+        if (output.recovery) {
+            output.recovery->note_finished(output.place.path, frames_in(output));
+        }
+        const bool has_working_name = output.place.path != name;
+        const bool spares_older =
+            keeper_.has_broken_off() && has_working_name && !policy.appends && is_present(name);
+        if (spares_older || (keeper_.has_failed() && has_working_name && output.recovery)) {
+            output.publication->keep();
+            keep_frames(output);
+            keeper_.add_to_problem(fmt::format(" as {}", output.place.path.string()));
+            keeper_.add_to_problem(spares_older ? ", and left the older " + name + " alone" : "");
+            return;
+        }
+        if (keeper_.has_broken_off()) {
             if (const auto older = output.publication->spare_older_outputs(); !older.empty()) {
-                result_.stream_problem += ", and left the older output as " + join(older, " and ");
+                keeper_.add_to_problem(", and left the older output as " + join(older, " and "));
             }
         }
-        if (!is_url(name) && !job_.request.policy.share) {
-            mark_output(output.place.path, stamp_for(output.destination, stamp_));
-        }
         output.publication->publish();
+        if (output.recovery) {
+            std::exchange(output.recovery, nullptr)->remove(job_.format());
+        }
+    }
+
+    int64_t frames_in(const OpenOutput& output) const {
+        const auto& array = output.recovery->record().array;
+        return array ? output.final_info.value_or(array->info).shape[array->frame_axis()]
+                     : keeper_.frames();
     }
 
     const Conversion& job_;
     const Observer& observer_;
     std::unique_ptr<WorkShare> share_;
+    StreamKeeper keeper_;
     Json identity_;
     std::string stamp_;
     ConvertResult result_;

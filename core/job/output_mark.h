@@ -7,8 +7,12 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace dicer {
+
+// Stands for the job in the mark of an output that holds a stream's frames.
+inline constexpr std::string_view stream_mark = "stream";
 
 // Does nothing if it cannot.
 void mark_output(const Path& path, const std::string& job);

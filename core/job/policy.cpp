@@ -43,6 +43,12 @@ std::string way_past(const Path& destination, const OutputFormat& format, const 
     const std::string_view other_name =
         policy.is_in_out_dir ? "choose another folder"
                              : "choose another name, or use --out-dir to convert several files";
+    if (policy.reads_stream || marked_job(destination) == stream_mark) {
+        return fmt::format("{}choose another name",
+                           format.extend == nullptr || is_url(destination)
+                               ? ""
+                               : "--append adds the frames to it, or else ");
+    }
     if (format.authorship == nullptr && !can_hold_mark(destination)) {
         return fmt::format("if it is an earlier output, --overwrite replaces it; if not, {}",
                            other_name);
@@ -118,6 +124,11 @@ void check_destination(const Path& destination, const OutputFormat& format, cons
         // A live run may have left an older output waiting under the working name.
         if (policy.overwrite && (finished || format.is_folder)) {
             refuse_additions(path, format);
+        }
+        if (!may_exist && policy.reads_stream) {
+            fail("{} already exists, from a run that has not finished; move it away, or choose "
+                 "another name",
+                 path.string());
         }
         if (!may_exist && !policy.is_shared()) {
             fail("{} already exists, from a run that has not finished; add --resume to go on, or "

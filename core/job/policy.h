@@ -16,6 +16,7 @@ struct Policy {
     std::optional<Share> share; // --part
     bool finishes = false;      // --finish
     bool appends = false;       // --append
+    bool reads_stream = false;  // so running it again is no way out
     bool is_in_out_dir = false; // so the user did not choose its name
 
     bool is_shared() const { return share || finishes; }

@@ -40,7 +40,9 @@ void require_same_job(const Store& store, const Json& recorded, const Json& job,
              way_out);
     }
     if (job.at("source").is_null() || member(recorded, "source").is_null()) {
-        fail("{} cannot be resumed, as a stream cannot be read again; {}", store.name(""), way_out);
+        fail("{} cannot be resumed, as a stream cannot be read again; move it away, or choose "
+             "another name",
+             store.name(""));
     }
     if (member(recorded, "source") != job.at("source")) {
         fail("{} was begun from another source, or the source has changed since; {}",

@@ -1,6 +1,8 @@
 #include "core/job/publication.h"
 
 #include "core/job/progress_record.h"
+#include "core/job/stream/appending.h"
+#include "core/job/stream/recovery_folder.h"
 #include "core/system/interrupt.h"
 
 #include <fcntl.h>
@@ -68,15 +70,6 @@ void sync_folders(const Path& root) {
     }
 }
 
-bool has_finished_files(const Path& root) {
-    return std::any_of(fs::recursive_directory_iterator(root), {},
-                       [](const fs::directory_entry& entry) {
-                           return entry.is_regular_file() && entry.path().extension().empty() &&
-                                  !entry.path().filename().string().starts_with('.') &&
-                                  entry.path().parent_path().filename() != progress_folder;
-                       });
-}
-
 Path unused_old_name(const Path& destination) {
     for (int64_t number = getpid();; ++number) {
         if (Path name = fmt::format("{}.old-{}", destination.string(), number); !is_present(name)) {
@@ -104,6 +97,50 @@ Path replace_folder(const Path& folder, const Path& destination) {
     return old;
 }
 
+Path with_companion(const Path& path, const OutputFormat& format) {
+    return path.string() + std::string(format.companion);
+}
+
+void sync_output(const Path& path, const OutputFormat& format) {
+    if (format.is_folder) {
+        sync_folders(path);
+    }
+    File::open(path).sync();
+    if (!format.companion.empty()) {
+        File::open(with_companion(path, format)).sync();
+    }
+}
+
+// Returns a folder that has been replaced, if any, which `old_lock` then holds.
+Path rename_output(const Path& path, const Path& destination, const OutputFormat& format,
+                   std::optional<File>& old_lock) {
+    const bool replaces = is_present(destination);
+    Path old;
+    if (format.is_folder) {
+        old_lock = replaces ? std::optional(locked(destination)) : std::nullopt;
+        fs::remove_all(path / progress_folder);
+    } else if (!format.companion.empty()) {
+        // It must never be seen beside the new storage.
+        fs::remove(with_companion(destination, format));
+    }
+    if (replaces && format.is_folder) {
+        old = replace_folder(path, destination);
+    } else {
+        fs::rename(path, destination);
+    }
+    if (!format.companion.empty()) {
+        fs::rename(with_companion(path, format), with_companion(destination, format));
+    }
+    return old;
+}
+
+void remove_replaced(const Path& old, const OutputFormat& format) {
+    if (!fs::is_symlink(old)) {
+        empty_folder(old, format);
+    }
+    fs::remove(old);
+}
+
 class LocalPublication : public Publication {
 public:
     LocalPublication(Path destination, const OutputFormat& format, const Policy& policy,
@@ -125,13 +162,16 @@ public:
             older_output_note_ = waiting_.empty() ? "" : ", and the older output is " + waiting_[0];
         }
         const bool is_new = create_if_absent(place_.path, format.is_folder);
-        if (!is_new && !policy.overwrite && !policy.resume && !policy.is_shared()) {
+        if (!is_new && !policy.overwrite && !policy.resume && !policy.is_shared() &&
+            !policy.appends) {
             fail("{} is being written by another process", place_.path.string());
         }
         lock_ = locked(place_.path, policy.share ? LOCK_SH : LOCK_EX);
         try {
             if (policy.share) {
                 join_shares(job);
+            } else if (policy.appends) {
+                begin_appending(job);
             } else {
                 take_over(job, is_new);
             }
@@ -149,7 +189,7 @@ public:
     ~LocalPublication() override {
         on_interrupt_.reset();
         try {
-            if (!kept_ && !(policy_.live && has_finished_files(place_.path))) {
+            if (is_withdrawn_ || (!kept_ && !(policy_.live && has_finished_files(place_.path)))) {
                 discard();
             }
             if (!waiting_.empty() && !is_present(destination_)) {
@@ -161,6 +201,8 @@ public:
     }
 
     void keep() override { kept_ = true; }
+
+    void withdraw() override { is_withdrawn_ = true; }
 
     std::string keep_for_later() override {
         if (!is_resumable_ || is_published_ || !(kept_ || has_finished_files(place_.path))) {
@@ -176,16 +218,12 @@ public:
         if (!policy_.share) {
             spare_late_additions();
         }
-        if (!policy_.no_sync && format_.is_folder) {
-            sync_folders(place_.path);
+        if (!policy_.no_sync) {
+            sync_output(place_.path, format_);
         }
         if (policy_.share) {
             place_.store->put(share_key(*policy_.share, "done"), {});
             return;
-        }
-        sync(place_.path);
-        if (!format_.companion.empty()) {
-            sync(with_companion(place_.path));
         }
         keep();
         std::optional<File> old_lock;
@@ -193,33 +231,28 @@ public:
         if (const Path old = policy_.live ? Path() : rename(old_lock); !old.empty()) {
             replaced.push_back(old);
         }
-        sync(folder_of(destination_));
+        if (!policy_.no_sync) {
+            File::open(folder_of(destination_)).sync();
+        }
         for (const std::string& old : replaced) {
-            if (!fs::is_symlink(old)) {
-                empty_folder(old, format_);
-            }
-            fs::remove(old);
+            remove_replaced(old, format_);
         }
     }
 
 private:
-    Path with_companion(const Path& path) const {
-        return path.string() + std::string(format_.companion);
-    }
-    Path scratch() const {
-        return partial_name(destination_).string() + std::string(scratch_suffix);
-    }
+    void discard() const { remove_working_files(place_.path, format_); }
 
-    void sync(const Path& path) const {
-        if (!policy_.no_sync) {
-            File::open(path).sync();
-        }
-    }
-
-    void discard() const {
-        std::error_code ignored;
-        for (const Path& path : {place_.path, with_companion(place_.path), scratch()}) {
-            fs::remove_all(path, ignored);
+    // The working name gets a copy of the output that shares its files, and then takes its place.
+    void begin_appending(Json job) {
+        kept_ = policy_.live;
+        is_resumable_ = false;
+        if (!policy_.live) {
+            policy_.overwrite = true;
+            earlier_addition_ = format_.authorship(destination_).added;
+            empty_folder(place_.path, format_);
+            job["appends"] = true;
+            write_job(*place_.store, job, policy_);
+            share_files(destination_, place_.path);
         }
     }
 
@@ -254,7 +287,8 @@ private:
             !is_present(destination_)) {
             return;
         }
-        if (const std::string added = format_.authorship(destination_).added; !added.empty()) {
+        if (const std::string added = format_.authorship(destination_).added;
+            !added.empty() && earlier_addition_.empty()) {
             keep();
             fail("{} got {} during the conversion, so it stays; the new output is {}",
                  destination_.string(), added, place_.path.string());
@@ -271,7 +305,8 @@ private:
             require_same_job(*place_.store, recorded, job, policy_);
             policy_.overwrite = policy_.overwrite || member(recorded, "overwrite") == true;
         }
-        if (!policy_.overwrite && !policy_.live && is_present(with_companion(destination_))) {
+        if (!policy_.overwrite && !policy_.live &&
+            is_present(with_companion(destination_, format_))) {
             fail("{} already exists; {}", destination_.string(),
                  way_past(destination_, format_, policy_));
         }
@@ -289,7 +324,7 @@ private:
         } else {
             fs::resize_file(place_.path, 0);
         }
-        fs::remove_all(scratch());
+        fs::remove_all(partial_name(destination_).string() + std::string(scratch_suffix));
         if (format_.is_folder && !policy_.live) {
             write_job(*place_.store, job, policy_);
         }
@@ -318,27 +353,11 @@ private:
     // Returns a folder that has been replaced, if any.
     Path rename(std::optional<File>& old_lock) {
         const auto unbroken = hold_off_interrupts();
-        const bool replaces = is_present(destination_);
-        if (is_present(with_companion(destination_)) && !policy_.overwrite) {
+        if (is_present(with_companion(destination_, format_)) && !policy_.overwrite) {
             fail("{} appeared during the conversion; the new output is {}", destination_.string(),
                  place_.path.string());
         }
-        Path old;
-        if (format_.is_folder) {
-            old_lock = replaces ? std::optional(locked(destination_)) : std::nullopt;
-            fs::remove_all(place_.path / progress_folder);
-        } else if (!format_.companion.empty()) {
-            fs::remove(
-                with_companion(destination_)); // it must never be seen beside the new storage
-        }
-        if (replaces && format_.is_folder) {
-            old = replace_folder(place_.path, destination_);
-        } else {
-            fs::rename(place_.path, destination_);
-        }
-        if (!format_.companion.empty()) {
-            fs::rename(with_companion(place_.path), with_companion(destination_));
-        }
+        Path old = rename_output(place_.path, destination_, format_, old_lock);
         is_published_ = true;
         return old;
     }
@@ -352,9 +371,18 @@ private:
         if (is_published_) {
             return destination_.string() + " is complete";
         }
+        const bool can_recover = has_recovery_folder(destination_);
         if (policy_.live) {
-            return fmt::format("what {} has published stays readable{}; --overwrite starts again",
-                               destination_.string(), older_output_note_);
+            return fmt::format("what {} has published stays readable{}; {}", destination_.string(),
+                               older_output_note_,
+                               can_recover ? recovery_advice(destination_)
+                                           : "--overwrite starts again");
+        }
+        if (policy_.reads_stream || can_recover) {
+            return ""; // a recovery folder has the advice
+        }
+        if (policy_.appends) {
+            return destination_.string() + " is as it was; run the command again";
         }
         if (is_resumable_) {
             return resume_advice();
@@ -377,12 +405,52 @@ private:
     std::optional<File> second_lock_;
     std::atomic<bool> kept_ = false;
     bool is_published_ = false;
+    bool is_withdrawn_ = false;
+    std::string earlier_addition_;     // to an output that is appended to, which keeps it
     std::vector<std::string> waiting_; // older outputs that a live one replaces, the latest last
     std::string older_output_note_;
     std::optional<OnInterrupt> on_interrupt_;
 };
 
 } // namespace
+
+File locked_output(const Path& path) { return locked(path); }
+
+bool has_finished_files(const Path& root) {
+    return std::any_of(fs::recursive_directory_iterator(root), {},
+                       [](const fs::directory_entry& entry) {
+                           return entry.is_regular_file() && entry.path().extension().empty() &&
+                                  !entry.path().filename().string().starts_with('.') &&
+                                  entry.path().parent_path().filename() != progress_folder;
+                       });
+}
+
+std::vector<Path> working_files(const Path& path, const OutputFormat& format) {
+    return {path, with_companion(path, format), path.string() + std::string(scratch_suffix)};
+}
+
+void remove_working_files(const Path& path, const OutputFormat& format) {
+    std::error_code ignored;
+    for (const Path& file : working_files(path, format)) {
+        fs::remove_all(file, ignored);
+    }
+}
+
+void move_output(const Path& path, const Path& destination, const OutputFormat& format,
+                 bool syncs) {
+    if (syncs) {
+        sync_output(path, format);
+    }
+    const auto unbroken = hold_off_interrupts();
+    std::optional<File> old_lock;
+    const Path old = rename_output(path, destination, format, old_lock);
+    if (syncs) {
+        File::open(folder_of(destination)).sync();
+    }
+    if (!old.empty()) {
+        remove_replaced(old, format);
+    }
+}
 
 std::unique_ptr<Publication> local_publication(const Path& destination, const OutputFormat& format,
                                                const Policy& policy, const Json& job) {

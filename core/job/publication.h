@@ -18,6 +18,8 @@ public:
     // For a live output that is not all it should be: has `publish` leave the older outputs where
     // they wait, and returns their names.
     virtual std::vector<std::string> spare_older_outputs() { return {}; }
+    // For a live output that is not to be: removes it in the end, whatever it has shown.
+    virtual void withdraw() {}
     // Gives it its real name or, for a share, records that it is done.
     virtual void publish() = 0;
 
@@ -30,5 +32,15 @@ protected:
 // safely on disk. `job` is as in the progress record.
 std::unique_ptr<Publication> local_publication(const Path& destination, const OutputFormat& format,
                                                const Policy& policy, const Json& job);
+
+// Fails if another process has the lock on this file or folder.
+File locked_output(const Path& path);
+// Whether a folder has any complete chunk or shard.
+bool has_finished_files(const Path& root);
+// All that an output takes while it is written under this name.
+std::vector<Path> working_files(const Path& path, const OutputFormat& format);
+void remove_working_files(const Path& path, const OutputFormat& format);
+// Publishes a complete output, in place of any that has the name.
+void move_output(const Path& path, const Path& destination, const OutputFormat& format, bool syncs);
 
 } // namespace dicer

@@ -140,6 +140,10 @@ private:
     }
 
     std::string advice() const {
+        if (policy_.reads_stream) {
+            return fmt::format("{} is unfinished, and keeps the shards that were complete",
+                               place_.path.string());
+        }
         return fmt::format("{} is unfinished: run the same command {}", place_.path.string(),
                            policy_.is_shared() ? "again to go on"
                            : is_resumable_     ? "with --resume to go on"
@@ -184,6 +188,13 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
         fail("{} exists and is not a {} output, so even --overwrite leaves it alone; remove it "
              "yourself or choose another name",
              url, format.name);
+    }
+    if (const Json job = read_job(*store_at(url));
+        !job.is_null() && member(job, "source").is_null()) {
+        fail(
+            "{} is unfinished, and may hold frames of a stream, which cannot be read again; remove "
+            "it yourself or choose another name",
+            url);
     }
     if (policy.overwrite) {
         refuse_additions(url, format);

@@ -138,13 +138,15 @@ private:
             int64_t frames = pace.in_whole_files(tally.written());
             Slot* unfilled = nullptr;
             if (pace.is_due(tally.received())) {
-                unfilled = run_.work.target.publish_every ? schedule_.hold_unfilled() : nullptr;
+                unfilled = pace.wants_draft() ? schedule_.hold_unfilled() : nullptr;
                 frames = unfilled != nullptr ? tally.received() : tally.written();
             }
             if (pace.advance_to(frames)) {
                 lock.unlock();
                 if (unfilled != nullptr) {
+                    const auto start = std::chrono::steady_clock::now();
                     draft_chunks(run_.work, *unfilled, frames, run_.sink);
+                    pace.note_draft(seconds_since(start));
                 }
                 const int64_t shown = run_.sink.show(frames);
                 lock.lock();

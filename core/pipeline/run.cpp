@@ -7,7 +7,10 @@
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/schedule.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <numeric>
 
 namespace dicer {
@@ -94,6 +97,12 @@ Source window_of(const Source& source, const Box& window, const Spill& spill, Si
     return part;
 }
 
+void claim_space(const File& file, int64_t bytes) {
+    if (fallocate(file.descriptor(), 0, 0, bytes) != 0 && errno != EOPNOTSUPP && errno != EINTR) {
+        fail_on_errno(file.name(), "write");
+    }
+}
+
 void run_spilled(const SweepRun& run, const Spill& spill, const Path& spill_folder,
                  RunResult& result, Progress& progress) {
     const Sweep& sweep = run.work.sweep;
@@ -102,6 +111,11 @@ void run_spilled(const SweepRun& run, const Spill& spill, const Path& spill_fold
                          .layout = tiled_layout(spill.window, spill.target.levels[0].chunk,
                                                 source.info.type.bytes, source.access.order, 0),
                          .info = source.info};
+    if (source.access.sequential) { // what it has read must not find the disk full
+        const Shape& tile = spill.target.levels[0].chunk;
+        claim_space(*file.file, element_count(scaled(grid_shape(spill.window, tile), tile)) *
+                                    source.info.type.bytes);
+    }
     const AxisOrder& walk = source.access.sequential ? source.access.order : sweep.walk;
     const auto axis = source.info.growing_axis;
     for (const Box& window : Tiling(run.region, spill.window, walk, run.region.origin)) {

@@ -12,6 +12,9 @@ namespace {
 constexpr double waiting_share = 0.7;
 // Where nobody waits, a sink still gets the chance to report a write that failed behind its back.
 constexpr double unwatched_seconds = 0.25;
+// There, drafts only save a slow stream's frames from a kill, and get a tenth of one thread.
+constexpr double least_seconds_between_drafts = 1;
+constexpr double seconds_per_drafting_second = 10;
 constexpr double longest_tick_seconds = 0.02;
 
 } // namespace
@@ -33,6 +36,12 @@ bool ShowingPace::is_due(int64_t received) {
         waiting_since_ = std::chrono::steady_clock::now();
     }
     return waiting_since_ && seconds_since(*waiting_since_) >= patience_;
+}
+
+bool ShowingPace::wants_draft() const {
+    const double pause =
+        std::max(least_seconds_between_drafts, seconds_per_drafting_second * drafting_seconds_);
+    return file_depth_ || (waiting_since_ && seconds_since(*waiting_since_) >= pause);
 }
 
 int64_t ShowingPace::in_whole_files(int64_t written) const {

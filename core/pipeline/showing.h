@@ -18,6 +18,9 @@ public:
     std::chrono::duration<double> tick() const;
     // Whether a frame has waited so long that all that has come must be shown.
     bool is_due(int64_t received);
+    // Whether it is then worth encoding chunks that lack their last frames.
+    bool wants_draft() const;
+    void note_draft(double seconds) { drafting_seconds_ = seconds; }
     // Of so many frames, those in whole files that someone waits for.
     int64_t in_whole_files(int64_t written) const;
     // Returns false if that is no more than before.
@@ -27,6 +30,7 @@ private:
     double patience_; // in seconds
     std::optional<int64_t> file_depth_;
     int64_t shown_;
+    double drafting_seconds_ = 0; // of the last round
     std::optional<std::chrono::steady_clock::time_point> waiting_since_;
 };
 

@@ -88,9 +88,9 @@ int64_t memory_of(const Sweep& sweep, const Target& target) {
     // Pinned memory for a batch on its way down, and for what readers send up.
     const int64_t pinned =
         goal.on_device ? sweep.batch_chunks * per_chunk + exchange_bytes(sweep) : 0;
-    // A stream has a thread that reads, and a live one another that encodes drafts.
+    // A stream has a thread that reads, and another that encodes drafts.
     const int64_t reading = goal.access.sequential ? thread_bytes : 0;
-    const int64_t drafting = goal.access.sequential && target.publish_every
+    const int64_t drafting = goal.access.sequential && goal.info.growing_axis
                                  ? per_thread + sweep.batch_chunks * per_chunk
                                  : 0;
     return process_bytes + goal.access.shared_bytes + sweep.threads * (per_thread + pinned) +

@@ -66,7 +66,7 @@ Intake::~Intake() {
 
 void Intake::begin() {
     const auto unbroken = hold_off_interrupts();
-    if (on_signal_ || is_replay) {
+    if (std::exchange(has_begun_, true) || is_replay) {
         return;
     }
     on_signal_.emplace([this](const std::string& name) {

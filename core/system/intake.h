@@ -32,6 +32,7 @@ public:
 
     // From now on, the first SIGINT or SIGTERM ends the stream and not the process.
     void begin();
+    bool has_begun() const { return has_begun_; }
     // Wakes every wait. The stream ends after what waits in its pipes.
     void stop();
     bool is_stopped() const { return is_stopped_; }
@@ -48,16 +49,21 @@ public:
     // For a copy of the whole stream. It outlives the process if `on_spool` makes it so.
     File spool_file(const Path& folder) const;
     std::function<File()> on_spool;
-    // What was wrong with the length of a stream that was copied so.
+    // How many frames were copied so, and what was wrong with the stream's length.
+    int64_t spooled_frames = 0;
     std::string spool_problem;
     bool spool_was_too_long = false;
     // The source is such a copy, and is read as the stream that it was.
     bool is_replay = false;
 
+    // Set by the reader: waits until the frame with this number begins, or the stream ends.
+    std::function<void(int64_t frame)> await_frame;
     // The converter hands back the elements of an unfinished frame, and they are its bytes.
     std::atomic<bool> hands_back = false;
     // The converter has refused the last frame that was read, even if that is whole.
     std::atomic<bool> has_refused_frame = false;
+    // The conversion has failed, and wants no more.
+    std::atomic<bool> is_given_up = false;
 
 private:
     struct OpenLeftover {
@@ -69,6 +75,7 @@ private:
 
     Path destination_;
     int stop_descriptor_;
+    bool has_begun_ = false;
     std::atomic<bool> is_stopped_ = false;
     mutable std::mutex mutex_;
     std::string signal_;

@@ -71,15 +71,37 @@ std::vector<std::string> failures_of(const Differences& differences, std::string
                         first.file)};
 }
 
-Check check_digest(const StoredOutput& stored, const Resources& resources, Progress& progress) {
+// The whole array is one part, unless it has been appended to.
+std::vector<StreamPart> stream_parts_of(const StoredOutput& stored) {
+    std::vector<StreamPart> parts = stored.stream_parts;
+    if (stored.digest) {
+        parts.push_back({.count = stored.levels[0].info.shape[0], .digest = *stored.digest});
+    }
+    return parts;
+}
+
+Check check_digests(const StoredOutput& stored, const Resources& resources, Progress& progress) {
     Check check{"stream digest"};
+    const PlainArray& full = stored.levels[0];
     try {
-        const std::string found = hash_array(
-            plain_transposed(stored.levels[0], stored.digest->order), resources, progress);
-        if (found != stored.digest->xxh3_128) {
-            check.failures.push_back(
-                fmt::format("the stream had XXH3-128 {}, and the stored values have {}",
-                            stored.digest->xxh3_128, found));
+        for (const StreamPart& part : stream_parts_of(stored)) {
+            const int64_t end = part.first + part.count;
+            const bool is_all = part.first == 0 && end == full.info.shape[0];
+            const std::string which =
+                is_all ? "" : fmt::format(" of frames {} to {}", part.first, end - 1);
+            if (end > full.info.shape[0]) {
+                damaged("the array ends before the last{}", which);
+            }
+            std::vector<Range> ranges = whole_ranges(full.info.shape);
+            ranges[0] = {.start = part.first, .count = part.count};
+            const std::string found = hash_array(
+                plain_transposed(is_all ? full : plain_selected(full, ranges), part.digest.order),
+                resources, progress);
+            if (found != part.digest.xxh3_128) {
+                check.failures.push_back(
+                    fmt::format("the stream{} had XXH3-128 {}, and the stored values have {}",
+                                which, part.digest.xxh3_128, found));
+            }
         }
     } catch (const Damage& damage) {
         check.failures.push_back(
@@ -116,7 +138,8 @@ Verdict verify(const std::optional<PlainArray>& source, const StoredOutput& stor
     }
 
     progress.done = 0;
-    progress.total = stored.digest && is_first ? full.bytes() : 0;
+    const bool checks_digests = is_first && !stream_parts_of(stored).empty();
+    progress.total = checks_digests ? full.bytes() : 0;
     for (const PlainArray& level : stored.levels) {
         progress.total += level.info.bytes() / portion.count;
     }
@@ -145,8 +168,8 @@ Verdict verify(const std::optional<PlainArray>& source, const StoredOutput& stor
         }
     }
     verdict.checks.push_back({"chunks", {damage.begin(), damage.end()}});
-    if (stored.digest && is_first) {
-        verdict.checks.push_back(check_digest(stored, resources, progress));
+    if (checks_digests) {
+        verdict.checks.push_back(check_digests(stored, resources, progress));
     }
     return verdict;
 }

@@ -42,8 +42,8 @@ struct WrittenDataset {
 // Chunks come compressed, so the library only gives each its place and indexes it.
 class Hdf5Sink : public Sink {
 public:
-    Hdf5Sink(H5Id file, Path path, Hdf5Node node)
-        : file_(std::move(file)), path_(std::move(path)), node_(std::move(node)) {
+    Hdf5Sink(H5Id file, WorkingPlace place, Hdf5Node node)
+        : file_(std::move(file)), place_(std::move(place)), node_(std::move(node)) {
         const Target& target = node_.target;
         locked([&] {
             for (const Field& field : target.fields) {
@@ -70,8 +70,7 @@ public:
                 dataset.in_last_frames = 0;
                 set_extent(dataset.id, dataset.info.shape);
             }
-            h5_written(H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, corner.data(), encoded.size(),
-                                      encoded.data()));
+            write_chunk(dataset, corner, encoded);
         });
         ++dataset.stored_chunks;
         ++dataset.in_last_frames;
@@ -126,7 +125,27 @@ public:
 private:
     template <class Step> void locked(const Step& step) {
         const auto lock = lock_hdf5();
-        concerning(path_.string(), step);
+        concerning(place_.path.string(), step);
+    }
+
+    int64_t file_end() const {
+        hsize_t size = 0;
+        h5_written(H5Fget_filesize(file_, &size));
+        return static_cast<int64_t>(size);
+    }
+
+    // The library takes quadratic time to tell where chunks are. But it makes a dataset's index
+    // just before the first chunk, and adds to it only after the others.
+    void write_chunk(const WrittenDataset& dataset, const std::vector<hsize_t>& corner,
+                     ConstBytes encoded) const {
+        const int64_t before = place_.on_placed ? file_end() : 0;
+        h5_written(H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, corner.data(), encoded.size(),
+                                  encoded.data()));
+        if (const int64_t size = std::ssize(encoded); place_.on_placed) {
+            place_.on_placed({.file = place_.path,
+                              .offset = dataset.stored_chunks == 0 ? file_end() - size : before,
+                              .size = size});
+        }
     }
 
     // It shrinks only by a frame that was cut, whose chunks the library then removes.
@@ -161,7 +180,7 @@ private:
     }
 
     H5Id file_;
-    Path path_;
+    WorkingPlace place_;
     Hdf5Node node_;
     std::vector<WrittenDataset> datasets_;
 };
@@ -239,7 +258,7 @@ public:
                 .array = node.path,
                 .create =
                     [this, node](const WorkingPlace& place) {
-                        return std::make_unique<Hdf5Sink>(file_at(place.path), place.path, node);
+                        return std::make_unique<Hdf5Sink>(file_at(place), place, node);
                     },
                 .notices = node.notices};
     }
@@ -253,10 +272,12 @@ public:
     }
 
 private:
-    const H5Id& file_at(const Path& path) {
+    const H5Id& file_at(const WorkingPlace& place) {
         const auto lock = lock_hdf5();
         if (!file_) {
-            file_ = concerning(path.string(), [&] { return create_hdf5_file(path); });
+            file_ = concerning(place.path.string(), [&] {
+                return create_hdf5_file(place.path, place.on_placed != nullptr);
+            });
         }
         return *file_;
     }

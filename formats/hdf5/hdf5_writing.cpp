@@ -113,8 +113,12 @@ void write_element_size(const H5Id& dataset, const ArrayInfo& info) {
 
 } // namespace
 
-H5Id create_hdf5_file(const Path& path) {
+H5Id create_hdf5_file(const Path& path, bool only_grows) {
     const H5Id access = file_access(path);
+    if (only_grows) {
+        h5_written(H5Pset_meta_block_size(access, 0));
+        h5_written(H5Pset_small_data_block_size(access, 0));
+    }
     // The format of 1.8, which every reader opens, has checksums on its headers.
     h5_written(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
     const H5Id creation = made(H5Pcreate(H5P_FILE_CREATE));

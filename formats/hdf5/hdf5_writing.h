@@ -14,8 +14,9 @@ template <class Result> Result h5_written(Result result) {
     return result;
 }
 
-// It is marked as unfinished until `finish_hdf5_file`.
-H5Id create_hdf5_file(const Path& path);
+// It is marked as unfinished until `finish_hdf5_file`. If it `only_grows`, the library sets no room
+// aside, and so puts each new thing at the file's end.
+H5Id create_hdf5_file(const Path& path, bool only_grows);
 void finish_hdf5_file(const H5Id& file);
 
 // With the groups above it. An axis that grows starts at 0.

@@ -55,6 +55,19 @@ public:
         skip_to(skip_ + round_up(std::max<int64_t>(0, position_ - skip_), step));
     }
 
+    void await_frame(int64_t frame) {
+        if (ended_ || frame >= frames_) {
+            return;
+        }
+        skip_to(skip_ + frame * frame_bytes_);
+        if (std::array<std::byte, 1> next{}; !ended_ && input_.read(next) == 1) {
+            read_ahead_ = next[0];
+            return;
+        }
+        ended_ = true;
+        frames_ = std::max(frame_at(position_), frames_begun_);
+    }
+
     // The converter has the elements of the frame that the stream ended in, and more after them.
     void take_back(ConstBytes elements) {
         const ConstBytes came = elements.first(std::min(std::ssize(elements), owed_));
@@ -67,6 +80,13 @@ public:
         const int64_t end = skip_ + declared * frame_bytes_;
         if (input_.intake && input_.intake->has_refused_frame) {
             last_frame_.keep(input_.keep);
+            close_pipes();
+            return "";
+        }
+        if (const auto byte = std::exchange(read_ahead_, std::nullopt)) {
+            input_.keep(std::array{*byte});
+        }
+        if (input_.intake && input_.intake->is_given_up) {
             close_pipes();
             return "";
         }
@@ -141,7 +161,11 @@ private:
         if (ended_) {
             return 0;
         }
-        const size_t got = input_.read(out);
+        size_t got = 0;
+        if (read_ahead_ && !out.empty()) {
+            out[got++] = *std::exchange(read_ahead_, std::nullopt);
+        }
+        got += input_.read(out.subspan(got));
         if (input_.intake && copies_frames()) {
             last_frame_.note(position_, out.first(got));
         }
@@ -168,6 +192,7 @@ private:
     ArrayInfo info_;
     std::atomic<int64_t> frames_;
     LastFrame last_frame_;
+    std::optional<std::byte> read_ahead_; // the one at `position_`
     int64_t owed_ = 0; // bytes of an unfinished frame that only the converter has
     int64_t frames_begun_ = 0;
     int64_t position_ = 0;
@@ -275,6 +300,7 @@ File spool_frames(const StreamInput& input, FlatHeader& header) {
     if (frames == 0) {
         fail("{}", intake.spool_problem);
     }
+    intake.spooled_frames = frames;
     info.open_ended = false;
     header.layout.tile[0] = info.shape[0] = frames;
     return copy;
@@ -293,6 +319,11 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
         margin.settle = [stream, step = framed_bytes(header)] { stream->skip_to_multiple(step); };
     }
     header.description.margins = margins_of(std::move(margins));
+    if (intake) {
+        intake->await_frame = [weak = std::weak_ptr(stream)](int64_t frame) {
+            weak.lock()->await_frame(frame);
+        };
+    }
     const auto make_source = [header, stream, intake] {
         Source source = flat_source(header.description.info, reading_elements(stream, header),
                                     header.layout, header.big_endian);

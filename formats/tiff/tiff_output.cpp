@@ -149,7 +149,7 @@ public:
                       .array = has_several_ ? std::to_string(count_) : "",
                       .notices = part.notices};
         output.create = [this, part = std::move(part)](const WorkingPlace& place) {
-            return file_.sink_for(part, place.path);
+            return file_.sink_for(part, place);
         };
         ++count_;
         return output;

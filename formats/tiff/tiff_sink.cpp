@@ -65,13 +65,17 @@ class TiffSink : public Sink {
 public:
     using OnFinish = std::function<void(const TiffPart& part, const Json& record)>;
 
-    TiffSink(TiffWriter& writer, TiffPart part, OnFinish on_finish)
-        : writer_(writer), part_(std::move(part)), on_finish_(std::move(on_finish)) {
+    TiffSink(TiffWriter& writer, TiffPart part, WorkingPlace place, OnFinish on_finish)
+        : writer_(writer), part_(std::move(part)), place_(std::move(place)),
+          on_finish_(std::move(on_finish)) {
         writer_.add_image(part_.image);
     }
 
     Write place(const ChunkId& id, ConstBytes encoded) override {
         const int64_t offset = encoded.empty() ? 0 : writer_.place(std::ssize(encoded));
+        if (place_.on_placed) {
+            place_.on_placed({.file = place_.path, .offset = offset, .size = std::ssize(encoded)});
+        }
         return [this, id, offset](ConstBytes bytes) {
             const Shape index =
                 block_index(id.box.origin, part_.image.target.levels[id.level].chunk);
@@ -105,16 +109,17 @@ public:
 private:
     TiffWriter& writer_;
     TiffPart part_;
+    WorkingPlace place_;
     OnFinish on_finish_;
 };
 
 } // namespace
 
-std::unique_ptr<Sink> GrowingTiff::sink_for(const TiffPart& part, const Path& path) {
+std::unique_ptr<Sink> GrowingTiff::sink_for(const TiffPart& part, const WorkingPlace& place) {
     if (!writer_) {
-        writer_.emplace(path);
+        writer_.emplace(place.path);
     }
-    return std::make_unique<TiffSink>(*writer_, part,
+    return std::make_unique<TiffSink>(*writer_, part, place,
                                       [this](const TiffPart& done, const Json& record) {
                                           images_.push_back(done.image);
                                           descriptions_.push_back({.name = done.name,

@@ -18,7 +18,7 @@ class GrowingTiff {
 public:
     explicit GrowingTiff(bool is_ome) : is_ome_(is_ome) {}
 
-    std::unique_ptr<Sink> sink_for(const TiffPart& part, const Path& path);
+    std::unique_ptr<Sink> sink_for(const TiffPart& part, const WorkingPlace& place);
     // Writes the directories and the description.
     void finish();
 

@@ -7,4 +7,5 @@ dicer_format(zarr
           zarr_output.cpp zarr_rest.cpp zarr_sink.cpp zarr_source.cpp zarr_storage.cpp
           zarr_chunks.cpp zarr_copy.cpp zarr_margins.cpp
           array_trim.cpp shard_index.cpp shard_showing.cpp shard_writer.cpp
+          appending_sink.cpp zarr_extension.cpp
   LINKS dicer_ome)

@@ -160,6 +160,12 @@ void parse_dicer_record(ZarrArray& array, const Json& record) {
     }
     array.digest = recorded_digest(record, array.info.rank());
     array.margins = recorded_margins(record, array.path);
+    for (const Json& part : member(record, "stream_parts")) {
+        array.stream_parts.push_back(
+            {.first = json_count(part.at("first"), "first", 0),
+             .count = json_count(part.at("frames"), "frames", 1),
+             .digest = recorded_digest({{"stream", part}}, array.info.rank()).value()});
+    }
 }
 
 // Other readers refuse a word that they do not know, where dicer's passes over it.

@@ -95,12 +95,20 @@ std::shared_ptr<ShardWriter> ArrayWriter::shard_of(const Box& box) {
     return shard;
 }
 
+void ArrayWriter::tell_place(const Box& box, int64_t offset, int64_t size) const {
+    if (place_.on_placed) {
+        const std::string key = key_of(place_, block_index(box.origin, file_shape(place_.grid)));
+        place_.on_placed({.file = place_.store->name(key), .offset = offset, .size = size});
+    }
+}
+
 Sink::Write ArrayWriter::place_in_shard(const Box& box, int64_t size) {
     const Grid& grid = place_.grid;
     const Shape corner = scaled(block_index(box.origin, grid.shard), grid.shard);
     const std::scoped_lock lock(mutex_);
     const std::shared_ptr<ShardWriter> shard = shard_of(box);
     const int64_t offset = shard->place(block_index(box.origin, grid.chunk), size);
+    tell_place(box, offset, size);
     if (shard->is_placed()) {
         open_.erase(corner);
     }
@@ -122,6 +130,7 @@ Sink::Write ArrayWriter::place(const Box& box, ConstBytes encoded) {
     if (!place_.grid.shard.empty()) {
         return place_in_shard(box, std::ssize(encoded));
     }
+    tell_place(box, 0, std::ssize(encoded));
     return [this, corner = box.origin](ConstBytes bytes) {
         if (!bytes.empty()) {
             place_.store->put(key_of(place_, block_index(corner, place_.grid.chunk)), bytes);

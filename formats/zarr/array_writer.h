@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/dataset/output.h"
 #include "core/pipeline/target.h"
 #include "core/store/store.h"
 #include "formats/zarr/shard_writer.h"
@@ -21,6 +22,7 @@ struct ArrayPlace {
     bool keeps_files = false; // that are there already
     // If set, hears of each file that is finished or left out as all fill, on any thread.
     std::function<void(const Shape& corner)> on_file;
+    std::function<void(const ChunkPlace&)> on_placed; // as in `WorkingPlace`
     std::optional<size_t> growing_axis;
     // Set if frames are shown as they come: the most bytes that a chunk is stored in.
     std::optional<int64_t> chunk_room;
@@ -56,6 +58,7 @@ private:
     bool is_stored(const Shape& index) const;
     bool is_wanted(const Shape& index) const;
     std::shared_ptr<ShardWriter> shard_of(const Box& box);
+    void tell_place(const Box& box, int64_t offset, int64_t size) const;
     Sink::Write place_in_shard(const Box& box, int64_t size);
     void show_shards(int64_t frames);
     bool settle_shards(std::chrono::steady_clock::duration grace);

@@ -3,6 +3,7 @@
 #include "formats/zarr/replaceable.h"
 #include "formats/zarr/zarr_authorship.h"
 #include "formats/zarr/zarr_collections.h"
+#include "formats/zarr/zarr_extension.h"
 #include "formats/zarr/zarr_input.h"
 #include "formats/zarr/zarr_output.h"
 
@@ -19,7 +20,8 @@ Format table_row() {
                              .root_files = {"zarr.json", ".zarray", ".zgroup"},
                              .is_replaceable = is_zarr_output,
                              .authorship = zarr_authorship,
-                             .write = write_zarr};
+                             .write = write_zarr,
+                             .extend = extend_zarr};
 
     OutputFormat image = array;
     image.name = "ome-zarr";
@@ -36,6 +38,7 @@ Format table_row() {
     zipped.is_replaceable = is_ozx_output;
     zipped.authorship = ozx_authorship;
     zipped.write = write_ozx;
+    zipped.extend = nullptr;
 
     return {
         .title = "Zarr", .probe = probe_zarr, .open = open_zarr, .outputs = {image, array, zipped}};

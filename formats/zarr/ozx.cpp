@@ -78,7 +78,7 @@ std::string zip_ending(uint64_t count, uint64_t directory, uint64_t end) {
 
 } // namespace
 
-void pack_ozx(const Path& folder, const Path& archive) {
+void pack_ozx(const Path& folder, const Path& archive, bool keeps_folder) {
     File out = File::open_for_writing(archive);
     uint64_t end = 0;
     const auto append = [&](ConstBytes bytes) {
@@ -100,7 +100,9 @@ void pack_ozx(const Path& folder, const Path& archive) {
             append(part);
         }
         out.write_at(static_cast<int64_t>(entry.offset), bytes_of(zip_header(entry, false)));
-        std::filesystem::remove(folder / entry.name); // so that the disk holds the data only once
+        if (!keeps_folder) { // so that the disk holds the data only once
+            std::filesystem::remove(folder / entry.name);
+        }
     }
     const uint64_t directory = end;
     for (const ZipEntry& entry : entries) {
@@ -108,7 +110,9 @@ void pack_ozx(const Path& folder, const Path& archive) {
     }
     append(bytes_of(zip_ending(entries.size(), directory, end)));
     out.close();
-    std::filesystem::remove_all(folder);
+    if (!keeps_folder) {
+        std::filesystem::remove_all(folder);
+    }
 }
 
 } // namespace dicer::zarr

@@ -7,6 +7,7 @@
 #include "core/codec/decode.h"
 #include "core/dataset/margins.h"
 #include "core/store/store.h"
+#include "core/verify/verify.h"
 
 namespace dicer::zarr {
 
@@ -44,6 +45,7 @@ struct ZarrArray {
     std::optional<int64_t> stored_chunks;
     std::optional<StreamDigest> digest;
     std::vector<RecordedMargin> margins;
+    std::vector<StreamPart> stream_parts;
 
     int64_t chunk_bytes() const { return element_count(chunk) * info.type.bytes; }
     // The box that one file holds.

@@ -208,7 +208,8 @@ public:
         settled.options.ngff = NgffVersion::v0_5; // so that nothing advises the other
         Output output = inner_->add(settled);
         output.file_count = [](const Shape&) { return 1; };
-        output.create = [create = std::move(output.create)](const WorkingPlace& place) {
+        output.create = [this, create = std::move(output.create)](const WorkingPlace& place) {
+            is_logged_ = place.on_placed != nullptr;
             return create(folder_for(place));
         };
         return output;
@@ -221,16 +222,17 @@ public:
     void finish(const WorkingPlace& place) override {
         const WorkingPlace folder = folder_for(place);
         inner_->finish(folder);
-        pack_ozx(folder.path, place.path);
+        pack_ozx(folder.path, place.path, is_logged_);
     }
 
 private:
     static WorkingPlace folder_for(const WorkingPlace& archive) {
         const Path folder = archive.path.string() + std::string(scratch_suffix);
-        return {.path = folder, .store = directory_store(folder)};
+        return {.path = folder, .store = directory_store(folder), .on_placed = archive.on_placed};
     }
 
     std::unique_ptr<Collection> inner_;
+    bool is_logged_ = false; // so its chunks stay where they are until it is published
 };
 
 } // namespace

@@ -146,7 +146,9 @@ bool lacks_files(const ZarrArray& array) {
 }
 
 StoredOutput zarr_stored(const ZarrImage& image) {
-    StoredOutput stored{.rule = image.rule, .digest = image.levels[0].digest};
+    StoredOutput stored{.rule = image.rule,
+                        .digest = image.levels[0].digest,
+                        .stream_parts = image.levels[0].stream_parts};
     for (const ZarrArray& level : image.levels) {
         stored.levels.push_back(plain_array(level, level.is_dicers && !level.is_copied));
     }

@@ -83,7 +83,9 @@ public:
     }
 
     void draft(const ChunkId& id, ConstBytes encoded) override {
-        arrays_[0].writer.draft(id.box, encoded);
+        if (place_.is_live) {
+            arrays_[0].writer.draft(id.box, encoded);
+        }
     }
 
     int64_t show(int64_t frames) override {
@@ -154,19 +156,27 @@ public:
         }
         // A live output is marked as unfinished in its first array, which therefore comes last.
         for (size_t n = place_.is_live ? 1 : 0; n < arrays_.size(); ++n) {
-            write_node(*place_.store, arrays_[n].path, arrays_[n].node);
+            store_node(arrays_[n].path, arrays_[n].node);
         }
         if (!group.is_null()) {
-            write_node(*place_.store, node_.path, group);
+            store_node(node_.path, group);
         }
         if (place_.is_live) {
-            write_node(*place_.store, arrays_[0].path, arrays_[0].node);
+            store_node(arrays_[0].path, arrays_[0].node);
         }
     }
 
 private:
     bool is_image() const { return node_.kind == ZarrNode::Kind::image; }
     size_t live_axis() const { return node_.info.growing_axis.value_or(0); }
+
+    void store_node(const std::string& path, const Json& node) const {
+        if (node_.store_node) {
+            node_.store_node(path, node);
+        } else {
+            write_node(*place_.store, path, node);
+        }
+    }
 
     void add_array(const std::string& name, const Member& member, size_t level) {
         const Target& target = node_.target;
@@ -178,6 +188,7 @@ private:
                          .is_tuple = member.count > 0,
                          .keeps_files = place_.resumes,
                          .growing_axis = node_.info.growing_axis};
+        place.on_placed = level == 0 ? place_.on_placed : nullptr;
         if (place_.owns) {
             place.owns = [this, level](const Shape& corner) { return place_.owns(level, corner); };
         }
@@ -220,13 +231,12 @@ private:
         if (!is_image()) {
             record.update(calibration_json(info));
         }
-        write_node(*place_.store, arrays_[0].path, node);
+        store_node(arrays_[0].path, node);
         // The group is written at the start, and again when there are values to set its contrast.
         if (is_image() && shown_ == 0) {
             const Pyramid only_full{node_.target.pyramid.method, node_.target.pyramid.round_down};
-            write_node(*place_.store, node_.path,
-                       image_json(node_.version, node_.name, info, only_full,
-                                  contrasts(node_.info, arrays_[0], node)));
+            store_node(node_.path, image_json(node_.version, node_.name, info, only_full,
+                                              contrasts(node_.info, arrays_[0], node)));
         }
         shown_ = extent;
     }

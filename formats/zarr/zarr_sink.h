@@ -19,6 +19,8 @@ struct ZarrNode {
     bool store_has_rest = false;
     bool is_streamed = false;
     std::vector<std::string> notices;
+    // If set, gets the metadata that would be written.
+    std::function<void(const std::string& path, const Json& node)> store_node;
 };
 
 std::unique_ptr<Sink> zarr_sink(const WorkingPlace& place, const ZarrNode& node);

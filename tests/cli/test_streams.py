@@ -77,7 +77,8 @@ def test_a_stated_length_must_match():
         "convert", "-", "short.ome.zarr", "--shape", "8,9,13", *options, stdin=data.tobytes()
     )
     assert "empty" in refusal("convert", "-", "none.zarr", *FRAMES)
-    assert os.listdir() == ["short.ome.zarr"]
+    assert [path.name for path in Path().glob("*.zarr")] == ["short.ome.zarr"]
+    assert not list(Path().glob("none*"))
     assert_same(read_zarr("short.ome.zarr/1"), next_level(data, (2, 2, 2)))
 
 

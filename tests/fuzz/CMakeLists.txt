@@ -1,8 +1,8 @@
 # Only clang links it, with libFuzzer; see ./dev fuzz.
-add_library(dicer_fuzz_targets OBJECT targets.cpp zstd_encoder.cpp)
+add_library(dicer_fuzz_targets OBJECT stream_recovery.cpp targets.cpp zstd_encoder.cpp)
 get_property(plain GLOBAL PROPERTY DICER_FORMATS)
 list(TRANSFORM plain REPLACE ".+" "dicer_\\0_plain")
-target_link_libraries(dicer_fuzz_targets PUBLIC ${plain} dicer_encode dicer_keep)
+target_link_libraries(dicer_fuzz_targets PUBLIC ${plain} dicer_encode dicer_job)
 
 if(DICER_SANITIZE MATCHES "fuzzer")
   add_executable(dicer_fuzz)

@@ -110,6 +110,12 @@ def descriptor_seeds() -> Seeds:
     return contents("a.bin.json", "b.bin.json", "c.bin.json")
 
 
+def recovery_seeds() -> Seeds:
+    folder = DICER.parents[1] / "tests/stored/v1/failed.h5.recovery"
+    names = ("record.json", "chunks-0", "diverted-0")
+    return [joined(*((folder / name).read_bytes() for name in names))]
+
+
 def tiff_seeds() -> tuple[Seeds, Seeds]:
     planes = DATA[..., :4].astype("u1").reshape(3, 2, 4, 4)
     tables = [np.zeros((3, 256), "u1")] * 2
@@ -232,6 +238,7 @@ def all_seeds() -> dict[str, Seeds]:
         "blosc-parts": blosc_seeds(),
         "zstd-encoder": [bytes([63, 0, 0, 0, kind, 5, 90, 7, 23, 1, 200, 9]) for kind in range(8)],
         "descriptor": descriptor_seeds(),
+        "recovery-folder": recovery_seeds(),
         "npy": contents("in.npy", "record.npy"),
         "mrc": contents("a.mrc"),
         "n5": n5_seeds(),

@@ -29,6 +29,7 @@
 #include "formats/tiff/tiff_plain.h"
 #include "formats/zarr/zarr_plain.h"
 #include "formats/zarr/zarr_tree.h"
+#include "stream_recovery.h"
 #include "zstd_encoder.h"
 
 #include <cstdlib>
@@ -186,6 +187,11 @@ void blosc_parts(std::string_view input) {
     BloscParts parts;
     parts.open({std::ssize(frame), read_at}, size);
     parts.decode(size / 3, 2 * size / 3);
+}
+
+void recovery_folder(std::string_view input) {
+    const auto parts = parts_of(input, 3);
+    read_recovery_folder(parts[0], parts[1], parts[2]);
 }
 
 void descriptor(std::string_view input) {
@@ -428,6 +434,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"blosc-parts", blosc_parts},
         {"zstd-encoder", zstd_encoder},
         {"descriptor", descriptor},
+        {"recovery-folder", recovery_folder},
         {"npy", npy_file},
         {"mrc", mrc_file},
         {"n5", n5_store},

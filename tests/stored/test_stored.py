@@ -16,6 +16,7 @@ VALUES = (np.arange(105, dtype="int16") % 11).reshape(3, 5, 7)
 WINDOW = VALUES[:, 1:, ::2]
 V1 = {
     "image.ome.zarr": VALUES.tobytes(),
+    "appended.zarr": VALUES.tobytes(),
     "loose.zarr": VALUES.tobytes(),
     "version2.ome.zarr": VALUES.tobytes(),
     "image.ozx": VALUES.tobytes(),
@@ -66,3 +67,11 @@ def test_an_unfinished_output_of_version_1_resumes():
     options = ["--shape", "3,5,7", "--dtype", "int16", "--chunk", "1,5,7", "--shard", "1,5,7"]
     report = run_json("convert", "values.raw", "begun.zarr", *options, "--resume", "--verify")
     assert 0 < report["stored_bytes"] < VALUES.nbytes
+
+
+@pytest.mark.parametrize("name", ["failed.h5", "killed.ome.zarr", "long.bin"])
+def test_a_recovery_folder_of_version_1_gives_its_frames(name):
+    shutil.copytree(Path(__file__).parent / "v1", "copy")
+    run("recover", f"copy/{name}")
+    assert run("cat", f"copy/{name}").stdout == VALUES.tobytes()
+    assert calibration_of(run_json("info", f"copy/{name}")) == {"x": (0.5, "micrometer")}

@@ -7,22 +7,28 @@ namespace {
 
 class PackedSink : public Sink {
 public:
-    PackedSink(const Path& path, const ArrayInfo& info, const Target& target,
+    PackedSink(const WorkingPlace& place, const ArrayInfo& info, const Target& target,
                HeaderText header_text)
-        : file_(File::open_for_writing(path)), info_(info), takes_back_(target.takes_back),
-          chunk_(target.levels[0].chunk),
+        : file_(File::open_for_writing(place.path)), on_placed_(place.on_placed), info_(info),
+          takes_back_(target.takes_back), chunk_(target.levels[0].chunk),
           fields_(target.fields.empty() ? std::vector<Field>{{0, info.type.bytes}} : target.fields),
           header_text_(header_text),
           header_bytes_(header_text == nullptr ? 0 : std::ssize(header_text(info, 0))) {}
 
     Write place(const ChunkId& id, ConstBytes /*encoded*/) override {
-        return [this, id](ConstBytes chunk) {
-            const Field& field = fields_[id.field];
-            const Layout layout =
-                strided_layout(info_.shape, packed_strides(info_.shape, field.bytes),
-                               header_bytes_ + field.offset * element_count(info_.shape));
-            write_flat(writing_to(file_), layout, field.bytes, id.box,
-                       {chunk.data(), packed_strides(chunk_, field.bytes)});
+        const Field& field = fields_[id.field];
+        const Layout layout =
+            strided_layout(info_.shape, packed_strides(info_.shape, field.bytes),
+                           header_bytes_ + field.offset * element_count(info_.shape));
+        const Shape strides = packed_strides(chunk_, field.bytes);
+        if (on_placed_ &&
+            common_run(id.box.shape, field.bytes, layout.strides, strides) == id.box.shape) {
+            on_placed_({.file = file_.name(),
+                        .offset = offset_of(id.box.origin, layout),
+                        .size = element_count(id.box.shape) * field.bytes});
+        }
+        return [=, this](ConstBytes chunk) {
+            write_flat(writing_to(file_), layout, field.bytes, id.box, {chunk.data(), strides});
         };
     }
 
@@ -51,6 +57,7 @@ public:
 
 private:
     File file_;
+    std::function<void(const ChunkPlace&)> on_placed_;
     ArrayInfo info_;
     bool takes_back_;
     Shape chunk_;
@@ -71,7 +78,7 @@ Output packed_output(const OutputRequest& request, HeaderText header_text, bool 
     return {.target = target,
             .can_grow = info.growing_axis == 0 && !is_union(info.type),
             .create = [=](const WorkingPlace& place) {
-                return std::make_unique<PackedSink>(place.path, info, target, header_text);
+                return std::make_unique<PackedSink>(place, info, target, header_text);
             }};
 }
 

@@ -1,0 +1,113 @@
+#include "core/job/stream/stream_run.h"
+
+#include "core/array/text.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace dicer {
+namespace {
+
+// An output that is not on this machine has its leftover bytes in the current folder.
+Path leftover_stem(const std::string& destination) {
+    if (destination == "-") {
+        return "stream";
+    }
+    return is_url(destination) ? Path(destination).filename()
+                               : recovery_folder_of(destination).replace_extension();
+}
+
+bool may_refuse_values(const StreamTap& tap) {
+    const ElementType& from = tap.info.type;
+    const ElementType& to = tap.recipe.type;
+    const bool widens =
+        to.bytes > from.bytes && (to.kind == from.kind || from.kind == Kind::unsigned_integer ||
+                                  (is_integer(from) && to.kind == Kind::real));
+    return from != to && !widens && !tap.recipe.force;
+}
+
+} // namespace
+
+std::shared_ptr<StreamRun> prepare_stream(ConvertRequest& request, const Context& context) {
+    if (!request.source.open.raw) {
+        return nullptr;
+    }
+    const std::string& name = request.destination;
+    std::shared_ptr<Intake>& intake = request.source.open.raw->intake;
+    if (!intake) {
+        intake = std::make_shared<Intake>(leftover_stem(name));
+    }
+    auto run = std::make_shared<StreamRun>();
+    run->intake = intake;
+    if (request.flags.is_null() || name == "-" || is_url(name)) {
+        return run;
+    }
+    intake->on_spool = [spool = &run->spool, name, flags = request.flags, format = request.format,
+                        syncs = !request.policy.no_sync, tell = context.on_notices] {
+        if (const std::string notice = set_unfinished_stream_aside(name, *format);
+            !notice.empty()) {
+            tell({notice});
+        }
+        *spool = std::make_shared<RecoveryFolder>(name, StreamRecord{.flags = flags}, syncs);
+        return File::open_for_writing((*spool)->spool());
+    };
+    return run;
+}
+
+Source ending_at_refusal(Source stream, const StreamTap& tap, std::shared_ptr<StreamRun> run) {
+    if (!may_refuse_values(tap)) {
+        return stream;
+    }
+    stream.frames = [frames = std::move(stream.frames), run] {
+        return std::min(frames(), run->refused_frame.load());
+    };
+    stream.open = [open = std::move(stream.open), axis = stream.info.growing_axis.value(),
+                   run = std::move(run)](ElementKernels& kernels) {
+        return make_reader([reader = open(kernels), axis, run](const Box& box, const View& out) {
+            // One at a time, since the stream still has the bytes of only the last.
+            Box frame = box;
+            frame.shape[axis] = 1;
+            int64_t& number = frame.origin[axis];
+            try {
+                for (; number < std::min(box.end(axis), run->refused_frame.load()); ++number) {
+                    reader->read(frame, out.from(frame.origin, box.origin));
+                }
+            } catch (const Error& error) {
+                run->refusal = error.what();
+                run->refused_frame = number;
+                run->intake->has_refused_frame = true;
+            }
+        });
+    };
+    return stream;
+}
+
+std::string whereabouts_text(const std::vector<Leftover>& leftovers,
+                             const std::vector<std::string>& unfinished) {
+    std::string text;
+    for (const Leftover& leftover : leftovers) {
+        const std::string of_pipe = leftovers.size() > 1 ? " of " + leftover.pipe : "";
+        text += leftover.file.empty() ? fmt::format("; there was no room for {} more byte(s){}",
+                                                    leftover.bytes, of_pipe)
+                                      : fmt::format("; {} more byte(s){} are in {}", leftover.bytes,
+                                                    of_pipe, leftover.file.string());
+    }
+    if (!unfinished.empty()) {
+        text += "; " + recovery_advice(unfinished[0]);
+    }
+    if (unfinished.size() > 1) {
+        text +=
+            fmt::format(", and likewise for {}", join({unfinished.begin() + 1, unfinished.end()}));
+    }
+    return text;
+}
+
+std::string spooled_whereabouts(const StreamRun& run) {
+    std::vector<std::string> unfinished;
+    if (run.spool && run.spool->holds_frames()) {
+        unfinished.push_back(run.spool->destination());
+    }
+    return whereabouts_text(run.intake->leftovers(), unfinished);
+}
+
+} // namespace dicer

@@ -1,0 +1,37 @@
+// What a conversion knows of the stream that it reads, from the plan until the report.
+#pragma once
+
+#include "core/job/conversion.h"
+#include "core/job/stream/recovery_folder.h"
+#include "core/system/intake.h"
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace dicer {
+
+struct StreamRun {
+    std::shared_ptr<Intake> intake;
+    // Holds the stream, if that had to be copied to a file first.
+    std::shared_ptr<RecoveryFolder> spool;
+    // The first frame that could not be converted, and why.
+    std::atomic<int64_t> refused_frame = INT64_MAX;
+    std::string refusal;
+};
+
+// Gives a request for raw data its intake. Null for any other request.
+std::shared_ptr<StreamRun> prepare_stream(ConvertRequest& request, const Context& context);
+
+// A stream that ends before a frame which it cannot convert, so that the earlier ones are written.
+Source ending_at_refusal(Source stream, const StreamTap& tap, std::shared_ptr<StreamRun> run);
+
+// To follow a message: where these bytes are, and what to do about these unfinished outputs.
+std::string whereabouts_text(const std::vector<Leftover>& leftovers,
+                             const std::vector<std::string>& unfinished);
+
+// The same for a conversion that has failed before it began an output.
+std::string spooled_whereabouts(const StreamRun& run);
+
+} // namespace dicer
