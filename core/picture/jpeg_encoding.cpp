@@ -2,6 +2,7 @@
 
 #include "core/array/error.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <memory>
@@ -11,7 +12,7 @@
 namespace dicer {
 namespace {
 
-constexpr int jpeg_quality = 80;
+constexpr int jpeg_quality = 75;
 
 [[noreturn]] void fail_to_encode(j_common_ptr state) {
     std::array<char, JMSG_LENGTH_MAX> text{};
@@ -41,6 +42,11 @@ std::vector<std::byte> encode_jpeg(const Sheet& sheet) {
     encoder.input_components = 3;
     encoder.in_color_space = JCS_RGB;
     jpeg_set_defaults(&encoder);
+    if (std::ranges::all_of(sheet.pixels, [](const Rgb& pixel) {
+            return pixel[0] == pixel[1] && pixel[1] == pixel[2];
+        })) {
+        jpeg_set_colorspace(&encoder, JCS_GRAYSCALE);
+    }
     jpeg_set_quality(&encoder, jpeg_quality, TRUE);
     jpeg_start_compress(&encoder, TRUE);
     for (int64_t row = 0; row < sheet.height; ++row) {

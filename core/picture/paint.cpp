@@ -214,16 +214,17 @@ std::pair<double, double> display_range(const std::vector<Cells>& all) {
     std::vector<double> values;
     values.reserve(all.size() * all[0].values.size());
     for (const Cells& cells : all) {
-        std::ranges::copy_if(cells.values, std::back_inserter(values),
-                             [](double value) { return std::isfinite(value); });
+        values.insert(values.end(), cells.values.begin(), cells.values.end());
     }
+    std::erase_if(values, [](double value) { return !std::isfinite(value); });
     if (values.empty()) {
         return {0, 1};
     }
     std::vector<double> lowest(values.size() / 1000 + 1);
     std::vector<double> highest(lowest.size());
-    std::ranges::partial_sort_copy(values, lowest);
-    std::ranges::partial_sort_copy(values, highest, std::greater{});
+    std::partial_sort_copy(values.begin(), values.end(), lowest.begin(), lowest.end());
+    std::partial_sort_copy(values.begin(), values.end(), highest.begin(), highest.end(),
+                           std::greater{});
     const bool is_sparse = lowest.back() == highest.back();
     const double low = is_sparse ? lowest.front() : lowest.back();
     const double high = is_sparse ? highest.front() : highest.back();
@@ -252,6 +253,13 @@ Light light_of(const std::string& colour) {
     return {part(0), part(2), part(4)};
 }
 
+Rgb rounded_light(const Light& light) {
+    const auto rounded = [](double part) {
+        return static_cast<uint8_t>(std::min(255.0, part + 0.5));
+    };
+    return {rounded(light[0]), rounded(light[1]), rounded(light[2])};
+}
+
 template <class LightFor>
 void add_light(Sheet& sheet, const std::vector<Cells>& all, const LightFor& light_for) {
     for (size_t n = 0; n < all.size(); ++n) {
@@ -262,14 +270,15 @@ void add_light(Sheet& sheet, const std::vector<Cells>& all, const LightFor& ligh
             steps[column] = column * cells.across.pixels / panel.across.pixels;
         }
         for (int64_t row = 0; row < panel.down.pixels; ++row) {
-            const int64_t first = row * cells.down.pixels / panel.down.pixels * cells.across.pixels;
-            for (int64_t column = 0; column < panel.across.pixels; ++column) {
-                const Light light = light_for(cells.values[first + steps[column]]);
-                Rgb& pixel = sheet.at(panel, row, column);
-                std::ranges::transform(
-                    pixel, light, pixel.begin(), [](uint8_t before, double more) {
-                        return static_cast<uint8_t>(std::min(255.0, before + more + 0.5));
-                    });
+            const double* values =
+                &cells.values[row * cells.down.pixels / panel.down.pixels * cells.across.pixels];
+            for (Rgb* pixel = &sheet.at(panel, row, 0); const int64_t step : steps) {
+                const Rgb light = light_for(values[step]);
+                const auto sum = [&](size_t part) {
+                    return static_cast<uint8_t>(std::min(255, (*pixel)[part] + light[part]));
+                };
+                *pixel = {sum(0), sum(1), sum(2)};
+                ++pixel;
             }
         }
     }
@@ -305,10 +314,23 @@ std::vector<Range> middle_of_channel(const ArrayInfo& info, const Channels& chan
     return middle;
 }
 
+void add_labels(Sheet& sheet, const std::vector<Cells>& cells, const ElementType& type) {
+    add_light(sheet, cells, [&](double value) {
+        // Only a union's singletons, such as missing, are background.
+        const bool is_member =
+            is_union(type) && type.members.at(static_cast<size_t>(value)).bytes() > 0;
+        return rounded_light(
+            label_light(value + (is_union(type) && (is_member || value > 0) ? 1 : 0)));
+    });
+}
+
 // `cells` has those of each of the sheet's panels.
 void add_channel(Sheet& sheet, const std::vector<Cells>& cells, const ArrayInfo& info,
                  const Channels& channels, int64_t c, const PaintStyle& style) {
-    const bool has_labels = (info.is_labels || is_union(info.type)) && !style.is_grey;
+    if ((info.is_labels || is_union(info.type)) && !style.is_grey) {
+        add_labels(sheet, cells, info.type);
+        return;
+    }
     const auto range = channels.is_rgb ? std::pair(0.0, 255.0) : display_range(cells);
     const double grey = 140.0 / static_cast<double>(std::min<int64_t>(channels.count, 3));
     const Light full = style.is_grey
@@ -316,18 +338,17 @@ void add_channel(Sheet& sheet, const std::vector<Cells>& cells, const ArrayInfo&
                            : light_of(channels.is_rgb || channels.count != channel_count(info)
                                           ? std::array{"FF0000", "00FF00", "0000FF"}.at(c % 3)
                                           : channel_colour(info, c));
-    add_light(sheet, cells, [&](double value) {
-        const double share =
-            std::isnan(value)
-                ? 0
-                : std::clamp((value / 2 - range.first / 2) / (range.second / 2 - range.first / 2),
-                             0.0, 1.0);
-        // Only a union's singletons, such as missing, are background.
-        const bool is_member =
-            is_union(info.type) && info.type.members.at(static_cast<size_t>(value)).bytes() > 0;
-        return has_labels
-                   ? label_light(value + (is_union(info.type) && (is_member || value > 0) ? 1 : 0))
-                   : Light{share * full[0], share * full[1], share * full[2]};
+    std::array<Rgb, 256> shades{};
+    for (size_t level = 0; level < shades.size(); ++level) {
+        const double share = static_cast<double>(level) / 255;
+        shades[level] = rounded_light({share * full[0], share * full[1], share * full[2]});
+    }
+    // Halves, as the whole range may be more than a double holds.
+    const double low = range.first / 2;
+    const double span = range.second / 2 - low;
+    add_light(sheet, cells, [&shades, low, span](double value) {
+        const double level = (value / 2 - low) / span * 255 + 0.5;
+        return shades[level > 0 ? static_cast<uint8_t>(std::min(level, 255.0)) : 0]; // also for NaN
     });
 }
 

@@ -28,12 +28,11 @@ double relative_size(const Axis& axis, const Axis& x) {
 
 void fill_pixels(Sheet& sheet, const Panel& panel, std::pair<int64_t, int64_t> rows,
                  std::pair<int64_t, int64_t> columns, Rgb colour) {
-    for (int64_t row = std::max<int64_t>(0, rows.first);
-         row < std::min(rows.second, panel.down.pixels); ++row) {
-        for (int64_t column = std::max<int64_t>(0, columns.first);
-             column < std::min(columns.second, panel.across.pixels); ++column) {
-            sheet.at(panel, row, column) = colour;
-        }
+    const int64_t left = std::max<int64_t>(0, columns.first);
+    const int64_t width = std::min(columns.second, panel.across.pixels) - left;
+    const int64_t bottom = std::min(rows.second, panel.down.pixels);
+    for (int64_t row = std::max<int64_t>(0, rows.first); row < bottom && width > 0; ++row) {
+        std::fill_n(&sheet.at(panel, row, left), width, colour);
     }
 }
 

@@ -78,6 +78,17 @@ def test_out_dir_counts_files():
     assert (last["files"], last["total_files"], last["bytes"]) == (3, 3, 3 * 4 * 5 * 2)
 
 
+def test_a_vault_is_told_in_files_and_bytes():
+    Path("lab").mkdir()
+    saved(noise((30, 40)), "lab/a.npy")
+    Path("lab/notes.txt").write_text("fixed cells")
+    size = sum(path.stat().st_size for path in Path("lab").iterdir())
+    last = progress_of("archive", "lab", "vault", "--no-sync")[-1]
+    assert [last[key] for key in ("files", "total_files", "bytes")] == [2, 2, size]
+    for command in ("verify vault", "verify lab vault", "restore vault back"):
+        assert progress_of(*command.split())[-1]["files"] == 2, command
+
+
 def test_a_line_comes_each_second_while_nothing_moves():
     with watched(*STREAM) as process:
         process.stdin.write(FRAME * 3)
@@ -86,7 +97,9 @@ def test_a_line_comes_each_second_while_nothing_moves():
         last = json.loads(process.stderr.readlines()[-1])
     assert all(0.4 <= b["seconds"] - a["seconds"] < 3 for a, b in pairwise(lines))
     assert (lines[-1]["total_bytes"], lines[-1]["seconds_left"]) == (None, None)
+    assert (lines[-1]["received"], lines[-1]["published"]) == (3, 0)
     assert (last["phase"], last["status"]) == ("ended", 2)
+    assert [last[key] for key in ("received", "written", "published")] == [3, 3, 3]
 
 
 def test_the_work_outlives_its_watcher():
