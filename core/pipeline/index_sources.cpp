@@ -143,7 +143,7 @@ Source ascending_entries(const Source& field, size_t axis, const IndexList& indi
 // Reads entries of a staged array in any order. Its indexed axis is the first.
 class StagedReader : public Reader {
 public:
-    StagedReader(const Staged& staged, ElementKernels& kernels, const ArrayInfo& info,
+    StagedReader(const StagedArray& staged, ElementKernels& kernels, const ArrayInfo& info,
                  IndexList indices)
         : staged_(staged), kernels_(kernels), indices_(std::move(indices)), bytes_(info.type.bytes),
           flat_(info.type), layout_(strided_layout(info.shape, staged.strides, 0)) {}
@@ -175,7 +175,7 @@ public:
     }
 
 private:
-    const Staged& staged_;
+    const StagedArray& staged_;
     ElementKernels& kernels_;
     IndexList indices_;
     int64_t bytes_;

@@ -9,7 +9,7 @@ namespace {
 
 class StagingSink : public Sink {
 public:
-    StagingSink(const Staged& staged, const ArrayInfo& info, const Grid& grid)
+    StagingSink(const StagedArray& staged, const ArrayInfo& info, const Grid& grid)
         : staged_(staged), bytes_(info.type.bytes),
           layout_(strided_layout(info.shape, staged.strides, 0)),
           chunk_strides_(packed_strides(grid.chunk, bytes_, grid.order)) {}
@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    const Staged& staged_;
+    const StagedArray& staged_;
     int64_t bytes_;
     Layout layout_;
     Shape chunk_strides_;
@@ -46,7 +46,7 @@ Staging plan_staging(Source source, const AxisOrder& order_in_memory, const Reso
     const Target target = flat_target(info, source.access, order);
     const Plan plan = make_plan(info, source.access, target, resources);
     auto copy = [=, source = std::move(source), folder = resources.spill_folder] {
-        Staged staged{packed_strides(info.shape, info.type.bytes, order)};
+        StagedArray staged{packed_strides(info.shape, info.type.bytes, order)};
         if (in_memory) {
             staged.elements = staged.memory.reserve(held);
         } else {

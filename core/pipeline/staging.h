@@ -7,7 +7,7 @@
 namespace dicer {
 
 // A whole array, packed, where any part of it is cheap to reach.
-struct Staged {
+struct StagedArray {
     Shape strides;
     Buffer memory;
     Bytes elements; // empty if they are in the file instead
@@ -16,7 +16,7 @@ struct Staged {
 
 struct Staging {
     // Copies the source when it is first called, from any thread.
-    std::function<const Staged&()> get;
+    std::function<const StagedArray&()> get;
     bool in_memory = false;
     int64_t held_bytes = 0;
     int64_t peak_memory = 0; // of the process, during the copy
