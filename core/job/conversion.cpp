@@ -307,6 +307,20 @@ void note_assumptions(Conversion& job, const std::vector<Assumptions>& assumptio
     }
 }
 
+void note_late_publishing(Conversion& job) {
+    const PlannedArray& array = job.arrays()[0];
+    if (!job.request.policy.live || !array.request.info.growing_axis) {
+        return;
+    }
+    if (is_url(job.request.destination) && !array.output.target.levels[0].shard.empty()) {
+        job.notices.emplace_back("a remote shard cannot grow, so frames appear when their shards "
+                                 "are full; a shallower --shard, or none, publishes sooner");
+    } else if (job.first_plan.passes[0].spill) {
+        job.notices.emplace_back("frames appear when their chunks are full; a shallower --chunk or "
+                                 "more --memory publishes sooner");
+    }
+}
+
 // Every pass is planned once now, so that a job that does not fit fails before it writes.
 void plan_passes(Conversion& job) {
     const Policy& policy = job.request.policy;
@@ -356,6 +370,7 @@ void plan_job(Conversion& job) {
     note_unplaced_margins(job);
     plan_keep(job);
     plan_passes(job);
+    note_late_publishing(job);
 }
 
 Conversion open_job(ConvertRequest request, Context context, std::shared_ptr<StreamRun> stream) {

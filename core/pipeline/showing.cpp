@@ -15,7 +15,7 @@ constexpr double unwatched_seconds = 0.25;
 // There, drafts only save a slow stream's frames from a kill, and get a tenth of one thread.
 constexpr double least_seconds_between_drafts = 1;
 constexpr double seconds_per_drafting_second = 10;
-constexpr double longest_tick_seconds = 0.02;
+constexpr double longest_tick_seconds = 0.05;
 
 } // namespace
 

@@ -89,7 +89,7 @@ def main() -> None:
         os.environ.pop(name, None)
     results = load(args.json) if args.json and args.json.exists() else {}
     conditions = describe_conditions(args.small, args.folder)
-    print(conditions, "", table.HEADER, sep="\n", flush=True)
+    print(conditions, *["", table.HEADER] * bool(jobs), sep="\n", flush=True)
     with tempfile.TemporaryDirectory(dir=args.folder) as name:
         folder = Path(name).resolve()
         for index, job in enumerate(jobs):

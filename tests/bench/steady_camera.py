@@ -76,7 +76,8 @@ def writer(command: Command, folder: Path) -> Iterator[tuple[subprocess.Popen[by
             process.kill()
             done.set()
             cleaner.join()
-    remove(folder / OUTPUT)
+    for path in folder.glob(f"*{OUTPUT}*"):
+        remove(path)
 
 
 def require_published(output: Path, frames: int) -> None:

@@ -116,7 +116,7 @@ def test_live_publishes_whole_frames_that_outlast_a_kill(name, array, threads):
         assert_same(found, DATA[: len(found)])
         return len(found)
 
-    rarely = ["--live", "--publish-every", 100]  # whole shards are shown at once
+    rarely = ["--live", "--publish-every", "100"]  # whole shards are shown at once
     with start("convert", "-", name, *STREAM, *rarely, "--threads", threads) as process:
         wait_until(Path(array, "zarr.json").exists)
         for count, frame in enumerate(DATA[:9], 1):
