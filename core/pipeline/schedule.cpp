@@ -2,6 +2,13 @@
 #include <algorithm>
 
 namespace dicer {
+namespace {
+
+bool is_live(const Work& work) {
+    return work.target.publish_every && work.sweep.goal.info.growing_axis;
+}
+
+} // namespace
 
 bool is_wanted(const Work& work, Sink& sink, const Box& box) {
     const SweepGoal& goal = work.sweep.goal;
@@ -11,7 +18,7 @@ bool is_wanted(const Work& work, Sink& sink, const Box& box) {
 
 Schedule::Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region)
     : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages), sink_(sink),
-      slots_(sweep_.slots), reduced_slots_(sweep_.slots), batches_(sweep_.batches),
+      slots_(sweep_.slots, is_live(work)), reduced_slots_(sweep_.slots, is_live(work)), batches_(sweep_.batches),
       tasks_(walk(region, sweep_.task)) {
     if (const auto axis = frame_axis(source_); axis && source_.info.growing_axis) {
         tally_.emplace(source_, region.origin[*axis]);
@@ -22,7 +29,7 @@ Schedule::Cursor Schedule::walk(const Box& box, const Shape& tile) const {
     return {Tiling(box, tile, sweep_.walk, box.origin)};
 }
 
-Slot* Schedule::open_slot(Ring<Slot>& ring, size_t level, const Box& box, const Shape& capacity) {
+Slot* Schedule::open_slot(SlotRing& ring, size_t level, const Box& box, const Shape& capacity) {
     const int64_t element_bytes = source_.info.type.bytes;
     Slot* slot = ring.take();
     slot->level = level;

@@ -23,6 +23,25 @@ struct Job {
     Batch* batch = nullptr;
 };
 
+// A live stream uses each of its spare slots once at the start. So its memory is flat from then on,
+// and no pages have to be found just when it has fallen behind.
+class SlotRing {
+public:
+    SlotRing(int count, bool uses_all) : fresh_(count), uses_all_(uses_all) {}
+
+    bool has_free() const { return fresh_.has_free() || used_.has_free(); }
+    Slot* take() {
+        const bool takes_fresh = uses_all_ ? fresh_.has_free() : !used_.has_free();
+        return (takes_fresh ? fresh_ : used_).take();
+    }
+    void give_back(Slot* slot) { used_.give_back(slot); }
+
+private:
+    Ring<Slot> fresh_;
+    Ring<Slot> used_{0};
+    bool uses_all_;
+};
+
 // Which jobs a thread takes.
 enum class Jobs { all, reads, all_but_reads };
 
@@ -65,7 +84,7 @@ private:
     };
 
     Cursor walk(const Box& box, const Shape& tile) const;
-    Slot* open_slot(Ring<Slot>& ring, size_t level, const Box& box, const Shape& capacity);
+    Slot* open_slot(SlotRing& ring, size_t level, const Box& box, const Shape& capacity);
     void release(Slot* slot);
     bool find_group();
     bool open_block();
@@ -84,8 +103,8 @@ private:
     const Source& source_;
     Stages& stages_;
     Sink& sink_;
-    Ring<Slot> slots_;
-    Ring<Slot> reduced_slots_;
+    SlotRing slots_;
+    SlotRing reduced_slots_;
     Ring<Batch> batches_;
 
     Cursor tasks_;
