@@ -289,6 +289,10 @@ private:
         }
         const ArrayInfo& written = outcome.run.info;
         record(outcome.run);
+        if (first && is_stream && !source.info.growing_axis) { // the pass saw only its own frame
+            observer_.progress.frames_received = *first + 1;
+            observer_.progress.frames_written = *first + 1;
+        }
         if (const auto axis = source.info.growing_axis) {
             if (written.shape[*axis] == earlier) {
                 withdraw(outputs);
@@ -472,6 +476,7 @@ private:
             }
         }
         output.publication->publish();
+        observer_.progress.frames_published = observer_.progress.frames_written.load();
         if (output.recovery) {
             std::exchange(output.recovery, nullptr)->remove(job_.format());
         }

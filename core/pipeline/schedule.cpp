@@ -18,8 +18,8 @@ bool is_wanted(const Work& work, Sink& sink, const Box& box) {
 
 Schedule::Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region)
     : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages), sink_(sink),
-      slots_(sweep_.slots, is_live(work)), reduced_slots_(sweep_.slots, is_live(work)), batches_(sweep_.batches),
-      tasks_(walk(region, sweep_.task)) {
+      slots_(sweep_.slots, is_live(work)), reduced_slots_(sweep_.slots, is_live(work)),
+      batches_(sweep_.batches), tasks_(walk(region, sweep_.task)) {
     if (const auto axis = frame_axis(source_); axis && source_.info.growing_axis) {
         tally_.emplace(source_, region.origin[*axis]);
     }

@@ -55,6 +55,8 @@ public:
     bool spool_was_too_long = false;
     // The source is such a copy, and is read as the stream that it was.
     bool is_replay = false;
+    // The converter leaves the pipe alone between its outputs, and the writer cannot wait.
+    bool has_pauses = false;
 
     // Set by the reader: waits until the frame with this number begins, or the stream ends.
     std::function<void(int64_t frame)> await_frame;

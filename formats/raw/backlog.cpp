@@ -13,6 +13,8 @@
 namespace dicer::raw {
 namespace {
 
+constexpr int64_t most_backlog_bytes = 256 * MiB;
+constexpr int64_t share_of_memory = 4;
 // A converter that has not read for so long is busy with something else.
 constexpr std::chrono::milliseconds absence{5};
 constexpr std::chrono::microseconds refill_pause{250};
@@ -115,7 +117,8 @@ private:
 
 } // namespace
 
-StreamInput with_backlog(StreamInput input, int64_t most_bytes) {
+StreamInput with_backlog(StreamInput input, int64_t memory) {
+    const int64_t most_bytes = std::clamp(memory / share_of_memory, MiB, most_backlog_bytes);
     const auto backlog = std::make_shared<Backlog>(input, most_bytes);
     input.read = [backlog](Bytes out) { return backlog->read(out); };
     input.waiting = [backlog] { return backlog->waiting(); };

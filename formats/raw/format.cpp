@@ -6,6 +6,7 @@
 #include "core/dataset/flat/flat_dataset.h"
 #include "core/dataset/flat/packed_output.h"
 #include "core/dataset/flat/volume_file.h"
+#include "formats/raw/backlog.h"
 #include "formats/raw/pipe_set.h"
 #include "formats/raw/pipe_sink.h"
 #include "formats/raw/raw_header.h"
@@ -86,7 +87,11 @@ Dataset open_raw(File input, bool is_pipe, const RawOptions& options, const Reso
     if (!is_pipe) {
         return open_raw_file(name, std::move(input), header);
     }
-    return open_piped(pipe_input(std::move(input), options.intake, resources.spill_folder), header);
+    StreamInput pipe = pipe_input(std::move(input), options.intake, resources.spill_folder);
+    if (options.intake && options.intake->has_pauses) {
+        pipe = with_backlog(std::move(pipe), resources.memory);
+    }
+    return open_piped(pipe, header);
 }
 
 Dataset open_raw_pipes(const std::vector<std::string>& paths, const RawOptions& options,

@@ -80,14 +80,14 @@ public:
         const int64_t end = skip_ + declared * frame_bytes_;
         if (input_.intake && input_.intake->has_refused_frame) {
             last_frame_.keep(input_.keep);
-            close_pipes();
+            abandon();
             return "";
         }
         if (const auto byte = std::exchange(read_ahead_, std::nullopt)) {
             input_.keep(std::array{*byte});
         }
         if (input_.intake && input_.intake->is_given_up) {
-            close_pipes();
+            abandon();
             return "";
         }
         if (!info_.open_ended && goes_on_past(end)) {
@@ -134,6 +134,13 @@ private:
         }
         input_.keep_rest();
         return input_.imbalance();
+    }
+
+    void abandon() const {
+        if (input_.keep_held) {
+            input_.keep_held();
+        }
+        close_pipes();
     }
 
     bool goes_on_past(int64_t end) {
@@ -312,6 +319,7 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
     }
     header.description.info.growing_axis = 0;
     const std::shared_ptr<Intake> intake = input.intake;
+    const int64_t held_bytes = input.held_bytes;
     std::vector<Margin> margins = log_margins(input, header);
     const auto stream = std::make_shared<Stream>(std::move(input), header);
     for (Margin& margin : margins) {
@@ -324,7 +332,7 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
             weak.lock()->await_frame(frame);
         };
     }
-    const auto make_source = [header, stream, intake] {
+    const auto make_source = [header, stream, intake, held_bytes] {
         Source source = flat_source(header.description.info, reading_elements(stream, header),
                                     header.layout, header.big_endian);
         source.access.sequential = true;
@@ -335,7 +343,7 @@ Dataset open_stream(StreamInput input, FlatHeader header) {
             source.stop_waiting = [intake] { intake->stop(); };
             source.keep_cut = [stream](ConstBytes elements) { stream->take_back(elements); };
             source.access.shared_bytes +=
-                std::min(header.layout.strides[0], LastFrame::most_in_memory);
+                held_bytes + std::min(header.layout.strides[0], LastFrame::most_in_memory);
         }
         return source;
     };

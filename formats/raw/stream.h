@@ -17,6 +17,9 @@ struct StreamInput {
     std::function<std::string()> imbalance;
     std::shared_ptr<Intake> intake; // null if nothing is to be kept
     Path spill_folder;
+    // Set if it reads ahead into memory of this size: makes leftover bytes of what it holds.
+    std::function<void()> keep_held;
+    int64_t held_bytes = 0;
 };
 
 StreamInput pipe_input(File pipe, const std::shared_ptr<Intake>& intake, const Path& spill_folder);

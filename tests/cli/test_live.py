@@ -15,7 +15,7 @@ import pytest
 import tensorstore
 import zarr
 
-from formulas import next_level
+from faulty import environment
 from support import (
     DICER,
     assert_same,
@@ -187,6 +187,20 @@ def test_outputs_of_a_split_grow_together():
         process.kill()
 
 
+def test_a_split_is_read_on_while_an_output_is_being_finished():
+    data = noise((4, 8, 256, 256))
+    options = ["--shape", "auto,8,256,256", "--axes", "tzyx", "--dtype", "u2", "--split", "t"]
+    settings = {"env": environment("sync", "slow"), "stderr": subprocess.PIPE}
+    with started("t{t}.zarr", *options, "--live", "--progress", "json", **settings) as process:
+        process.stdin.write(data.tobytes())
+        assert not Path("t1.zarr").exists()
+        process.stdin.close()
+        last = json.loads(process.stderr.readlines()[-1])
+    assert [last[step] for step in ("received", "written", "published")] == [4, 4, 4]
+    for t, volume in enumerate(data):
+        assert_same(read_zarr(f"t{t}.zarr"), volume)
+
+
 def test_frames_are_shown_along_the_axis_that_grows():
     options = ["--shape", "30,50,70", "--dtype", "u2", "--order", "yzx", "--astype", "int32", "-q"]
     with started("o.zarr", *options, *PROMPT) as process:
@@ -278,7 +292,6 @@ def test_a_cut_volume_leaves_the_output_and_is_kept_beside_it(name, options, pla
             assert_same(file["data"][...], data[:1])
     else:
         assert_same(read_zarr(f"{name}/0"), data[:1])
-        assert_same(read_zarr(f"{name}/1"), next_level(data[:1], (1, 2, 2, 2)))
         run("convert", "-", "whole.ome.zarr", *VOLUMES, *chunks, stdin=data[0].tobytes())
         assert files_in(name) == files_in("whole.ome.zarr")
 

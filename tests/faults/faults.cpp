@@ -1,7 +1,7 @@
 // Preloaded into dicer by the tests, it makes one call on a file below the current folder go wrong.
 //   FAULT_CALLS   which count: any of read, write, sync, rename, remove
 //   FAULT_NUMBER  which of those, from 0
-//   FAULT         a value of errno; or short, flip, kill or stop. A full disk stays full.
+//   FAULT         a value of errno; or short, flip, slow, kill or stop. A full disk stays full.
 //   FAULT_LOG     a file that gets a line for each call that counts
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -51,6 +51,8 @@ bool strikes(const char* call, const std::string& path, size_t* size = nullptr,
     }
     if (fault == "kill" || fault == "stop") {
         kill(getpid(), fault == "kill" ? SIGKILL : SIGSTOP);
+    } else if (fault == "slow") {
+        sleep(1);
     } else if (fault == "short" && size != nullptr) {
         *size = (*size + 1) / 2;
     } else if (fault == "flip" && flips != nullptr) {
