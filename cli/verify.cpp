@@ -152,11 +152,13 @@ ExitCode run_verify(VerifyFlags flags, const Context& context) {
     if (!verdict.passed()) {
         return if_failed;
     }
-    const std::string subject =
-        flags.part.empty() ? output : fmt::format("{}, share {}", output, flags.part);
-    print_note(fmt::format("{}: {}", subject,
-                           vault ? vault_summary(*vault, has_source ? flags.source.name : "")
-                                 : output_summary(verdict, has_source)));
+    std::string summary = output_summary(verdict, has_source);
+    if (vault) {
+        summary = flags.part.empty() ? vault_summary(*vault, has_source ? flags.source.name : "")
+                                     : "passed; the vault is proved once every share has";
+    }
+    print_note(flags.part.empty() ? fmt::format("{}: {}", output, summary)
+                                  : fmt::format("{}, share {}: {}", output, flags.part, summary));
     return exit_done;
 }
 

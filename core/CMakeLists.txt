@@ -119,7 +119,8 @@ dicer_library(dicer_job FOLDER job
   LINKS dicer_keep)
 
 dicer_library(dicer_vault FOLDER vault
-  SOURCES line_reader.cpp manifest.cpp original.cpp side_by_side.cpp stored_digest.cpp
+  SOURCES line_reader.cpp manifest.cpp original.cpp progress_share.cpp
+          side_by_side.cpp stored_digest.cpp
           vault_entry.cpp
   LINKS dicer_keep)
 

@@ -6,12 +6,12 @@
 #include "core/dataset/unread_formats.h"
 #include "core/job/job_loop.h"
 #include "core/page/portrait.h"
+#include "core/vault/progress_share.h"
 #include "core/vault/side_by_side.h"
 #include "core/vault/stored_digest.h"
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <thread>
 #include <unordered_map>
 #include <utility>
@@ -39,37 +39,6 @@ std::string why_unread(const std::string& path, const File& file) {
     }
     return known;
 }
-
-// One task's part of the bytes that the run has to do.
-class ProgressShare {
-public:
-    ProgressShare(Progress& run, int64_t bytes) : run_(run), bytes_(bytes) {}
-
-    void reach(int64_t bytes) {
-        bytes = std::clamp(bytes, shown_, bytes_);
-        run_.done += bytes - std::exchange(shown_, bytes);
-    }
-
-    // Until the thread is stopped, which must come before any other call.
-    std::jthread follow(const Progress& own) {
-        return std::jthread([this, &own](const std::stop_token& stop) {
-            std::mutex mutex;
-            std::unique_lock lock(mutex);
-            std::condition_variable_any never;
-            while (!never.wait_for(lock, stop, std::chrono::milliseconds(100),
-                                   [&] { return stop.stop_requested(); })) {
-                const auto total = static_cast<double>(std::max<int64_t>(own.total, 1));
-                reach(static_cast<int64_t>(static_cast<double>(bytes_) *
-                                           std::min(1.0, static_cast<double>(own.done) / total)));
-            }
-        });
-    }
-
-private:
-    Progress& run_;
-    int64_t bytes_;
-    int64_t shown_ = 0;
-};
 
 // Removes what was staged, unless it is handed on.
 class StagedGuard {

@@ -28,9 +28,9 @@ std::vector<std::string> failures_in(const Verdict& verdict) {
 class HoldingCheck {
 public:
     HoldingCheck(const Holding& holding, const std::string& vault, const Path& tree,
-                 const Portion& portion, const Context& context)
+                 const Portion& portion, const Context& context, Progress& progress)
         : holding_(holding), vault_(vault), name_(entry_of(vault, holding.stored)), tree_(tree),
-          portion_(portion), context_(context) {}
+          portion_(portion), context_(context), progress_(progress) {}
 
     HoldingFindings run() {
         attempt([&] {
@@ -99,9 +99,8 @@ private:
         }
         hash_wanted_files();
         if (!files || !findings_.unheld.empty()) {
-            Progress unseen;
             failures = failures_in(run_verification(
-                {.source = {.name = name_}, .portion = portion_}, context_, unseen));
+                {.source = {.name = name_}, .portion = portion_}, context_, progress_));
         }
         for (const std::string& failure : failures) {
             add_damage(failure);
@@ -181,10 +180,9 @@ private:
         Verdict verdict;
         try {
             OpenedOriginal original = open_original(canonical(tree_), name, context_);
-            Progress unseen;
             verdict = run_verification(
                 {.source = original.request, .output = name_, .portion = portion_},
-                {.container = std::move(original.container), .files = files}, context_, unseen);
+                {.container = std::move(original.container), .files = files}, context_, progress_);
         } catch (const std::exception&) {
             hash_wanted_files();
             if (findings_.unheld.empty()) {
@@ -220,6 +218,7 @@ private:
     const Path& tree_;
     Portion portion_;
     const Context& context_;
+    Progress& progress_;
     HoldingFindings findings_;
     bool is_proved_ = false; // against the tree
     bool has_hashed_ = false;
@@ -232,8 +231,8 @@ std::string has_changed_text(const Path& path) {
 }
 
 HoldingFindings check_holding(const Holding& holding, const std::string& vault, const Path& tree,
-                              const Portion& portion, const Context& context) {
-    return HoldingCheck(holding, vault, tree, portion, context).run();
+                              const Portion& portion, const Context& context, Progress& progress) {
+    return HoldingCheck(holding, vault, tree, portion, context, progress).run();
 }
 
 } // namespace dicer

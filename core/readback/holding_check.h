@@ -23,6 +23,6 @@ std::string has_changed_text(const Path& path);
 // The wanted files are those that the tree has under their names and sizes. Of several portions,
 // only the first reads whole files.
 HoldingFindings check_holding(const Holding& holding, const std::string& vault, const Path& tree,
-                              const Portion& portion, const Context& context);
+                              const Portion& portion, const Context& context, Progress& progress);
 
 } // namespace dicer

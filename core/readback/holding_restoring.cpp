@@ -93,14 +93,13 @@ void drop_settled(ReturningFiles& files) {
 
 // Damage is not told by file, so what has failed is tried again in halves.
 void rebuild_members(const HeldOutput& output, ReturningFiles all, const RestoredTree& tree,
-                     const Resources& resources) {
+                     const Resources& resources, Progress& progress) {
     std::deque<ReturningFiles> tries{std::move(all)};
     for (int count = 1; !tries.empty(); tries.pop_front()) {
         ReturningFiles files = std::move(tries.front());
         try {
             WantedMembers members(files, tree);
-            Progress unseen;
-            rebuild(output.container, output.rest, members, resources, unseen);
+            rebuild(output.container, output.rest, members, resources, progress);
         } catch (const Damage& damage) {
             const bool was_alone = files.size() == 1;
             drop_settled(files);
@@ -125,7 +124,8 @@ void rebuild_members(const HeldOutput& output, ReturningFiles all, const Restore
 } // namespace
 
 void stage_files(std::vector<ReturningFile>& files, const std::string& vault,
-                 const std::string& stored, const RestoredTree& tree, const Context& context) {
+                 const std::string& stored, const RestoredTree& tree, const Context& context,
+                 Progress& progress) {
     ReturningFiles left(files.size());
     std::ranges::transform(files, left.begin(), [](ReturningFile& file) { return &file; });
     drop_settled(left);
@@ -142,7 +142,7 @@ void stage_files(std::vector<ReturningFile>& files, const std::string& vault,
     drop_settled(left);
     Resources resources = context.resources_left();
     resources.spill_folder = tree.stage();
-    rebuild_members(output, std::move(left), tree, resources);
+    rebuild_members(output, std::move(left), tree, resources, progress);
 }
 
 } // namespace dicer

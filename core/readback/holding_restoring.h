@@ -22,6 +22,7 @@ struct ReturningFile {
 // Where part of a set is damaged, the others of it still come back. Fails if there is too little
 // memory, or the vault cannot be read; calling it again goes on from there.
 void stage_files(std::vector<ReturningFile>& files, const std::string& vault,
-                 const std::string& stored, const RestoredTree& tree, const Context& context);
+                 const std::string& stored, const RestoredTree& tree, const Context& context,
+                 Progress& progress);
 
 } // namespace dicer

@@ -4,6 +4,7 @@
 #include "core/readback/holding_check.h"
 #include "core/readback/tree_reader.h"
 #include "core/store/files.h"
+#include "core/vault/progress_share.h"
 #include "core/vault/side_by_side.h"
 
 #include <algorithm>
@@ -103,8 +104,8 @@ public:
             const VaultSurvey survey(*store_, gatherer_);
             result_.counts = survey.counts();
             progress_.counts_files = true;
-            progress_.files_total = result_.counts.files / request_.portion.count;
-            progress_.total = result_.counts.bytes / request_.portion.count;
+            progress_.files_total = result_.counts.held_files / request_.portion.count;
+            progress_.total = result_.counts.held_bytes / request_.portion.count;
             check_as_a_whole(survey);
             check_entries();
         } catch (const Damage& damage) {
@@ -227,14 +228,18 @@ private:
         if (may_need_more && holding.bytes() > small_job_bytes) {
             return false;
         }
+        const int64_t bytes = holding.bytes() / job.portion.count;
+        ProgressShare share(progress_, bytes);
+        Progress of_holding;
+        std::jthread follower = is_alone ? share.follow(of_holding) : std::jthread();
         const HoldingFindings found =
-            check_holding(holding, request_.vault, request_.tree, job.portion, own);
+            check_holding(holding, request_.vault, request_.tree, job.portion, own, of_holding);
+        follower = {};
         if (may_need_more && !found.errors.empty()) {
             return false;
         }
-        progress_.files_done = std::min(progress_.files_done + std::ssize(holding.files),
-                                        progress_.files_total.load());
-        progress_.done += holding.bytes() / job.portion.count;
+        share.reach(bytes);
+        progress_.files_done += job.portion.number == 0 ? std::ssize(holding.files) : 0;
         const std::scoped_lock lock(mutex_);
         damage_.add(found.damage);
         unheld_.add(found.unheld);

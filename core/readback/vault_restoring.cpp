@@ -5,6 +5,7 @@
 #include "core/readback/version_choice.h"
 #include "core/store/files.h"
 #include "core/vault/manifest.h"
+#include "core/vault/progress_share.h"
 #include "core/vault/side_by_side.h"
 
 #include <algorithm>
@@ -159,8 +160,11 @@ private:
                 look_before_staging(file);
             }
         }
+        ProgressShare share(progress_, returning.bytes);
         try {
-            stage_files(returning.files, vault_, returning.stored, *tree_, own);
+            Progress of_holding;
+            const std::jthread follower = is_alone ? share.follow(of_holding) : std::jthread();
+            stage_files(returning.files, vault_, returning.stored, *tree_, own, of_holding);
         } catch (const std::exception& error) {
             if (!is_alone && is_output) {
                 return false; // it may need more memory
@@ -170,7 +174,7 @@ private:
             }
         }
         progress_.files_done += std::ssize(returning.files);
-        progress_.done += returning.bytes;
+        share.reach(returning.bytes);
         return true;
     }
 

@@ -59,6 +59,8 @@ VaultSurvey::VaultSurvey(const Store& vault, HoldingGatherer& gatherer) : vault_
 }
 
 void VaultSurvey::add(const VaultEntry& version) {
+    counts_.held_files += version.is_file() ? 1 : 0;
+    counts_.held_bytes = std::min(counts_.held_bytes + version.listed.size, max_array_bytes);
     if (version.is_copy()) {
         copies_.push_back(path_hash(version.stored));
     } else if (version.digest) {

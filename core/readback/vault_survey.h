@@ -16,6 +16,9 @@ struct VaultCounts {
     int64_t not_restorable = 0;
 
     int64_t earlier_versions = 0;
+    // Of all versions.
+    int64_t held_files = 0;
+    int64_t held_bytes = 0;
 };
 
 class VaultSurvey {

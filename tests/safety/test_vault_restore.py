@@ -5,10 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tifffile
 
-from support import files_in, refusal, run, run_json, tree_of
+from support import files_in, peak_memory, refusal, run, run_json, tree_of
 from vaults import AS_USER, PLANES, archive, entries, flip, forge, make_lab, stored
 
 RESTORE = ["restore", "vault", "back"]
@@ -127,3 +128,13 @@ def test_the_options_of_a_vault_are_refused_for_an_output():
     run("convert", "lab/a.tif", "a.zarr", "--keep", "exact")
     for option in ("a.tif", "--all-versions"):
         assert "vault" in refusal("restore", "a.zarr", "back", option)
+
+
+def test_large_and_many_files_stay_within_the_memory_cap():
+    np.save("lab/large.npy", np.resize(PLANES, (40, 1024, 2048)))
+    for n in range(4200):  # more than one batch
+        Path(f"lab/day 1/{n}.txt").touch()
+    archive("--levels", "1")
+    for command in (["verify", "--strict", "lab", "vault"], RESTORE):
+        assert peak_memory(*command, "--memory", "128M", "--threads", "8") < 128 << 20
+    subprocess.run(["diff", "-r", "--no-dereference", "lab", "back"], check=True)
