@@ -60,6 +60,23 @@ def test_a_rest_of_version_1_with_omissions_comes_back_in_part():
     assert_same(tifffile.imread("back/run/z1.tif"), VALUES[1])
 
 
+def test_a_vault_of_version_1_comes_back_and_takes_more():
+    shutil.copytree(Path(__file__).parent / "v1/vault", "vault")
+    assert run_json("verify", "vault")["restorable"]
+    run("restore", "vault", "back")
+    assert_same(np.stack([tifffile.imread(f"back/run/z{z}.tif") for z in range(3)]), VALUES)
+    assert_same(tifffile.imread("back/scan.tif"), VALUES[0])
+    assert tree_of("back")["100% sure.txt"] == (b"a note", 0o100600, 1_700_000_000_123_456_789)
+    assert os.readlink("back/run/.latest") == "z2.tif"
+    assert os.listdir("back/run/empty") == []
+    tifffile.imwrite("back/scan.tif", VALUES[1])
+    run("archive", "back", "vault", "--no-sync")
+    assert run_json("verify", "--strict", "back", "vault")["earlier_versions"] == 2
+    run("restore", "vault", "all", "--all-versions")
+    assert Path("all/100% sure~1.txt").read_text() == "a first note"
+    assert_same(tifffile.imread("all/scan~1.tif"), VALUES[0])
+
+
 def test_an_unfinished_output_of_version_1_resumes():
     shutil.copytree(Path(__file__).parent / "v1/begun.zarr.partial", "begun.zarr.partial")
     VALUES.tofile("values.raw")
