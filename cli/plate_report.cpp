@@ -17,6 +17,10 @@ size_t widest_name(const std::vector<std::string>& names) {
 }
 
 std::string grid_text(const Plate& plate) {
+    constexpr size_t most_cells = 65536;
+    if (plate.rows.size() * plate.columns.size() > most_cells) {
+        return "";
+    }
     std::map<std::pair<size_t, size_t>, size_t> counts;
     for (const Well& well : plate.wells) {
         counts[{well.row, well.column}] = well.fields.size();

@@ -42,9 +42,9 @@ Verdict check_alone(const VerifyRequest& request, const Context& context, Progre
     if (const auto& plate = output.plate(); options.as_plate || (plate && plate->is_dicers)) {
         verdict = Verdict{.checks = {check_map(plate.value_or(Plate{}), output)}};
     }
-    const auto check = [&](size_t n, Progress& own) {
+    const auto check = [&](size_t n, const FieldWorkers& sharing, Progress& own) {
         return output.check(
-            {.array = ids[n], .portion = portion_of_array(request.portion, n), .workers = workers},
+            {.array = ids[n], .portion = portion_of_array(request.portion, n), .workers = sharing},
             own);
     };
     check_side_by_side(ids.size(), workers, progress, check, [&](size_t n, Verdict found) {
@@ -206,7 +206,7 @@ private:
         const FieldWorkers workers =
             sources_.plate() ? checkers_for(ids.size(), first.description.info.bytes(), context_)
                              : FieldWorkers{};
-        const auto check = [&](size_t n, Progress& progress) {
+        const auto check = [&](size_t n, const FieldWorkers& sharing, Progress& progress) {
             const Dataset source = n == 0 ? first : sources_.open(n).dataset;
             ComparedArray compared{source.description};
             if (sources_.plate() && ids[n].empty()) {
@@ -223,7 +223,7 @@ private:
                               .on_open = [&](const Description& found) { compared.output = found; },
                               .portion = portion_of_array(request_.portion, n),
                               .mark = request_.mark,
-                              .workers = workers},
+                              .workers = sharing},
                              progress);
             return compared;
         };

@@ -24,6 +24,8 @@ namespace {
 
 // One array's request and output, and what its collection keeps of it until the end.
 constexpr int64_t planned_array_bytes = 8 * KiB;
+// Thousands of fields may each say the same of their own files.
+constexpr size_t most_plate_notices = 20;
 // Metadata is parsed, copied into the record, and written out as text.
 constexpr int64_t bytes_per_metadata_byte = 8;
 
@@ -222,13 +224,7 @@ std::shared_ptr<Collection> new_collection(const Conversion& job) {
     for (const Entry& entry : job.sources.entries()) {
         request.ids.push_back(entry.id);
     }
-    if (job.sources.plate()) {
-        Plate plate = *job.sources.plate();
-        if (plate.name.empty()) {
-            plate.name = split(Path(job.request.destination).filename().string(), '.')[0];
-        }
-        request.plate = std::make_shared<const Plate>(std::move(plate));
-    }
+    request.plate = plate_to_write(job);
     return job.format().write(request);
 }
 
@@ -304,6 +300,11 @@ void note_assumptions(Conversion& job, const std::vector<Assumptions>& assumptio
         std::ranges::for_each(assumptions[n].notices, say_once);
         std::ranges::for_each(job.arrays()[n].output.notices, say_once);
         say_once(job.arrays()[n].output.names_axes ? assumptions[n].guessed_axes : "");
+    }
+    if (job.sources.plate() && job.notices.size() > most_plate_notices) {
+        const size_t more = job.notices.size() - most_plate_notices;
+        job.notices.resize(most_plate_notices);
+        job.notices.push_back(fmt::format("and {} more notice(s) about other fields", more));
     }
 }
 

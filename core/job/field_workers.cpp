@@ -7,7 +7,7 @@ namespace {
 
 // Up to this much of an array is work for one thread.
 constexpr int64_t field_bytes_per_thread = 16 * MiB;
-// Enough to check an array of any size, a tile at a time.
+// Enough to check most arrays, a tile at a time.
 constexpr int64_t checker_bytes = 48 * MiB;
 
 int64_t spare_memory(const Context& context) {

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
 namespace dicer {
 
@@ -33,22 +34,34 @@ inline Portion portion_of_array(const Portion& portion, size_t number) {
     return {(portion.number + static_cast<int64_t>(number)) % portion.count, portion.count};
 }
 
-// Runs `check(n, progress)` for each array, and `take(n, result)` in order.
+// Runs `check(n, workers, progress)` for each array, and `take(n, result)` in order. An array that
+// cannot be checked beside others, as for want of memory, is tried again alone.
 template <class CheckOne, class Take>
 void check_side_by_side(size_t count, const FieldWorkers& workers, Progress& progress,
                         const CheckOne& check, const Take& take) {
+    using Result = std::optional<decltype(check(0, workers, progress))>;
     std::atomic<int64_t> finished = 0;
     progress.done = 0;
-    const auto counted = [&](size_t n) {
+    const auto beside_others = [&](size_t n) -> Result {
         if (workers.count == 1) {
-            return check(n, progress);
+            return std::nullopt;
         }
-        Progress own;
-        auto result = check(n, own);
-        progress.total = (progress.done += own.total) / ++finished * static_cast<int64_t>(count);
-        return result;
+        try {
+            Progress own;
+            Result result = check(n, workers, own);
+            progress.total =
+                (progress.done += own.total) / ++finished * static_cast<int64_t>(count);
+            return result;
+        } catch (const SystemError&) {
+            throw;
+        } catch (const Error&) {
+            return std::nullopt;
+        }
     };
-    make_in_parallel(count, workers.count, counted, take);
+    make_in_parallel(count, workers.count, beside_others, [&](size_t n, Result result) {
+        take(n, result ? std::move(*result)
+                       : check(n, FieldWorkers{.reusing = workers.reusing}, progress));
+    });
 }
 
 } // namespace dicer

@@ -406,13 +406,13 @@ private:
             job_.sources.plate()
                 ? checkers_for(arrays.size(), arrays[0].request.info.bytes(), context)
                 : FieldWorkers{};
-        const auto check_array = [&](size_t n, Progress& progress) {
+        const auto check_array = [&](size_t n, const FieldWorkers& sharing, Progress& progress) {
             std::optional<Verdict> own;
             Expectation expected{.array = arrays[n].output.array,
                                  .margins = arrays[n].request.margins,
                                  .digest = output.digest,
                                  .portion = portion_of_array(share_->portion(), n),
-                                 .workers = workers};
+                                 .workers = sharing};
             if (job_.continuation) {
                 expected.digest.reset(); // it is of the new frames, and the output has it as such
             } else if (!output.digest) {

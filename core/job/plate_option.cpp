@@ -112,6 +112,17 @@ void check_plate(const Conversion& job) {
     }
 }
 
+std::shared_ptr<const Plate> plate_to_write(const Conversion& job) {
+    const std::shared_ptr<const Plate>& given = job.sources.plate();
+    if (!given || !given->name.empty()) {
+        return given;
+    }
+    Plate plate = *given;
+    const Path stem = Path(job.request.destination).stem();
+    plate.name = stem.extension() == ".ome" ? stem.stem() : stem;
+    return std::make_shared<const Plate>(std::move(plate));
+}
+
 bool writes_whole_fields(const Conversion& job) {
     const Team* team = job.context.resources.team;
     const int64_t processes =

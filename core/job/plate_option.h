@@ -19,6 +19,9 @@ bool has_rows_and_columns(const SourceRequest& source);
 // Fails if the rest of the request rules a plate out.
 void check_plate(const Conversion& job);
 
+// The source's, named after the output if it has no name. Null if there is none.
+std::shared_ptr<const Plate> plate_to_write(const Conversion& job);
+
 // Whether each field goes to one process, and is written whole by one of its workers.
 bool writes_whole_fields(const Conversion& job);
 // Chooses those workers, and plans each kind of field once.

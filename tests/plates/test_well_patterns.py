@@ -94,6 +94,12 @@ def test_metaxpress_has_thumbnails_and_a_guid_after_the_channel():
     run("verify", "--strict", pattern, OUT)
 
 
+def test_a_date_is_not_taken_for_a_well():
+    fields = write_screen({"A01": 1, "B02": 1}, "x_20240309_{well}_{c}.tif")
+    convert("*_{well}_*{c}.tif")
+    assert_plate(OUT, placed(fields))
+
+
 def test_lettered_rows_and_named_channels():
     data = noise((2, 5, 6))
     for plane, dye in zip(data, ["Cy5", "DAPI"], strict=True):

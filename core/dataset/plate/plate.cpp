@@ -60,16 +60,17 @@ std::map<std::string, std::string> fields_by_well(const Plate& plate, bool with_
     return wells;
 }
 
-// Some writers put every field into an acquisition of their own making.
-bool acquisitions_count(const Plate& wanted, const Plate& found) {
-    return found.is_dicers || !wanted.acquisitions.empty() || found.acquisitions.size() > 1;
+// Where the source only names its wells, other writers have their own lists of rows and columns,
+// and put every field into an acquisition.
+bool only_wells_count(const Plate& wanted, const Plate& found) {
+    return wanted.is_inferred && !found.is_dicers;
 }
 
 void add_well_differences(const Plate& wanted, const Plate& found, std::vector<std::string>& all) {
     const std::map<std::string, std::string> before =
-        fields_by_well(wanted, acquisitions_count(wanted, found));
+        fields_by_well(wanted, !only_wells_count(wanted, found));
     const std::map<std::string, std::string> after =
-        fields_by_well(found, acquisitions_count(wanted, found));
+        fields_by_well(found, !only_wells_count(wanted, found));
     for (const auto& [path, fields] : before) {
         if (const auto same = after.find(path); same == after.end()) {
             all.push_back(fmt::format("it lacks the well {}", path));
@@ -116,7 +117,8 @@ Plate plate_of_entries(const std::vector<Entry>& entries) {
         }
     }
     Plate plate{.rows = whole_count(rows, row_number, row_letters),
-                .columns = whole_columns(columns)};
+                .columns = whole_columns(columns),
+                .is_inferred = true};
     for (auto& [path, own] : fields) {
         const std::vector<std::string> well = split(path, '/');
         std::ranges::stable_sort(own, naturally_before, &WellField::name);
@@ -149,6 +151,10 @@ std::map<std::string, std::string> places_on(const Plate& plate,
 
 std::vector<std::string> plate_differences(const Plate& wanted, const Plate& found) {
     std::vector<std::string> all;
+    add_well_differences(wanted, found, all);
+    if (only_wells_count(wanted, found)) {
+        return all;
+    }
     for (const auto& [what, names] :
          {std::pair("rows", &Plate::rows), std::pair("columns", &Plate::columns)}) {
         if (wanted.*names != found.*names) {
@@ -160,10 +166,9 @@ std::vector<std::string> plate_differences(const Plate& wanted, const Plate& fou
         all.push_back(
             fmt::format("it is called '{}', and the source's '{}'", found.name, wanted.name));
     }
-    if (acquisitions_count(wanted, found) && wanted.acquisitions != found.acquisitions) {
+    if (wanted.acquisitions != found.acquisitions) {
         all.emplace_back("its acquisitions are not the source's");
     }
-    add_well_differences(wanted, found, all);
     return all;
 }
 

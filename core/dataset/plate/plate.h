@@ -46,6 +46,7 @@ struct Plate {
     std::vector<Acquisition> acquisitions;
     std::vector<std::string> faults; // where its own metadata does not add up
     bool is_dicers = false;          // so that such a fault is damage, and no writer's habit
+    bool is_inferred = false; // from the names of its wells, which are all that the source says
 
     // Such as B/3.
     std::string path_of(const Well& well) const {

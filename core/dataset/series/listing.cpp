@@ -64,10 +64,11 @@ size_t number_length(std::string_view text) {
     return point == sign ? 0 : has_decimals ? digits_end(point + 1) : point;
 }
 
-bool spells(PlatePart part, std::string_view text) {
+bool spells(PlatePart part, std::string_view text, bool needs_letters) {
     constexpr size_t most_digits = 18;
     if (text.find_first_not_of("0123456789") == std::string_view::npos) {
-        return text.size() <= most_digits;
+        return text.size() <= most_digits &&
+               !(needs_letters && (part == PlatePart::well || part == PlatePart::row));
     }
     return (part == PlatePart::well && parse_well(text)) ||
            (part == PlatePart::row && row_number(text));
@@ -109,7 +110,7 @@ struct PatternMatcher {
         for (; size > 0; --size) {
             const std::string_view text = path.substr(0, size);
             if (part == PlatePart::none ? !is_word && number_length(text) < size
-                                        : !spells(part, text)) {
+                                        : !spells(part, text, pattern.needs_letters)) {
                 continue;
             }
             values.emplace_back(text);

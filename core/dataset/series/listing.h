@@ -12,6 +12,7 @@ struct NamePattern {
     std::vector<std::string> axes; // one fewer
     std::vector<size_t> widths;    // 3 for {z:03d}, and 0 if there is none
     bool takes_wells = false;      // its plate parts are places on a plate, and no axes
+    bool needs_letters = false;    // so a plain number is no {well} or {row}
 };
 
 NamePattern parse_name_pattern(const std::string& name);

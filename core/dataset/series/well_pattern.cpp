@@ -65,10 +65,8 @@ NamedPlace place_in_name(const NamePattern& pattern, const std::vector<std::stri
 }
 
 // MetaXpress puts one beside each image, and its name would fit a * or a channel's.
-bool is_thumbnail_name(const std::string& path, const NamePattern& pattern) {
-    constexpr std::string_view mark = "_thumb";
-    return lower_case(Path(path).filename().string()).find(mark) != std::string::npos &&
-           lower_case(join(pattern.literals)).find(mark) == std::string::npos;
+bool is_thumbnail_name(const std::string& path) {
+    return lower_case(Path(path).filename().string()).find("thumb") != std::string::npos;
 }
 
 bool any_fits(const NamePattern& pattern, const std::vector<std::string>& paths, bool takes_words) {
@@ -81,10 +79,11 @@ std::vector<NamedFile> named_files_of(const NamePattern& pattern,
                                       const std::vector<std::string>& paths,
                                       std::vector<std::string>& left_out) {
     const bool takes_words = !any_fits(pattern, paths, false);
+    const bool wants_thumbnails = std::ranges::all_of(paths, is_thumbnail_name);
     std::vector<NamedFile> files;
     for (const std::string& path : paths) {
         const std::vector<std::string> values = match_pattern(pattern, path, takes_words);
-        if (values.empty() || is_thumbnail_name(path, pattern)) {
+        if (values.empty() || (is_thumbnail_name(path) && !wants_thumbnails)) {
             left_out.push_back(path);
         } else {
             files.push_back({path, place_in_name(pattern, values, path)});
@@ -162,20 +161,32 @@ std::optional<Doubt> missing_in_field(const std::vector<const NamedFile*>& files
     return std::nullopt;
 }
 
+// A * could put any number in the name, such as a date, in a well's place, so letters come first.
+NamePattern for_plate(NamePattern pattern, const std::vector<std::string>& paths) {
+    pattern.takes_wells = true;
+    pattern.needs_letters = true;
+    pattern.needs_letters = any_fits(pattern, paths, false) || any_fits(pattern, paths, true);
+    return pattern;
+}
+
 } // namespace
 
-bool has_lettered_wells(NamePattern pattern, const std::vector<std::string>& paths) {
-    if (!names_wells(pattern) || any_fits(pattern, paths, false) ||
-        any_fits(pattern, paths, true)) {
+bool has_lettered_wells(const NamePattern& pattern, const std::vector<std::string>& paths) {
+    if (!names_wells(pattern) || !for_plate(pattern, paths).needs_letters) {
         return false;
     }
-    pattern.takes_wells = true;
-    return any_fits(pattern, paths, false) || any_fits(pattern, paths, true);
+    try {
+        std::vector<std::string> arranged = paths;
+        arrange_by_pattern(pattern, arranged);
+        return false;
+    } catch (const Error&) {
+        return true;
+    }
 }
 
 SortedScreen sort_into_fields(NamePattern pattern, const std::vector<std::string>& paths,
                               bool lenient) {
-    pattern.takes_wells = true;
+    pattern = for_plate(std::move(pattern), paths);
     SortedScreen screen;
     const std::vector<NamedFile> files = named_files_of(pattern, paths, screen.left_out);
     std::map<int64_t, size_t> field_places;

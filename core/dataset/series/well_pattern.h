@@ -24,8 +24,8 @@ struct SortedScreen {
     std::vector<std::string> uncertain;
 };
 
-// Whether the pattern has wells that only a plate explains, since they are no plain numbers.
-bool has_lettered_wells(NamePattern pattern, const std::vector<std::string>& paths);
+// Whether the names have wells with letters, and make no series of plain numbers.
+bool has_lettered_wells(const NamePattern& pattern, const std::vector<std::string>& paths);
 
 // Fails if a well is spelled in two ways, or a field lacks a file.
 SortedScreen sort_into_fields(NamePattern pattern, const std::vector<std::string>& paths,
