@@ -26,6 +26,8 @@ std::vector<Option> common_options(CommonOptions& common) {
             {"--threads", &common.threads, "N", "Worker threads (default: the CPUs allowed)"},
             {"--progress", &common.progress, "bar|json",
              "A bar on a terminal (default), or a line of JSON a second"},
+            {"--no-sign-request", &common.no_sign_request, "",
+             "Use S3 without your access key, as for a public bucket"},
             {"-q,--quiet", &common.quiet, "", "Print only errors"}};
 }
 

@@ -31,6 +31,7 @@ struct CommonOptions {
     std::string memory;
     std::string threads;
     std::string progress;
+    bool no_sign_request = false;
     bool quiet = false;
 };
 

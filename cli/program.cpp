@@ -5,6 +5,7 @@
 #include "cli/version.h"
 #include "core/array/text.h"
 #include "core/job/teamwork.h"
+#include "core/store/aws_settings.h"
 #include "core/system/interrupt.h"
 #include "formats/table.h"
 
@@ -169,6 +170,9 @@ int run_program(int count, char** arguments, Team* team) {
             fail("dicer-mpi has only convert, verify and archive; dicer has the rest");
         }
     });
+    if (common.no_sign_request) {
+        ignore_aws_credentials();
+    }
     set_voice(is_silent ? Voice::silent : common.quiet ? Voice::quiet : Voice::usual);
     const auto print_table = [](const std::vector<std::string>& lines) {
         std::ranges::for_each(lines, print_note);

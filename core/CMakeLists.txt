@@ -5,7 +5,7 @@ dicer_library(dicer_array FOLDER array
 
 dicer_library(dicer_system FOLDER system
   SOURCES background.cpp buffer.cpp file.cpp file_cursor.cpp interrupt.cpp mapping.cpp
-          intake.cpp resources.cpp
+          intake.cpp lookahead.cpp resources.cpp scouts.cpp
   LINKS dicer_array Threads::Threads)
 
 dicer_library(dicer_decode FOLDER codec
@@ -64,15 +64,18 @@ dicer_library(dicer_pipeline FOLDER pipeline
   SOURCES adaptors.cpp blocks.cpp chunking.cpp combine.cpp cpu_stages.cpp device.cpp digest.cpp
           flat_io.cpp index_sources.cpp plan.cpp run.cpp schedule.cpp share.cpp source.cpp
           stack_source.cpp staging.cpp statistics.cpp sweep_plan.cpp union_sources.cpp
-          crew.cpp cut_frame.cpp frames.cpp showing.cpp
+          crew.cpp cut_frame.cpp fetching_ahead.cpp frames.cpp showing.cpp
           copy/chunk_form.cpp copy/chunk_mover.cpp copy/copy_pass.cpp copy/copying.cpp
           copy/stored_chunks.cpp
   LINKS dicer_encode)
 
 dicer_library(dicer_store FOLDER store
-  SOURCES aws_settings.cpp directory_store.cpp files.cpp http.cpp remote_object.cpp s3_bucket.cpp
-          growing_file.cpp s3_store.cpp store.cpp zip_store.cpp
-  LINKS dicer_decode CURL::libcurl PkgConfig::libzip pugixml::pugixml)
+  SOURCES aws_settings.cpp credential_process.cpp directory_store.cpp files.cpp growing_file.cpp
+          http.cpp http_attempt.cpp http_store.cpp opening_ahead.cpp remote_object.cpp
+          remote_ranges.cpp s3_bucket.cpp s3_store.cpp store.cpp store_view.cpp transfer.cpp
+          zip_store.cpp
+  LINKS dicer_decode CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::libzip
+        pugixml::pugixml)
 
 # What headers say, which the converter and `verify` share.
 dicer_library(dicer_description FOLDER dataset
@@ -80,7 +83,7 @@ dicer_library(dicer_description FOLDER dataset
           byte_ledger.cpp description.cpp flat/flat_header.cpp flat/flat_inventory.cpp
           indices/index_text.cpp inventory.cpp json.cpp meaning.cpp numpy_type.cpp open_options.cpp
           record.cpp series/listing.cpp series/member_match.cpp series/numbering.cpp
-          unread_formats.cpp zip_inventory.cpp
+          remote_chunks.cpp unread_formats.cpp zip_inventory.cpp
           early_stop.cpp pieces/piece_cells.cpp pieces/piece_coverage.cpp pieces/piece_opener.cpp
           pieces/piece_table.cpp pieces/plain_pieces.cpp utf16.cpp
           margins.cpp metadata_tree.cpp pieces/pieced_file.cpp plate/plate.cpp plate/well_names.cpp
@@ -93,7 +96,7 @@ dicer_library(dicer_dataset FOLDER dataset
           source_arrays.cpp source_options.cpp stacked.cpp storage.cpp written_record.cpp
           pieces/decoded_pieces.cpp pieces/piece_search.cpp pieces/piece_source.cpp
           moved_margins.cpp series/raw_series.cpp stored_margins.cpp
-          pieces/pieced_container.cpp pieces/pieces_dataset.cpp pairing.cpp
+          pieces/piece_scout.cpp pieces/pieced_container.cpp pieces/pieces_dataset.cpp pairing.cpp
           in_parallel.cpp plate/source_plate.cpp series/members.cpp series/plate_series.cpp
           series/strays.cpp
   LINKS dicer_description dicer_pipeline)
@@ -112,7 +115,7 @@ dicer_library(dicer_job FOLDER job
           margin_option.cpp
           output_check.cpp output_mark.cpp own_copy.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
-          work_share.cpp copy_option.cpp field_workers.cpp plate_option.cpp
+          work_share.cpp copy_option.cpp field_workers.cpp plate_option.cpp remote_output.cpp
           stream/appending.cpp stream/chunk_log.cpp stream/logged_frames.cpp stream/recovery.cpp
           stream/recovery_folder.cpp stream/stream_guard.cpp stream/stream_keeper.cpp
           stream/file_series.cpp stream/stream_record.cpp stream/stream_run.cpp

@@ -3,9 +3,9 @@
 #include "core/archive/archive_pass.h"
 #include "core/archive/root_files.h"
 #include "core/archive/vault_place.h"
-#include "core/job/remote_publication.h"
 #include "core/job/teamwork.h"
 #include "core/system/interrupt.h"
+#include "core/system/lookahead.h"
 
 #include <algorithm>
 #include <memory>

@@ -98,6 +98,14 @@ bool is_series(const std::string& name, const OpenOptions& options, const Contex
            format_of(*context.formats, name, true, options.array) == nullptr;
 }
 
+bool is_absent(const std::string& name) {
+    try {
+        return presence(name) == Presence::absent;
+    } catch (const AbsentOrForbidden&) {
+        return true;
+    }
+}
+
 } // namespace
 
 Container open_file(const std::string& name, const OpenOptions& options, const Context& context) {
@@ -128,8 +136,7 @@ void require_choice_made(const Container& container, bool may_take_all, const Co
 Dataset open_extra(const std::string& name, const Context& context) {
     // A URL has colons of its own before its path.
     const size_t start = is_url(name) ? name.find('/', name.find("//") + 2) : 0;
-    const bool names_array =
-        name.find(':', start) != std::string::npos && presence(name) == Presence::absent;
+    const bool names_array = name.find(':', start) != std::string::npos && is_absent(name);
     const size_t colon = names_array ? name.rfind(':') : std::string::npos;
     const std::string array = names_array ? name.substr(colon + 1) : "";
     const Container container = open_container(name.substr(0, colon), {.array = array}, context);

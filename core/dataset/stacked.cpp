@@ -3,7 +3,9 @@
 #include "core/dataset/moved_margins.h"
 #include "core/pipeline/copy/stored_chunks.h"
 #include "core/pipeline/stack_source.h"
+#include "core/store/store.h"
 #include "core/system/once.h"
+#include "core/system/scouts.h"
 #include "core/verify/plain_stack.h"
 
 #include <algorithm>
@@ -63,6 +65,23 @@ StoredChunks member_chunks(const Dataset& member) {
     return member.chunks();
 }
 
+// Each member's own scout needs its file open, so that is done further ahead.
+template <class Array>
+Array opening_ahead(Array array, const Stack& stack, const StackMembers& members) {
+    if (!array.scout || !members.open_ahead) {
+        return array;
+    }
+    const Scout files = [stack, open = members.open_ahead](const Box& box, Wishes& wishes) {
+        if (wishes.is_for_indexes()) {
+            visit_members(stack, box, [&](int64_t number) {
+                wishes.object(FirstBytes().size, [&](int64_t) { return open(number); });
+            });
+        }
+    };
+    array.scout = joint_scout([files] { return Scout(files); }, array.scout);
+    return array;
+}
+
 } // namespace
 
 Dataset stacked(const Stack& stack, const StackMembers& members) {
@@ -100,7 +119,7 @@ Dataset stacked(const Stack& stack, const StackMembers& members) {
         const auto member = keeping_recent<Source>([open](int64_t n) { return open(n).source(); },
                                                    access.shared_bytes);
         access.shared_bytes += members.held_bytes + open_members_bytes;
-        return stacked(stack, access, member);
+        return opening_ahead(stacked(stack, access, member), stack, members);
     };
     dataset.plain = [=] {
         PlainArray usual = open(0).plain();
@@ -110,7 +129,7 @@ Dataset stacked(const Stack& stack, const StackMembers& members) {
         const auto member = keeping_recent<PlainArray>(
             [open](int64_t n) { return open(n).plain(); }, usual.shared_bytes);
         usual.shared_bytes += members.held_bytes + open_members_bytes;
-        return plain_stacked(stack, usual, member);
+        return opening_ahead(plain_stacked(stack, usual, member), stack, members);
     };
     dataset.storage = stacked(stack, [open](int64_t number) { return open(number).storage; });
     if (first_member.chunks) {

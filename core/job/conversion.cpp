@@ -10,11 +10,11 @@
 #include "core/job/keep_option.h"
 #include "core/job/margin_option.h"
 #include "core/job/plate_option.h"
-#include "core/job/remote_publication.h"
 #include "core/job/split.h"
 #include "core/job/stream/appending.h"
 #include "core/job/stream/stream_run.h"
 #include "core/pipeline/stack_source.h"
+#include "core/system/lookahead.h"
 
 #include <algorithm>
 #include <set>

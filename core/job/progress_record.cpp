@@ -31,6 +31,11 @@ void write_job(const Store& store, Json job, const Policy& policy) {
     store.flush();
 }
 
+void write_no_job(const Store& store) {
+    store.put(job_key(), bytes_of(json_text(Json())));
+    store.flush();
+}
+
 void require_same_job(const Store& store, const Json& recorded, const Json& job,
                       const Policy& policy) {
     const std::string way_out =

@@ -11,6 +11,8 @@ inline constexpr int progress_version = 1;
 // Null if there is no record. `job` has the hashes `source` and `options`.
 Json read_job(const Store& store);
 void write_job(const Store& store, Json job, const Policy& policy);
+// Where the record cannot be removed: `read_job` then finds none.
+void write_no_job(const Store& store);
 // Fails unless work for the recorded job may go on as `job`.
 void require_same_job(const Store& store, const Json& recorded, const Json& job,
                       const Policy& policy);

@@ -1,6 +1,7 @@
 #include "core/job/remote_publication.h"
 
 #include "core/job/progress_record.h"
+#include "core/job/remote_output.h"
 #include "core/store/files.h"
 #include "core/store/s3_bucket.h"
 #include "core/system/interrupt.h"
@@ -9,11 +10,6 @@
 
 namespace dicer {
 namespace {
-
-bool has_root(const Store& store, const OutputFormat& format) {
-    return std::ranges::any_of(
-        format.root_files, [&](const std::string& name) { return store.open(name).has_value(); });
-}
 
 // A source may also be named by its bucket's web address.
 void refuse_remote_overlap(Bucket& bucket, const std::string& key,
@@ -35,29 +31,55 @@ void refuse_remote_overlap(Bucket& bucket, const std::string& key,
     }
 }
 
+// A finished output stays as it is until its successor is whole. So does a whole successor, if a
+// run has ended between the two. A live output is for watching, and must be in its place.
+bool builds_successor(const RemoteOutput& output, const Policy& policy) {
+    if (policy.live || policy.is_shared() || !(policy.overwrite || policy.resume)) {
+        return false;
+    }
+    return output.is_finished() ||
+           (policy.resume && !read_job(*output.successor().store()).is_null());
+}
+
+void refuse_to_lose_stream(const RemoteOutput& successor) {
+    if (const Json job = read_job(*successor.store());
+        !job.is_null() && member(job, "source").is_null()) {
+        fail("{} may hold frames of a stream, which cannot be read again; save or remove it "
+             "yourself",
+             successor.url());
+    }
+}
+
 class RemotePublication : public Publication {
 public:
     RemotePublication(const std::string& url, const OutputFormat& format, const Policy& policy,
                       const Json& job)
-        : format_(format), policy_(policy), bucket_(locate_in_s3(url).first),
-          prefix_(locate_in_s3(url).second + "/"),
+        : policy_(policy), destination_(url, format),
+          replaces_(builds_successor(destination_, policy)),
+          working_(replaces_ ? destination_.successor() : destination_),
           is_resumable_(!policy.live && !job.at("source").is_null()) {
-        place_ = {.path = url, .store = store_at(url), .is_live = policy.live};
+        place_ = {.path = working_.url(), .store = working_.store(), .is_live = policy.live};
+        if (policy.overwrite) {
+            refuse_to_lose_stream(destination_.successor());
+        }
+        if (replaces_) {
+            destination_.require_right_to_delete(); // now, and not after all the work
+        }
         const Json recorded = policy.resume || policy.is_shared() ? read_job(store()) : Json();
         if (policy.finishes) {
             require_all_shares(store(), recorded);
         }
         if (!recorded.is_null()) {
             require_same_job(store(), recorded, job, policy);
-        } else if (policy.share && has_root(store(), format)) {
+        } else if (policy.share && working_.has_root()) {
             fail("{} exists, and shares cannot replace it, as they do not wait for each other; "
                  "remove it first",
                  url);
-        } else if (!policy.share) {
-            remove_below("");
+        } else if (!policy.share && !working_.is_empty()) {
+            working_.remove_all();
         }
         if (!policy.share) {
-            bucket_.abort_uploads_below(prefix_); // of a run that was killed
+            destination_.abort_uploads();
         }
         if (recorded.is_null()) {
             write_job(store(), job, policy);
@@ -71,9 +93,9 @@ public:
     ~RemotePublication() override {
         try {
             if (!kept_) {
-                remove_below("");
+                working_.remove_all();
             } else if (!is_published_ && !policy_.share && !policy_.live && !has_lost_contact_) {
-                remove_root();
+                working_.withdraw_root();
             }
         } catch (const std::exception&) {
             return; // the error that led here is the one to report
@@ -93,51 +115,17 @@ public:
         if (policy_.share) {
             store().put(share_key(*policy_.share, "done"), {});
             store().flush();
+        } else if (replaces_) {
+            is_published_ = true; // from here on it may be the only copy
+            destination_.adopt_successor();
         } else {
-            remove_below(std::string(progress_folder) + "/");
+            destination_.end_progress();
         }
         is_published_ = true;
     }
 
 private:
     const Store& store() const { return *place_.store; }
-
-    void remove_root() const {
-        for (const std::string& name : format_.root_files) {
-            bucket_.remove(prefix_ + name);
-        }
-    }
-
-    void remove_below(const std::string& folder) const {
-        // It shows whose the rest is, if this run is killed.
-        const std::string marker = fmt::format("{}{}/removing", prefix_, progress_folder);
-        if (folder.empty()) {
-            remove_root();
-            bucket_.put(marker, {});
-            bucket_.remove(fmt::format("{}{}/job.json", prefix_, progress_folder));
-        }
-        // A server's listing may skip entries, so only an empty one ends this.
-        for (std::vector<std::string> removed;;) {
-            std::vector<std::string> keys;
-            bucket_.list(prefix_ + folder, true, [&](const ListedObject& object) {
-                if (!object.key.ends_with('/') && object.key != marker) {
-                    keys.push_back(object.key.substr(prefix_.size()));
-                }
-                return keys.size() < 500;
-            });
-            if (keys.empty()) {
-                break;
-            }
-            if (keys == removed) {
-                throw SystemError(store().name(keys[0]) +
-                                  ": the server still lists it after its removal");
-            }
-            std::ranges::for_each(keys, [&](const std::string& key) { store().remove(key); });
-            store().flush();
-            removed = std::move(keys);
-        }
-        bucket_.remove(marker);
-    }
 
     std::string advice() const {
         if (policy_.reads_stream) {
@@ -150,10 +138,10 @@ private:
                                                : "with --overwrite to start again");
     }
 
-    const OutputFormat& format_;
     Policy policy_;
-    Bucket& bucket_;
-    std::string prefix_;
+    RemoteOutput destination_;
+    bool replaces_;
+    RemoteOutput working_;
     bool is_resumable_;
     bool kept_ = true;
     bool has_lost_contact_ = false;
@@ -175,10 +163,7 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
             "{} exists and is one file, not a {} output; remove it yourself or choose another name",
             url, format.name);
     }
-    bool is_empty = true;
-    bucket.list(key + "/", true,
-                [&](const ListedObject& object) { return is_empty = object.key.ends_with('/'); });
-    if (is_empty) {
+    if (RemoteOutput(url, format).is_empty()) {
         return;
     }
     const bool finished = is_finished_remotely(url, format);
@@ -208,8 +193,7 @@ void check_remote_destination(const std::string& url, const OutputFormat& format
 }
 
 bool is_finished_remotely(const std::string& url, const OutputFormat& format) {
-    const auto store = store_at(url);
-    return has_root(*store, format) && read_job(*store).is_null();
+    return RemoteOutput(url, format).is_finished();
 }
 
 std::unique_ptr<Publication> remote_publication(const std::string& url, const OutputFormat& format,

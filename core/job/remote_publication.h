@@ -1,12 +1,10 @@
-// An output on S3, which has no rename and no locks: it is written in place, its root last.
+// An output on S3, which has no rename and no locks: it is written in place, its root last. One
+// that replaces another is built out of sight, and copied over it in the end.
 #pragma once
 
 #include "core/job/publication.h"
 
 namespace dicer {
-
-// The connections, their buffers and their threads.
-inline constexpr int64_t remote_bytes = 24 * MiB;
 
 // As `check_destination`.
 void check_remote_destination(const std::string& url, const OutputFormat& format,

@@ -5,6 +5,7 @@
 #include "core/pipeline/combine.h"
 #include "core/pipeline/union_sources.h"
 #include "core/system/buffer.h"
+#include "core/system/scouts.h"
 
 #include <algorithm>
 
@@ -63,7 +64,7 @@ Shape stepped_part(const Source& inner, const std::vector<Range>& ranges) {
     for (size_t d = 0; d < part.size(); ++d) {
         part[d] = ceil_div(cover[d], ranges[d].step);
     }
-    return part;
+    return inner.scout ? without_skipped_blocks(part, inner.access.block, ranges) : part;
 }
 
 } // namespace
@@ -91,6 +92,7 @@ Source selected(Source inner, const std::vector<Range>& ranges) {
         }
     }
     if (std::ranges::all_of(ranges, [](const Range& range) { return range.step == 1; })) {
+        source.scout = selected_scout(inner.scout, ranges);
         source.open = [open = std::move(inner.open), ranges](ElementKernels& kernels) {
             return make_reader([reader = open(kernels), ranges](const Box& box, const View& out) {
                 reader->read(cover_of(box, ranges), out);
@@ -99,6 +101,7 @@ Source selected(Source inner, const std::vector<Range>& ranges) {
         return source;
     }
     const Shape part = stepped_part(inner, ranges);
+    source.scout = selected_scout(inner.scout, ranges, part);
     source.access.reader_bytes +=
         element_count(cover_of(whole(part), ranges).shape) * inner.info.type.bytes;
     source.open = [inner = std::move(inner), ranges, part,
@@ -128,6 +131,9 @@ Source padded(Source inner, const Shape& shape, const Value& fill) {
             return frames() < full ? frames() : to;
         };
     }
+    source.scout = moved_scout(inner.scout, [stored = whole(inner.info.shape)](const Box& box) {
+        return intersection(box, stored);
+    });
     source.open = [open = std::move(inner.open), stored = whole(inner.info.shape),
                    fill](ElementKernels& kernels) {
         return make_reader([reader = open(kernels), stored, fill](const Box& box, const View& out) {
@@ -150,6 +156,9 @@ Source transposed(Source inner, const AxisOrder& order) {
     source.access.block = permuted(inner.access.block, order);
     source.access.anchor = permuted(inner.access.anchor, order);
     source.access.order = permuted(back, inner.access.order);
+    source.scout = moved_scout(inner.scout, [back](const Box& box) {
+        return Box{permuted(box.origin, back), permuted(box.shape, back)};
+    });
     source.open = [open = std::move(inner.open), back](ElementKernels& kernels) {
         return make_reader([reader = open(kernels), back](const Box& box, const View& out) {
             reader->read({permuted(box.origin, back), permuted(box.shape, back)},

@@ -2,6 +2,7 @@
 
 #include "core/kernels/box_copier.h"
 #include "core/system/buffer.h"
+#include "core/system/scouts.h"
 
 #include <algorithm>
 
@@ -25,6 +26,7 @@ Access joint_access(const std::vector<Source>& inputs) {
             }
         }
         joint.seek_bytes = std::max(joint.seek_bytes, access.seek_bytes);
+        joint.is_remote = joint.is_remote || access.is_remote;
         joint.reader_bytes += access.reader_bytes;
         joint.shared_bytes += access.shared_bytes;
     }
@@ -92,8 +94,10 @@ Source combined(std::vector<Source> inputs, const ElementType& type, Combine com
     Source source = inputs[0];
     source.info.type = type;
     source.access = joint_access(inputs);
+    source.scout = nullptr;
     int64_t bytes = type.bytes;
     for (const Source& input : inputs) {
+        source.scout = joint_scout(source.scout, input.scout);
         bytes += input.info.type.bytes;
     }
     const int64_t elements = ceil_div(usual_part_bytes, bytes);

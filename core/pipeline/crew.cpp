@@ -1,6 +1,7 @@
 #include "core/pipeline/crew.h"
 
 #include "core/pipeline/cut_frame.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "core/pipeline/schedule.h"
 #include "core/pipeline/showing.h"
 
@@ -46,7 +47,9 @@ void run_job(const Job& job, Reader* reader, Lane& lane, Sink& sink) {
 class Crew {
 public:
     Crew(const SweepRun& run, RunResult& result, Progress& progress)
-        : run_(run), sweep_(run.work.sweep), source_(run.work.source), axis_(frame_axis(source_)),
+        : run_(run), sweep_(run.work.sweep),
+          source_(fetching_ahead(run.work, run.sink, run.region, run.spare_memory)),
+          axis_(frame_axis(source_)),
           stages_(run.device != nullptr ? run.device->stages(run.work) : cpu_stages(run.work)),
           schedule_(run.work, *stages_, run.sink, run.region), result_(result),
           progress_(progress) {}
@@ -265,7 +268,7 @@ private:
 
     const SweepRun& run_;
     const Sweep& sweep_;
-    const Source& source_;
+    const Source source_;
     std::optional<size_t> axis_; // of a stream's frames
     std::unique_ptr<Stages> stages_;
     Schedule schedule_;

@@ -12,6 +12,7 @@ struct SweepRun {
     Box region;
     // Set if the source is a window of a stream that begins at this frame, and the sink its spill.
     std::optional<int64_t> spilled_from;
+    int64_t spare_memory = 0; // as in the plan
 };
 
 // If a stream ends inside a frame, it has got that frame back when this returns.

@@ -124,6 +124,22 @@ private:
     Buffer window_;
 };
 
+MakeScout entries_scout(const MakeScout& field, size_t axis, const IndexList& indices) {
+    if (!field) {
+        return nullptr;
+    }
+    return [=] {
+        return [=, scout = field()](const Box& box, Wishes& wishes) {
+            Box entry = box;
+            entry.shape[axis] = 1;
+            for (int64_t n = box.origin[axis]; n < box.end(axis); ++n) {
+                entry.origin[axis] = (*indices)[n];
+                scout(entry, wishes);
+            }
+        };
+    };
+}
+
 Source ascending_entries(const Source& field, size_t axis, const IndexList& indices) {
     Source source = field;
     const int64_t count = std::ssize(*indices);
@@ -134,6 +150,7 @@ Source ascending_entries(const Source& field, size_t axis, const IndexList& indi
     source.access.anchor[axis] = 1;
     source.access.reader_bytes +=
         std::max(window_bytes, element_count(field.access.block) * field.info.type.bytes);
+    source.scout = entries_scout(field.scout, axis, indices);
     source.open = [=](ElementKernels& kernels) {
         return std::make_unique<AscendingReader>(field, kernels, axis, indices);
     };
@@ -201,6 +218,7 @@ Source reordered(Source entries, const IndexList& indices, const AxisOrder& orde
         source.access.block = grown(source.access.block, entry, source.access.order,
                                     64 * KiB / entries.info.type.bytes);
     }
+    source.scout = nullptr; // they are read from a temporary file
     source.open = [=, info = entries.info](ElementKernels& kernels) {
         return std::make_unique<StagedReader>(staging.get(), kernels, info, indices);
     };

@@ -4,6 +4,7 @@
 #include "core/pipeline/copy/copy_pass.h"
 #include "core/pipeline/copy/copying.h"
 #include "core/pipeline/flat_io.h"
+#include "core/system/lookahead.h"
 
 #include <algorithm>
 
@@ -177,6 +178,10 @@ Plan make_plan(const ArrayInfo& info, const Access& access, const Target& target
     }
     if (plan.peak_memory > resources.memory) {
         fail_for_memory(resources.memory, plan.peak_memory);
+    }
+    if (access.is_remote) {
+        plan.spare_memory = std::min(resources.memory - plan.peak_memory, most_spare_window_bytes);
+        plan.peak_memory += plan.spare_memory;
     }
     for (const Pass& pass : plan.passes) {
         if (pass.sweep.goal.on_device) {

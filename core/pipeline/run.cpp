@@ -47,6 +47,7 @@ Source spilled_window(const Source& source, const Box& window, const Sweep& swee
     Source spilled = source;
     spilled.access = sweep.goal.access;
     spilled.access.anchor = window.origin;
+    spilled.scout = nullptr;
     spilled.open = [=, flat = file.source()](ElementKernels& kernels) {
         return make_reader([=, reader = flat.open(kernels)](const Box& box, const View& out) {
             Box present = intersection(box, whole(current_shape(source)));
@@ -130,7 +131,8 @@ void run_spilled(const SweepRun& run, const Spill& spill, const Path& spill_fold
         run_sweep({.work = {spill.sweep, spill.target, window_of(source, window, spill, run.sink)},
                    .sink = to_file,
                    .region = whole(window.shape),
-                   .spilled_from = window.origin[axis.value_or(0)]},
+                   .spilled_from = window.origin[axis.value_or(0)],
+                   .spare_memory = run.spare_memory},
                   spilling, progress);
         result.stage_seconds[0] +=
             std::reduce(spilling.stage_seconds.begin(), spilling.stage_seconds.end());
@@ -157,12 +159,13 @@ void run_pass(const Pass& pass, const Plan& plan, const Source& source, Sink& si
                        .sink = sink,
                        .region =
                            covering(plan.region, pass.spill ? pass.spill->window : pass.sweep.task,
-                                    copies ? pass.sweep.goal.info.shape : source.info.shape)};
+                                    copies ? pass.sweep.goal.info.shape : source.info.shape),
+                       .spare_memory = plan.spare_memory};
     if (sink.is_selective()) {
         survey_sink(run.work, sink, run.region);
     }
     if (copies) {
-        run_copy(pass.sweep, plan, sink, run.region, result, progress);
+        run_copy(pass.sweep, plan, source.scout, sink, run.region, result, progress);
     } else if (pass.spill) {
         run_spilled(run, *pass.spill, spill_folder, result, progress);
     } else {

@@ -16,6 +16,19 @@ bool is_wanted(const Work& work, Sink& sink, const Box& box) {
            (goal.reduces && sink.wants(goal.level + 1, reduction_boxes(work, box).second));
 }
 
+// They follow the source's blocks, unless that would split a pair that is to be reduced.
+Tiling pieces_of(const Work& work, const Box& block) {
+    const Sweep& sweep = work.sweep;
+    Shape anchor = block.origin;
+    for (size_t d = 0; d < anchor.size(); ++d) {
+        const int64_t wanted = work.source.access.anchor[d];
+        if (sweep.piece[d] < block.shape[d] && work.source.access.block[d] > 1) {
+            anchor[d] = sweep.goal.reduces ? wanted - wanted % 2 : wanted;
+        }
+    }
+    return {block, sweep.piece, sweep.goal.access.order, anchor};
+}
+
 Schedule::Schedule(const Work& work, Stages& stages, Sink& sink, const Box& region)
     : sweep_(work.sweep), target_(work.target), source_(work.source), stages_(stages), sink_(sink),
       slots_(sweep_.slots, is_live(work)), reduced_slots_(sweep_.slots, is_live(work)),
@@ -90,15 +103,7 @@ bool Schedule::open_block() {
         filling_->is_whole = !has_ended && place_in_frame(source_, block.origin) > 0;
     }
 
-    // Pieces follow the source's blocks, unless that would split a pair that is to be reduced.
-    Shape anchor = block.origin;
-    for (size_t d = 0; d < anchor.size(); ++d) {
-        const int64_t wanted = source_.access.anchor[d];
-        if (sweep_.piece[d] < block.shape[d] && source_.access.block[d] > 1) {
-            anchor[d] = goal.reduces ? wanted - wanted % 2 : wanted;
-        }
-    }
-    pieces_ = {Tiling(block, sweep_.piece, goal.access.order, anchor)};
+    pieces_ = {pieces_of({sweep_, target_, source_}, block)};
     // On a device, one more step follows the reads, for the block as a whole.
     filling_->fills_left = pieces_.tiles.size() + (goal.on_device ? 1 : 0);
     if (goal.stores) {

@@ -47,6 +47,8 @@ enum class Jobs { all, reads, all_but_reads };
 
 // Whether the sink wants anything that a sweep makes from this box.
 bool is_wanted(const Work& work, Sink& sink, const Box& box);
+// The boxes in which a block is read.
+Tiling pieces_of(const Work& work, const Box& block);
 
 // Decides what may run next in a sweep. It moves no data and takes no lock, and the order in which
 // chunks are placed does not depend on timing.

@@ -1,6 +1,7 @@
 #include "core/pipeline/stack_source.h"
 
 #include "core/array/layout.h"
+#include "core/system/scouts.h"
 
 #include <algorithm>
 
@@ -75,9 +76,16 @@ Source stacked(const Stack& stack, const Access& access, std::function<Source(in
     all.block.insert(all.block.begin(), outer.size(), 1);
     all.anchor.insert(all.anchor.begin(), outer.size(), 0);
     all.seek_bytes = std::max(all.seek_bytes, 32 * KiB); // going to another member opens a file
-    return {stack.info, all, [stack, member = std::move(member)](ElementKernels& kernels) {
-                return std::make_unique<StackReader>(stack, member, kernels);
-            }};
+    Source source{stack.info, all, [stack, member](ElementKernels& kernels) {
+                      return std::make_unique<StackReader>(stack, member, kernels);
+                  }};
+    if (access.is_remote) {
+        source.scout =
+            stacked_scout(stack, access.block.size(), [member = std::move(member)](int64_t number) {
+                return member(number).scout;
+            });
+    }
+    return source;
 }
 
 } // namespace dicer

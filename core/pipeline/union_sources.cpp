@@ -4,6 +4,7 @@
 #include "core/kernels/cast.h"
 #include "core/kernels/element_kernels.h"
 #include "core/pipeline/combine.h"
+#include "core/system/scouts.h"
 
 namespace dicer {
 namespace {
@@ -71,6 +72,7 @@ Source folded(Source inner) {
     source.access.block.pop_back();
     source.access.anchor.pop_back();
     std::erase(source.access.order, last);
+    source.scout = folded_scout(inner.scout, count);
     source.open = [=, open = std::move(inner.open)](ElementKernels& kernels) {
         return make_reader([=, reader = open(kernels)](Box box, View out) {
             box.origin.push_back(0);

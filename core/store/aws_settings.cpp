@@ -3,6 +3,7 @@
 #include "core/array/text.h"
 
 #include <algorithm>
+#include <array>
 
 namespace dicer {
 namespace {
@@ -52,7 +53,54 @@ std::map<std::string, IniSection> read_ini(const char* path_variable, const char
     return sections;
 }
 
+std::string first_of(std::initializer_list<std::string> values) {
+    const auto* found = std::ranges::find(values, false, &std::string::empty);
+    return found == values.end() ? "" : *found;
+}
+
+bool are_credentials_ignored = false;
+
+// In the AWS CLI's order: the variables, the credentials file, the program, and the config file.
+void choose_credentials(AwsSettings& settings, IniSection& profile, bool has_keys_in_own_file) {
+    if (are_credentials_ignored) {
+        settings.advice = "without --no-sign-request, dicer would use your access key";
+        return;
+    }
+    settings.advice =
+        "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and their "
+        "rights; a public bucket may need --no-sign-request";
+    Signer& signer = settings.signer;
+    signer = {signer.region, variable({"AWS_ACCESS_KEY_ID"}), variable({"AWS_SECRET_ACCESS_KEY"}),
+              variable({"AWS_SESSION_TOKEN"})};
+    if (signer.key.empty() && signer.secret.empty()) {
+        if (!has_keys_in_own_file && !profile["credential_process"].empty()) {
+            settings.credential_process = profile["credential_process"];
+            return;
+        }
+        signer = {signer.region, profile["aws_access_key_id"], profile["aws_secret_access_key"],
+                  profile["aws_session_token"]};
+    }
+    if (signer.key.empty() != signer.secret.empty()) {
+        fail("the AWS credentials have only one of the access key and its secret; give both, or "
+             "neither for anonymous access");
+    }
+    if (signer.key.empty()) {
+        settings.advice = "no access key was found: export AWS_ACCESS_KEY_ID and "
+                          "AWS_SECRET_ACCESS_KEY or, for a role or single sign-on, give the "
+                          "profile a credential_process";
+    }
+}
+
+Addressing parse_addressing(const std::string& style) {
+    constexpr std::array<std::string_view, 3> styles{"auto", "path", "virtual"};
+    return static_cast<Addressing>(concerning("the AWS profile's addressing_style", [&] {
+        return style.empty() ? 0 : parse_choice(style, styles);
+    }));
+}
+
 } // namespace
+
+void ignore_aws_credentials() { are_credentials_ignored = true; }
 
 AwsSettings read_aws_settings() {
     auto config = read_ini("AWS_CONFIG_FILE", "config");
@@ -64,23 +112,12 @@ AwsSettings read_aws_settings() {
     const std::string name = named.empty() ? "default" : named;
     IniSection profile = credentials[name];
     profile.merge(config[name]);
-    const auto first_of = [](std::initializer_list<std::string> values) {
-        const auto* found = std::ranges::find(values, false, &std::string::empty);
-        return found == values.end() ? "" : *found;
-    };
-    AwsSettings settings{
-        {first_of({variable({"AWS_REGION", "AWS_DEFAULT_REGION"}), profile["region"], "us-east-1"}),
-         variable({"AWS_ACCESS_KEY_ID"}), variable({"AWS_SECRET_ACCESS_KEY"}),
-         variable({"AWS_SESSION_TOKEN"})}};
-    Signer& signer = settings.signer;
-    if (signer.key.empty() && signer.secret.empty()) {
-        signer = {signer.region, profile["aws_access_key_id"], profile["aws_secret_access_key"],
-                  profile["aws_session_token"]};
-    }
-    if (signer.key.empty() != signer.secret.empty()) {
-        fail("the AWS credentials have only one of the access key and its secret; give both, or "
-             "neither for anonymous access");
-    }
+    AwsSettings settings;
+    settings.signer.region =
+        first_of({variable({"AWS_REGION", "AWS_DEFAULT_REGION"}), profile["region"], "us-east-1"});
+    choose_credentials(settings, profile, credentials[name].contains("aws_access_key_id"));
+    settings.addressing =
+        parse_addressing(first_of({profile["s3.addressing_style"], profile["addressing_style"]}));
     settings.endpoint = first_of({variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}),
                                   config["services " + profile["services"]]["s3.endpoint_url"],
                                   profile["s3.endpoint_url"], profile["endpoint_url"]});

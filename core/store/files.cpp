@@ -2,41 +2,19 @@
 
 #include "core/array/text.h"
 #include "core/codec/hash.h"
+#include "core/store/remote_object.h"
 #include "core/store/s3_bucket.h"
 
 #include <algorithm>
-#include <deque>
+#include <array>
+#include <exception>
 
 namespace dicer {
 namespace {
 
-bool is_s3(const std::string& name) { return name.starts_with("s3://"); }
-
-// A source is opened many times as its format is sought and its readers start.
-std::optional<StoredObject> recent_object(const std::string& url) {
-    constexpr size_t most_kept = 16;
-    static std::mutex mutex;
-    static std::deque<std::pair<std::string, StoredObject>> kept;
-    std::unique_lock lock(mutex);
-    for (const auto& [name, object] : kept) {
-        if (name == url) {
-            return object;
-        }
-    }
-    lock.unlock();
-    std::optional<StoredObject> object;
-    if (!is_s3(url)) {
-        object = open_http(url);
-    } else if (const auto [bucket, key] = locate_in_s3(url); !key.empty()) {
-        object = bucket.open(key);
-    }
-    // Some servers show a folder as an empty object.
-    if (object && object->size > 0) {
-        lock.lock();
-        kept.emplace_front(url, *object);
-        kept.resize(std::min(kept.size(), most_kept));
-    }
-    return object;
+std::optional<StoredObject> open_url(const std::string& url, Reliance reliance) {
+    const bool is_bucket = is_s3(url) && locate_in_s3(url).second.empty();
+    return is_bucket ? std::nullopt : open_remote(url, reliance);
 }
 
 void list_below(const std::string& url, bool is_recursive,
@@ -49,25 +27,41 @@ void list_below(const std::string& url, bool is_recursive,
     });
 }
 
+bool has_root_metadata(const std::string& url) {
+    constexpr std::array names{"zarr.json", ".zarray", ".zgroup", "attributes.json"};
+    return std::ranges::any_of(names,
+                               [&](const char* name) { return is_file(entry_of(url, name)); });
+}
+
 // Listing may be forbidden or impossible where reading is not, so it comes last.
 Presence remote_presence(const std::string& url) {
     const std::string base = split_query(url).first;
     const bool is_named_folder = base.ends_with('/') || lower_case(base).ends_with(".zarr");
-    const auto object = is_named_folder ? std::nullopt : recent_object(url);
-    // A web server may answer for a folder with a page that lists it.
+    std::optional<StoredObject> object;
+    std::exception_ptr refusal; // which is the answer, if nothing else is found
+    try {
+        object = is_named_folder ? std::nullopt : open_url(url, Reliance::recent);
+    } catch (const Forbidden&) {
+        refusal = std::current_exception();
+    }
+    // A web server may answer for a folder with a page that lists it, and some stores show one as
+    // an empty object.
     const bool has_bytes = object && object->size > 0;
-    if (has_bytes && (is_s3(url) || Path(base).has_extension())) {
+    const bool is_named_store = is_named_folder || lower_case(base).ends_with(".n5");
+    if (has_bytes && (is_s3(url) || (Path(base).has_extension() && !is_named_store))) {
         return Presence::file;
     }
     bool is_folder = !is_s3(url) && is_named_folder;
-    for (const char* name : {"zarr.json", ".zarray", ".zgroup"}) {
-        is_folder = is_folder || (base == url && is_file(Path(url) / name));
+    try {
+        is_folder = is_folder || has_root_metadata(url);
+        if (!is_folder && is_s3(url)) {
+            list_below(url, true, [&](const ListedObject&) { return !(is_folder = true); });
+        }
+    } catch (const Forbidden&) {
+        refusal = refusal ? refusal : std::current_exception();
     }
-    if (!is_folder && !is_s3(url) && base == url) {
-        is_folder = is_file(Path(url) / "attributes.json");
-    }
-    if (!is_folder && is_s3(url)) {
-        list_below(url, true, [&](const ListedObject&) { return !(is_folder = true); });
+    if (!is_folder && !object && refusal) {
+        std::rethrow_exception(refusal);
     }
     return is_folder ? Presence::folder : object ? Presence::file : Presence::absent;
 }
@@ -93,17 +87,20 @@ bool is_file(const Path& path) {
     if (!is_url(path)) {
         return presence(path) == Presence::file;
     }
-    // An output's metadata changes, so this does not look among the recent objects.
-    return path.extension() == ".json"
-               ? store_at(path.parent_path())->open(path.filename()).has_value()
-               : recent_object(path).has_value();
+    // An output's metadata changes.
+    const bool may_change = is_s3(path) && path.extension() == ".json";
+    try {
+        return open_url(path, may_change ? Reliance::while_open : Reliance::recent).has_value();
+    } catch (const AbsentOrForbidden&) {
+        return false;
+    }
 }
 
 File open_input_file(const Path& path) {
     if (!is_url(path)) {
         return File::open(path);
     }
-    const auto object = recent_object(path);
+    const auto object = open_url(path, Reliance::for_good);
     if (!object) {
         damaged("{} does not exist", path.string());
     }
@@ -156,6 +153,37 @@ Path entry_of(const Path& folder, const std::string& name) {
     return (Path(base) / name).string() + query;
 }
 
+Path beside(const Path& file, const std::string& name) {
+    if (!is_url(file)) {
+        // With a folder in front, no name can pass for a URL.
+        return (is_url(name) ? folder_of(file) : file.parent_path()) / name;
+    }
+    const std::string bare = bare_name(file);
+    const std::string origin = origin_of(bare);
+    // A path on the machine that wrote the file means nothing to the server.
+    std::string own = name.starts_with('/') ? Path(name).filename().string() : name;
+    if (!is_s3(file)) {
+        own = percent_escaped(own, [](char c) { return c == '%' || c == '?' || c == '#'; });
+    }
+    const Path folder =
+        Path("/" + bare.substr(std::min(bare.size(), origin.size() + 1))).parent_path();
+    return with_query_of(file, origin + (folder / own).lexically_normal().string());
+}
+
+Path bare_name(const Path& path) { return split_query(path).first; }
+
+Path with_query_of(const Path& path, const Path& bare) {
+    return bare.string() + split_query(path).second;
+}
+
+Path with_ending(const Path& path, const std::string& ending) {
+    return with_query_of(path, bare_name(path).replace_extension(ending));
+}
+
+std::shared_ptr<Fetch> open_file_ahead(const Path& path) {
+    return is_url(path) ? open_remote_ahead(path, {}) : nullptr;
+}
+
 std::shared_ptr<const Store> store_at(const Path& folder) {
     return is_s3(folder)    ? s3_store(folder)
            : is_url(folder) ? http_store(folder)
@@ -165,9 +193,9 @@ std::shared_ptr<const Store> store_at(const Path& folder) {
 std::string remote_stamp(const std::string& url) {
     Xxh3 hash;
     if (presence(url) == Presence::file) {
-        const auto object = recent_object(url);
-        hash.update(bytes_of(fmt::format("{} {}", object->size, object->version)));
-    } else if (is_s3(url)) {
+        const StoredObject object = open_url(url, Reliance::recent).value();
+        hash.update(bytes_of(fmt::format("{} {}", object.size, object.version)));
+    } else if (store_at(url)->can_list()) {
         list_below(url, true, [&](const ListedObject& object) {
             hash.update(bytes_of(object.key + object.version));
             return true;

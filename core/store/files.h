@@ -8,7 +8,7 @@ namespace dicer {
 enum class Presence { absent, file, folder, pipe };
 
 Presence presence(const Path& path);
-// Cheaper than that for a URL.
+// Cheaper than that for a URL. What its server may be hiding counts as absent.
 bool is_file(const Path& path);
 File open_input_file(const Path& path);
 
@@ -32,6 +32,8 @@ Path beside(const Path& file, const std::string& name);
 Path bare_name(const Path& path);
 // `bare` with the query of `path`, if that has one.
 Path with_query_of(const Path& path, const Path& bare);
+// As `replace_extension`, but a URL keeps its query.
+Path with_ending(const Path& path, const std::string& ending);
 // Starts to open a remote file, for as long as the result is held. Null for a local one.
 std::shared_ptr<Fetch> open_file_ahead(const Path& path);
 std::shared_ptr<const Store> store_at(const Path& folder);

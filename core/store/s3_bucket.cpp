@@ -1,10 +1,15 @@
 #include "core/store/s3_bucket.h"
 
 #include "core/array/text.h"
+#include "core/store/credential_process.h"
+#include "core/store/remote_object.h"
+#include "core/store/transfer.h"
 
+#include <openssl/evp.h>
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
 namespace dicer {
@@ -15,6 +20,44 @@ StoredObject text_body(std::string text) {
     return {size, [text = std::move(text)](int64_t offset, Bytes out) {
                 copy_bytes(bytes_of(text).subspan(offset, out.size()), out);
             }};
+}
+
+// Of the checksums that S3 takes, this is the one that other stores check too.
+std::string content_md5(const StoredObject& body) {
+    const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
+                                                                        EVP_MD_CTX_free);
+    bool is_sound = state && EVP_DigestInit_ex(state.get(), EVP_md5(), nullptr) == 1;
+    std::vector<std::byte> buffer(static_cast<size_t>(std::min(body.size, 64 * KiB)));
+    for (int64_t at = 0; is_sound && at < body.size; at += std::ssize(buffer)) {
+        const Bytes part = std::span(buffer).first(std::min(std::ssize(buffer), body.size - at));
+        body.read_at(at, part);
+        is_sound = EVP_DigestUpdate(state.get(), part.data(), part.size()) == 1;
+    }
+    std::array<unsigned char, 16> digest{};
+    if (!is_sound || EVP_DigestFinal_ex(state.get(), digest.data(), nullptr) != 1) {
+        fail("OpenSSL does not compute MD5, which is an upload's checksum");
+    }
+    std::array<unsigned char, 25> base64{};
+    const int length = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
+    return {base64.begin(), base64.begin() + length};
+}
+
+HttpRequest upload_of(const StoredObject& body) {
+    return {.method = "PUT", .headers = {"Content-MD5: " + content_md5(body)}, .body = body};
+}
+
+// Whether the bucket's name goes before the host's, and not into the path.
+bool is_named_in_host(const std::string& bucket, const AwsSettings& settings) {
+    const std::string host =
+        settings.endpoint.empty() ? "amazon" : split(origin_of(settings.endpoint), '/').back();
+    if (settings.addressing == Addressing::path || host.starts_with('[') ||
+        host.find_first_not_of("0123456789.:") == std::string::npos ||
+        bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") != std::string::npos) {
+        return false;
+    }
+    // Amazon's certificates do not cover a bucket with a dot in its name.
+    return settings.addressing == Addressing::virtual_host ||
+           (settings.endpoint.empty() && bucket.find('.') == std::string::npos);
 }
 
 pugi::xml_node parse_answer(pugi::xml_document& document, const HttpResponse& response,
@@ -34,41 +77,74 @@ Bucket::Bucket(std::string name) : name_(std::move(name)), settings_(read_aws_se
 std::string Bucket::http_url_of(const std::string& key) {
     const std::scoped_lock lock(mutex_);
     const std::string& region = settings_.signer.region;
-    const std::string amazon =
-        fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
-    // Amazon's certificates do not cover a bucket with a dot in its name.
-    const std::string root = !settings_.endpoint.empty() ? settings_.endpoint + "/" + name_
-                             : name_.find('.') != std::string::npos
-                                 ? fmt::format("https://{}/{}", amazon, name_)
-                                 : fmt::format("https://{}.{}", name_, amazon);
+    std::string root = settings_.endpoint;
+    if (root.empty()) {
+        root = fmt::format("https://s3.{}.amazonaws.com{}", region,
+                           region.starts_with("cn-") ? ".cn" : "");
+    }
+    if (is_named_in_host(name_, settings_)) {
+        root.insert(root.find("//") + 2, name_ + ".");
+    } else {
+        root += "/" + name_;
+    }
     return root + "/" + url_encoded(key, true);
 }
 
-HttpResponse Bucket::send(HttpRequest& request, const std::string& key, const Query& query) {
+HttpRequest Bucket::addressed(HttpRequest request, const std::string& key, const Query& query) {
     std::vector<std::string> parameters;
     for (const auto& [name, value] : query) {
         parameters.push_back(name + "=" + url_encoded(value, false));
     }
-    for (bool has_moved = false;; has_moved = true) {
-        std::unique_lock lock(mutex_);
-        const AwsSettings settings = settings_;
-        lock.unlock();
-        request.url = fmt::format("{}{}{}", http_url_of(key), query.empty() ? "" : "?",
-                                  join(parameters, "&"));
-        request.name = request.name.empty() ? url_of(key) : request.name;
-        request.signer =
-            settings.signer.key.empty() ? std::nullopt : std::optional(settings.signer);
-        request.ca_bundle = settings.ca_bundle;
-        request.attempts = request.seconds > 0 ? 1 : settings.attempts;
-        HttpResponse response = perform(request);
-        const std::string& own = response.headers["x-amz-bucket-region"];
-        if (response.succeeded() || has_moved || own.empty() || own == settings.signer.region ||
-            own.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-            return response;
+    request.url =
+        fmt::format("{}{}{}", http_url_of(key), query.empty() ? "" : "?", join(parameters, "&"));
+    request.name = request.name.empty() ? url_of(key) : request.name;
+    request.ca_bundle = settings_.ca_bundle;
+    request.advice = settings_.advice;
+    request.attempts = request.seconds > 0 ? 1 : settings_.attempts;
+    request.amend = [this, key, query](HttpRequest& failed, const HttpResponse& failure) {
+        const bool is_amended = amend(failed, failure);
+        if (is_amended) {
+            const HttpRequest anew = addressed({}, key, query);
+            failed.url = anew.url;
+            failed.signer = anew.signer;
         }
-        lock.lock();
-        settings_.signer.region = own;
+        return is_amended;
+    };
+    std::unique_lock lock(mutex_);
+    Signer signer = settings_.signer;
+    lock.unlock();
+    if (!settings_.credential_process.empty()) {
+        const Signer keys = keys_from_process(settings_.credential_process);
+        signer = {signer.region, keys.key, keys.secret, keys.token};
     }
+    request.signer = signer.key.empty() ? std::nullopt : std::optional(signer);
+    return request;
+}
+
+// Whether the answer has taught it something that a new request would profit from.
+bool Bucket::amend(const HttpRequest& request, const HttpResponse& failure) {
+    if (!settings_.credential_process.empty() && request.signer &&
+        failure.error_code() == "ExpiredToken") {
+        keys_from_process(settings_.credential_process, &*request.signer);
+        return true;
+    }
+    const std::string own = failure.header("x-amz-bucket-region");
+    if (own.empty() ||
+        own.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+        return false;
+    }
+    const std::scoped_lock lock(mutex_);
+    const bool is_new = std::exchange(settings_.signer.region, own) != own;
+    return is_new || failure.status == 301 || (request.signer && request.signer->region != own);
+}
+
+HttpResponse Bucket::send(HttpRequest& request, const std::string& key, const Query& query) {
+    request = addressed(std::move(request), key, query);
+    HttpResponse response = perform(request);
+    if (request.method != "GET") {
+        forget_remote(url_of(key));
+    }
+    return response;
 }
 
 HttpResponse Bucket::require(HttpRequest request, const std::string& key, const Query& query) {
@@ -80,11 +156,20 @@ HttpResponse Bucket::require(HttpRequest request, const std::string& key, const 
 }
 
 std::optional<StoredObject> Bucket::open(const std::string& key) {
-    return open_remote_object([this, key](HttpRequest& request) { return send(request, key, {}); });
+    return open_remote(url_of(key), Reliance::while_open);
 }
 
 void Bucket::put(const std::string& key, const StoredObject& body) {
-    require({.method = "PUT", .body = body}, key, {});
+    require(upload_of(body), key, {});
+}
+
+bool Bucket::copy(const std::string& from, const std::string& to) {
+    HttpRequest request{
+        .method = "PUT",
+        .headers = {"x-amz-copy-source: /" + url_encoded(join_keys(name_, from), true)},
+        .body = text_body("")};
+    const HttpResponse response = send(request, to, {});
+    return response.succeeded() && response.body.find("<CopyObjectResult") != std::string::npos;
 }
 
 void Bucket::remove(const std::string& key) {
@@ -147,9 +232,8 @@ std::string Bucket::begin_upload(const std::string& key) {
 
 std::string Bucket::put_part(const std::string& key, const std::string& id, int64_t number,
                              const StoredObject& body) {
-    return require({.method = "PUT", .body = body}, key,
-                   {{"partNumber", std::to_string(number)}, {"uploadId", id}})
-        .headers["etag"];
+    return require(upload_of(body), key, {{"partNumber", std::to_string(number)}, {"uploadId", id}})
+        .header("etag");
 }
 
 void Bucket::complete_upload(const std::string& key, const std::string& id,

@@ -9,18 +9,25 @@ namespace dicer {
 
 struct ListedObject {
     std::string key;
-    std::string version; // empty for a folder, whose key ends in a slash
+    std::string version; // "SIZE ETAG"; empty for a folder, whose key ends in a slash
 };
 
 class Bucket {
 public:
+    using Query = std::map<std::string, std::string>; // sorted, as the signature needs
+
     explicit Bucket(std::string name);
 
     std::string url_of(const std::string& key) const { return "s3://" + join_keys(name_, key); }
     std::string http_url_of(const std::string& key);
 
+    // With the key's URL, and the signer.
+    HttpRequest addressed(HttpRequest request, const std::string& key, const Query& query = {});
+
     std::optional<StoredObject> open(const std::string& key);
     void put(const std::string& key, const StoredObject& body);
+    // False if the server does not copy it, as S3 does not past 5 GiB.
+    bool copy(const std::string& from, const std::string& to);
     void remove(const std::string& key);
     // Follows the pages for as long as `visit` returns true.
     void list(const std::string& prefix, bool is_recursive,
@@ -38,8 +45,7 @@ public:
     void abort_uploads_below(const std::string& prefix) noexcept;
 
 private:
-    using Query = std::map<std::string, std::string>; // sorted, as the signature needs
-
+    bool amend(const HttpRequest& request, const HttpResponse& failure);
     HttpResponse send(HttpRequest& request, const std::string& key, const Query& query);
     HttpResponse require(HttpRequest request, const std::string& key, const Query& query);
 

@@ -1,5 +1,6 @@
 #include "core/array/text.h"
 #include "core/store/files.h"
+#include "core/store/remote_object.h"
 #include "core/store/s3_bucket.h"
 #include "core/system/background.h"
 #include "core/system/interrupt.h"
@@ -15,7 +16,16 @@ namespace {
 // A part waits in a temporary file, since a stream has any number of shards open.
 constexpr int64_t s3_part_bytes = 16 * MiB;
 constexpr int64_t most_s3_parts = 10000;
-constexpr int s3_connections = 8;
+
+// Small requests mostly wait for the server, and large ones for the line.
+struct Senders {
+    static constexpr int64_t most_small_bytes = 2 * MiB;
+
+    Background small{48};
+    Background large{8};
+
+    Background& of(int64_t bytes) { return bytes <= most_small_bytes ? small : large; }
+};
 
 StoredObject file_body(const std::shared_ptr<const File>& file, int64_t size) {
     return {size, [file](int64_t offset, Bytes out) { file->read_at(offset, out); }};
@@ -76,7 +86,7 @@ private:
 
 class S3Upload : public Upload {
 public:
-    S3Upload(Bucket& bucket, std::string key, Background& senders)
+    S3Upload(Bucket& bucket, std::string key, Senders& senders)
         : bucket_(bucket), key_(std::move(key)), senders_(senders),
           multipart_(made_on_demand(
               [&bucket, key = key_] { return std::make_shared<Multipart>(bucket, key); })) {}
@@ -100,13 +110,14 @@ public:
         const int64_t last = size_ / s3_part_bytes;
         const StoredObject rest = file_body(file_of(last), size_ % s3_part_bytes);
         if (last == 0) {
-            senders_.add([&bucket = bucket_, key = key_, rest] { bucket.put(key, rest); });
+            senders_.of(rest.size).add(
+                [&bucket = bucket_, key = key_, rest] { bucket.put(key, rest); });
             return;
         }
         if (rest.size > 0) {
             send_part(last, rest);
         }
-        senders_.add([multipart = multipart_, size = size_] { multipart()->set_size(size); });
+        senders_.large.add([multipart = multipart_, size = size_] { multipart()->set_size(size); });
     }
 
 private:
@@ -134,12 +145,13 @@ private:
     }
 
     void send_part(int64_t number, const StoredObject& body) {
-        senders_.add([multipart = multipart_, number, body] { multipart()->put(number, body); });
+        senders_.large.add(
+            [multipart = multipart_, number, body] { multipart()->put(number, body); });
     }
 
     Bucket& bucket_;
     std::string key_;
-    Background& senders_;
+    Senders& senders_;
     std::function<const std::shared_ptr<Multipart>&()> multipart_;
     std::mutex mutex_;
     std::map<int64_t, Part> parts_;
@@ -155,18 +167,36 @@ public:
         return bucket_.open(join_keys(root_, key));
     }
 
+    std::shared_ptr<Fetch> open_ahead(const std::string& key, FirstBytes first) const override {
+        return open_remote_ahead(name(key), first);
+    }
+
+    bool is_remote() const override { return true; }
+
+    bool can_list() const override {
+        if (listing_ == Listing::untried) {
+            folders("");
+        }
+        return listing_ == Listing::allowed;
+    }
+
     std::vector<std::string> folders(const std::string& key) const override {
         std::vector<std::string> names;
-        for (const FolderEntry& entry : entries_in(name(key))) {
-            if (entry.is_folder) {
-                names.push_back(entry.name);
+        try_listing([&] {
+            for (const FolderEntry& entry : entries_in(name(key))) {
+                if (entry.is_folder) {
+                    names.push_back(entry.name);
+                }
             }
-        }
+        });
         std::ranges::sort(names, naturally_before);
         return names;
     }
 
     bool list(const std::function<void(const std::string& key)>& visit) const override {
+        if (!can_list()) {
+            return false;
+        }
         return all_files_in(name(""), [&](const Path& key) {
             visit(key);
             return true;
@@ -181,16 +211,38 @@ public:
         return std::make_unique<S3Upload>(bucket_, join_keys(root_, key), senders_);
     }
 
-    void flush() const override { senders_.wait(); }
+    void flush() const override {
+        senders_.small.wait();
+        senders_.large.wait();
+    }
 
     void remove(const std::string& key) const override {
-        senders_.add([this, key] { bucket_.remove(join_keys(root_, key)); });
+        senders_.small.add([this, key] { bucket_.remove(join_keys(root_, key)); });
     }
 
 private:
+    enum class Listing { untried, allowed, forbidden };
+
+    // A reader may have no right to list. One who had it a moment ago must not miss a folder.
+    void try_listing(const std::function<void()>& step) const {
+        if (listing_ == Listing::forbidden) {
+            return;
+        }
+        try {
+            step();
+            listing_ = Listing::allowed;
+        } catch (const Forbidden&) {
+            if (listing_ == Listing::allowed) {
+                throw;
+            }
+            listing_ = Listing::forbidden;
+        }
+    }
+
     Bucket& bucket_;
     std::string root_;
-    mutable Background senders_{s3_connections};
+    mutable std::atomic<Listing> listing_ = Listing::untried;
+    mutable Senders senders_;
 };
 
 } // namespace

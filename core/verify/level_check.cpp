@@ -2,6 +2,7 @@
 
 #include "core/codec/hash.h"
 #include "core/system/buffer.h"
+#include "core/system/scouts.h"
 #include "core/verify/packed.h"
 #include "core/verify/plain_cast.h"
 #include "core/verify/plain_reduce.h"
@@ -70,6 +71,35 @@ struct SharedFindings {
     }
 };
 
+Box reduced_box(const LevelCheck& check, const Box& box) {
+    return overlap({grid_shape(box.origin, check.factors), grid_shape(box.shape, check.factors)},
+                   whole(check.next->info.shape));
+}
+
+// What `TileChecker` reads of the remote arrays for each outer tile. Empty if there are none.
+std::function<Announce()> announcing(const LevelCheck& check, const Box& region,
+                                     const TileChoice& tiles) {
+    const MakeScout both =
+        joint_scout(check.level.scout, check.source ? check.source->scout : nullptr);
+    if (!both) {
+        return nullptr;
+    }
+    const MakeScout next = moved_scout(check.next ? check.next->scout : nullptr,
+                                       [&](const Box& box) { return reduced_box(check, box); });
+    return [=, &tiles] {
+        return [=, &tiles, scout = both(), scout_next = next ? next() : nullptr](int64_t n,
+                                                                                 Wishes& wishes) {
+            const Box outer = nth_tile(region, tiles.outer, n);
+            if (scout_next) {
+                scout_next(outer, wishes);
+            }
+            for (int64_t k = 0, count = tile_count(outer, tiles.inner); k < count; ++k) {
+                scout(nth_tile(outer, tiles.inner, k), wishes);
+            }
+        };
+    };
+}
+
 // One thread's readers and buffers.
 class TileChecker {
 public:
@@ -81,7 +111,7 @@ public:
 
     void check(const Box& outer, const Shape& inner, Progress& progress) {
         const auto next =
-            read_next_ ? read_stored(read_next_, reduced(outer), next_) : std::nullopt;
+            read_next_ ? read_stored(read_next_, reduced_box(check_, outer), next_) : std::nullopt;
         for (int64_t n = 0, count = tile_count(outer, inner); n < count; ++n) {
             const auto level = read_stored(read_level_, nth_tile(outer, inner, n), level_);
             if (level && read_source_) {
@@ -153,14 +183,8 @@ private:
         }
     }
 
-    Box reduced(const Box& box) const {
-        return overlap(
-            {grid_shape(box.origin, check_.factors), grid_shape(box.shape, check_.factors)},
-            whole(check_.next->info.shape));
-    }
-
     void check_reduction(const Held& level, const Held& next) {
-        const Box box = reduced(level.box);
+        const Box box = reduced_box(check_, level.box);
         const Bytes expected = reduced_.reserve(element_count(box.shape) * bytes_);
         plain_reduce(check_.method, check_.factors, check_.level.info.type, level.box.shape,
                      level.elements, box.shape, expected);
@@ -217,20 +241,21 @@ LevelFindings check_level(const LevelCheck& check, const Resources& resources, P
     }
     const TileChoice tiles = choose_tiles(check, resources);
     SharedFindings findings;
-    const auto check_region = [&](const LevelCheck& what, const Box& region) {
+    const auto check_region = [&](const LevelCheck& what, const Box& region,
+                                  const Resources& left) {
         findings.found.elements += element_count(region.shape);
-        share_out(tile_count(region, tiles.outer),
-                  threads_within(resources, tiles.bytes_per_thread), [&] {
-                      return [&,
-                              checker = std::make_shared<TileChecker>(what, findings)](int64_t n) {
-                          checker->check(nth_tile(region, tiles.outer, n), tiles.inner, progress);
-                      };
-                  });
+        share_out_ahead(
+            tile_count(region, tiles.outer), left, tiles.bytes_per_thread,
+            announcing(what, region, tiles), [&] {
+                return [&, checker = std::make_shared<TileChecker>(what, findings)](int64_t n) {
+                    checker->check(nth_tile(region, tiles.outer, n), tiles.inner, progress);
+                };
+            });
     };
     const std::vector<Box> own = own_boxes(check);
     if (tiles.window.empty()) {
         for (const Box& box : own) {
-            check_region(check, box);
+            check_region(check, box, resources);
         }
         return findings.found;
     }
@@ -241,7 +266,7 @@ LevelFindings check_level(const LevelCheck& check, const Resources& resources, P
         for (int64_t n = 0, count = tile_count(box, tiles.window); n < count; ++n) {
             const Box region = nth_tile(box, tiles.window, n);
             windowed.source = window.load(region);
-            check_region(windowed, region);
+            check_region(windowed, region, window.resources_left());
         }
     }
     return findings.found;

@@ -1,6 +1,7 @@
 #include "core/verify/plain_array.h"
 
 #include "core/system/buffer.h"
+#include "core/system/scouts.h"
 #include "core/verify/packed.h"
 
 #include <algorithm>
@@ -153,7 +154,8 @@ PlainArray plain_flat(ArrayInfo info, const std::shared_ptr<const File>& file, c
                         reverse_words(out, big_endian ? word_bytes(type) : 1);
                     };
                 },
-            .file_of = [name = file->name()](const Shape&) { return name; }};
+            .file_of = [name = file->name()](const Shape&) { return name; },
+            .scout = flat_scout(*file, layout, type.bytes)};
 }
 
 PlainRead plain_blocks(const Shape& block, const Value& fill, DecodeBlock decode) {

@@ -1,6 +1,7 @@
 #include "core/verify/plain_recipe.h"
 
 #include "core/system/buffer.h"
+#include "core/system/scouts.h"
 #include "core/verify/packed.h"
 #include "core/verify/plain_cast.h"
 #include "core/verify/plain_union.h"
@@ -101,6 +102,7 @@ PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
         return file_of(source_point(point, ranges));
     };
     if (std::ranges::count(ranges, 1, &Range::step) == std::ssize(ranges)) {
+        array.scout = selected_scout(inner.scout, ranges);
         array.open = [open = std::move(inner.open), ranges] {
             return [read = open(), ranges](const Box& box, Bytes out) {
                 read(source_box(box, ranges), out);
@@ -109,7 +111,11 @@ PlainArray plain_selected(PlainArray inner, const std::vector<Range>& ranges) {
         return array;
     }
     const int64_t bytes = inner.info.type.bytes;
-    const Shape tile = stepped_tile(array, ranges);
+    Shape tile = stepped_tile(array, ranges);
+    if (inner.scout) {
+        tile = without_skipped_blocks(tile, inner.block, ranges);
+    }
+    array.scout = selected_scout(inner.scout, ranges, tile);
     array.reader_bytes +=
         element_count(source_box(whole(tile), ranges).shape) * (bytes + inner.bytes_per_element);
     array.bytes_per_element = 0;
@@ -140,6 +146,8 @@ PlainArray plain_padded(PlainArray inner, const Shape& shape, const Value& fill)
     PlainArray array = inner;
     array.info.shape = shape;
     array.bytes_per_element += bytes;
+    array.scout =
+        moved_scout(inner.scout, [stored](const Box& box) { return overlap(box, stored); });
     array.open = [=, open = std::move(inner.open)] {
         return [=, read = open(), held = std::make_shared<Buffer>()](const Box& box, Bytes out) {
             repeat_value(fill, out);
@@ -184,6 +192,9 @@ PlainArray plain_rearranged(PlainArray inner, const std::vector<std::optional<si
     array.info = make_array_info(outward(inner.info.shape, 1), inner.info.type);
     array.block = outward(inner.block, 1);
     array.bytes_per_element += moves ? bytes : 0;
+    array.scout = moved_scout(inner.scout, [inward](const Box& box) {
+        return Box{inward(box.origin, 0), inward(box.shape, 1)};
+    });
     array.file_of = [inward, file_of = inner.file_of](const Shape& point) {
         return file_of(inward(point, 0));
     };

@@ -1,5 +1,6 @@
 #include "core/verify/plain_stack.h"
 
+#include "core/system/scouts.h"
 #include "core/verify/packed.h"
 
 #include <algorithm>
@@ -53,6 +54,9 @@ PlainArray plain_stacked(const Stack& stack, const PlainArray& usual,
             }
         };
     };
+    if (usual.scout) {
+        array.scout = stacked_scout(stack, rank, [member](int64_t n) { return member(n).scout; });
+    }
     array.file_of = [=](const Shape& point) {
         return member(member_number(stack, point)).file_of(in_member(stack, point, rank, 0));
     };

@@ -1,6 +1,7 @@
 #include "core/verify/plain_union.h"
 
 #include "core/system/buffer.h"
+#include "core/system/scouts.h"
 #include "core/verify/packed.h"
 #include "core/verify/plain_cast.h"
 #include "core/verify/plain_recipe.h"
@@ -95,6 +96,7 @@ PlainArray plain_union(const PlainArray& tags, const std::vector<PlainArray>& in
                                    array.block.begin(), std::ranges::max);
             array.decodes = true;
         }
+        array.scout = joint_scout(array.scout, input.scout);
         array.reader_bytes += input.reader_bytes;
         array.shared_bytes = std::max(array.shared_bytes, input.shared_bytes);
         array.bytes_per_element += input.bytes_per_element + input.info.type.bytes;
@@ -112,6 +114,7 @@ PlainArray plain_folded(PlainArray inner) {
     array.info = make_array_info({inner.info.shape.begin(), inner.info.shape.end() - 1},
                                  element_type(Kind::opaque, count * inner.info.type.bytes));
     array.block.pop_back();
+    array.scout = folded_scout(inner.scout, count);
     array.bytes_per_element *= count;
     array.file_of = [file_of = inner.file_of](Shape point) {
         point.push_back(0);

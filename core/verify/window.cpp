@@ -1,6 +1,7 @@
 #include "core/verify/window.h"
 
 #include "core/system/buffer.h"
+#include "core/system/lookahead.h"
 #include "core/verify/packed.h"
 
 #include <algorithm>
@@ -43,6 +44,25 @@ void share_out(int64_t count, int threads, const MakeWork& make_work) {
             next = count;
             throw;
         }
+    });
+}
+
+void share_out_ahead(int64_t count, const Resources& resources, int64_t thread_use,
+                     const std::function<Announce()>& make_announce, const MakeWork& make_work) {
+    const int threads = threads_within(resources, thread_use);
+    if (!make_announce) {
+        return share_out(count, threads, make_work);
+    }
+    const auto walk = [&](Wishes& wishes) {
+        const Announce announce = make_announce();
+        for (int64_t n = 0; n < count; ++n) {
+            wishes.turn(1, [&] { announce(n, wishes); });
+        }
+    };
+    Lookahead ahead(walk, resources.memory - resources.held - process_bytes - remote_bytes -
+                              threads * (thread_use + thread_bytes));
+    share_out(count, threads, [&] {
+        return [&, work = make_work()](int64_t n) { ahead.in_turn(n, 1, [&] { work(n); }); };
     });
 }
 
@@ -89,6 +109,7 @@ Window::Window(PlainArray array, const Shape& shape, const Shape& wanted, Resour
         std::max(reserved, reading_bytes(array_, tile_) + most_cell_bytes) + thread_bytes;
     is_in_memory_ =
         bytes + resources_.threads * working <= resources_.memory - resources_.held - process_bytes;
+    resources_.held += is_in_memory_ ? bytes : 0;
     file_ = std::make_shared<const File>(is_in_memory_ ? File::in_memory()
                                                        : File::temporary(resources_.spill_folder));
 }
@@ -110,21 +131,30 @@ PlainArray Window::load(const Box& box) const {
     if (is_in_memory_) {
         file_->resize(0); // the last box may have had its holes elsewhere
     }
-    share_out(tile_count(box, tile_),
-              threads_within(resources_, reading_bytes(array_, tile_) + most_cell_bytes), [&] {
-                  return [&, read = array_.open(),
-                          held = std::make_shared<std::array<Buffer, 2>>()](int64_t n) {
-                      const Box tile = nth_tile(box, tile_, n);
-                      const Bytes elements = (*held)[0].reserve(element_count(tile.shape) * bytes);
-                      read(tile, elements);
-                      for_each_cell(box, tile, [&](const Box& cell, int64_t offset) {
-                          const Bytes packed =
-                              (*held)[1].reserve(element_count(cell.shape) * bytes);
-                          copy_overlap(tile, elements, cell, packed, bytes);
-                          file_->write_at(offset, packed);
-                      });
-                  };
-              });
+    std::function<Announce()> make_announce;
+    if (array_.scout) {
+        make_announce = [&] {
+            return [&, scout = array_.scout()](int64_t n, Wishes& wishes) {
+                scout(nth_tile(box, tile_, n), wishes);
+            };
+        };
+    }
+    share_out_ahead(tile_count(box, tile_), resources_,
+                    reading_bytes(array_, tile_) + most_cell_bytes, make_announce, [&] {
+                        return [&, read = array_.open(),
+                                held = std::make_shared<std::array<Buffer, 2>>()](int64_t n) {
+                            const Box tile = nth_tile(box, tile_, n);
+                            const Bytes elements =
+                                (*held)[0].reserve(element_count(tile.shape) * bytes);
+                            read(tile, elements);
+                            for_each_cell(box, tile, [&](const Box& cell, int64_t offset) {
+                                const Bytes packed =
+                                    (*held)[1].reserve(element_count(cell.shape) * bytes);
+                                copy_overlap(tile, elements, cell, packed, bytes);
+                                file_->write_at(offset, packed);
+                            });
+                        };
+                    });
     const auto open = [this, box, bytes]() -> PlainRead {
         return [this, box, bytes, held = std::make_shared<Buffer>()](const Box& wanted, Bytes out) {
             for_each_cell(box, wanted, [&](const Box& cell, int64_t offset) {

@@ -9,6 +9,12 @@ namespace dicer {
 using MakeWork = std::function<std::function<void(int64_t)>()>;
 void share_out(int64_t count, int threads, const MakeWork& make_work);
 
+// The same for work that reads remote arrays, which is fetched ahead with the memory that `threads`
+// of `thread_use` bytes leave. Each thread that looks ahead makes its own `announce`.
+using Announce = std::function<void(int64_t n, Wishes& wishes)>;
+void share_out_ahead(int64_t count, const Resources& resources, int64_t thread_use,
+                     const std::function<Announce()>& make_announce, const MakeWork& make_work);
+
 // `tile` doubled along the last axes until it holds about `elements`.
 Shape lengthened(Shape tile, const Shape& shape, int64_t elements);
 
@@ -28,6 +34,8 @@ public:
 
     // The result has the whole array's coordinates. Only `box` may be read, while this lives.
     PlainArray load(const Box& box) const;
+    // Those that it was given, with what it holds counted as in use.
+    const Resources& resources_left() const { return resources_; }
 
 private:
     // Visits the stored cells that meet `wanted`, of those that `box` was loaded into.

@@ -1,8 +1,10 @@
 #include "formats/blob/blob_input.h"
 
 #include "core/pipeline/adaptors.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "core/pipeline/flat_io.h"
 #include "core/pipeline/union_sources.h"
+#include "core/system/scouts.h"
 #include "formats/blob/blob_plain.h"
 
 namespace dicer::blob {
@@ -11,8 +13,10 @@ namespace {
 Source blob_source(const Blob& blob, size_t level, const std::shared_ptr<const File>& file) {
     const ElementType& type = blob.info.type;
     const auto part = [&](const ElementType& part_type, bool selectors) {
-        return flat_source(make_array_info(blob.levels[level].shape, part_type), reading_from(file),
-                           part_layout(blob, level, selectors), blob.big_endian);
+        const Layout layout = part_layout(blob, level, selectors);
+        return with_scout(flat_source(make_array_info(blob.levels[level].shape, part_type),
+                                      reading_from(file), layout, blob.big_endian),
+                          flat_scout(*file, layout, part_type.bytes));
     };
     std::vector<Source> payloads;
     if (slot_bytes(type) > 0) {

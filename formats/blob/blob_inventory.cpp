@@ -1,6 +1,7 @@
 #include "formats/blob/blob_inventory.h"
 
 #include "core/dataset/byte_ledger.h"
+#include "core/store/files.h"
 #include "formats/blob/blob_plain.h"
 
 namespace dicer::blob {
@@ -8,7 +9,7 @@ namespace dicer::blob {
 void take_blob_inventory(const Path& path, const Blob& blob,
                          const std::shared_ptr<const File>& storage, Inventory& inventory) {
     const Path descriptor = descriptor_path(path);
-    const Json found = parse_json(File::open(descriptor).head(max_metadata_bytes));
+    const Json found = parse_json(open_input_file(descriptor).head(max_metadata_bytes));
     const Json understood = parse_json(descriptor_text(blob, blob.storage));
     for (const auto& [key, value] : found.items()) {
         if (!understood.contains(key)) {

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/json.h"
+#include "core/store/files.h"
 
 namespace dicer::blob {
 namespace {
@@ -15,16 +16,16 @@ const char* parameter_key(Form kind) {
 }
 
 bool is_descriptor(const Path& path) {
-    if (!std::filesystem::is_regular_file(path)) {
+    if (bare_name(path).extension() != ".json" || !is_file(path)) {
         return false;
     }
-    const File file = File::open(path);
-    return file.head(64).find('{') != std::string::npos && path.extension() == ".json" &&
+    const File file = open_input_file(path);
+    return file.head(64).find('{') != std::string::npos &&
            file.head(max_metadata_bytes).find(format_name) != std::string::npos;
 }
 
 Json read_descriptor_json(const Path& path) {
-    return parse_json(File::open(path).head(max_metadata_bytes));
+    return parse_json(open_input_file(path).head(max_metadata_bytes));
 }
 
 Json level_json(const BlobLevel& level, const ElementType& type) {
@@ -119,13 +120,16 @@ Blob interpret(const Json& json) {
 } // namespace
 
 Path descriptor_path(const Path& path) {
+    if (is_url(path)) {
+        return is_descriptor(path) ? path : with_query_of(path, bare_name(path).string() + ".json");
+    }
     // The other file lies beside the real one, not beside a link to it.
     Path real = is_symlink(path) ? path.parent_path() / read_symlink(path) : path;
     if (is_descriptor(real)) {
         return real;
     }
-    const Path beside = path.string() + ".json";
-    return exists(beside) ? beside : Path(real.string() + ".json");
+    const Path near = path.string() + ".json";
+    return exists(near) ? near : Path(real.string() + ".json");
 }
 
 bool is_view(const Path& path) {
@@ -136,20 +140,19 @@ bool is_view(const Path& path) {
 bool has_descriptor(const Path& path) {
     // A view called NAME.json says nothing about a file called NAME.
     const Path own = descriptor_path(path);
-    return is_descriptor(own) && (path.extension() == ".json" || !is_view(own));
+    return is_descriptor(own) && (bare_name(path).extension() == ".json" || !is_view(own));
 }
 
 Blob read_descriptor(const Path& path) {
     const Path own = descriptor_path(path);
     Blob blob = reading_json(own.string(), [&] { return interpret(read_descriptor_json(own)); });
     // The two files of a blob may have been renamed together.
-    const Path beside = Path(own).replace_extension();
-    blob.storage =
-        !blob.is_view && is_regular_file(beside) ? beside : own.parent_path() / blob.storage;
-    if (!exists(blob.storage)) {
+    const Path twin = with_ending(own, "");
+    blob.storage = !blob.is_view && is_file(twin) ? twin : beside(own, blob.storage);
+    if (!is_file(blob.storage)) {
         damaged("{}: its storage {} is missing", own.string(), blob.storage.string());
     }
-    if (const int64_t size = File::open(blob.storage).size(); size != blob.storage_bytes) {
+    if (const int64_t size = open_input_file(blob.storage).size(); size != blob.storage_bytes) {
         damaged("{} is truncated or was replaced: it has {} bytes, and {} describes {}",
                 blob.storage.string(), size, own.string(), blob.storage_bytes);
     }

@@ -10,14 +10,19 @@ namespace dicer::blob {
 namespace {
 
 Confidence probe_blob(const Probe& probe) {
-    return !probe.may_search && has_descriptor(probe.path) ? Confidence::declared
-                                                           : Confidence::none;
+    // On a server, asking takes time, so a file that has no blob's ending is first held to be what
+    // it looks like.
+    const bool is_asked_last = is_url(probe.path) && bare_name(probe.path).extension() != ".bin";
+    const bool is_remote_folder = is_url(probe.path) && probe.is_folder;
+    return probe.may_search == is_asked_last && !is_remote_folder && has_descriptor(probe.path)
+               ? Confidence::declared
+               : Confidence::none;
 }
 
 Container open_blob(const Path& path, const OpenOptions& /*options*/,
                     const Resources& /*resources*/) {
     const Blob blob = read_descriptor(path);
-    const auto file = std::make_shared<const File>(File::open(blob.storage));
+    const auto file = std::make_shared<const File>(open_input_file(blob.storage));
     Container container = single_array(path, "blob", [blob, file](size_t level) {
         require_level(level, blob.levels.size());
         return blob_dataset(blob, level, file);

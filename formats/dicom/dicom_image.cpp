@@ -119,7 +119,8 @@ std::shared_ptr<const PieceTable> pieces_of(const Series& series, const PixelFor
             .name = set->name, .contents = set->contents, .deflated_from = set->deflated_from});
         files[set.get()] = pieces->add_file(
             {.open = [bare, spill_folder] { return contents_of(*bare, spill_folder); },
-             .is_copy = set->deflated_from.has_value()});
+             .is_copy = set->deflated_from.has_value(),
+             .name = set->contents ? "" : set->name});
     }
     std::map<std::pair<PixelFormat, int>, size_t> forms;
     for (size_t n = 0; n < arrangement.frames.size(); ++n) {

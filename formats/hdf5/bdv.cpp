@@ -252,7 +252,7 @@ bool is_bdv(const H5Id& file, const std::string& array) {
 
 Container open_bdv(const H5Id& file, const std::string& array, Path xml_path) {
     if (xml_path.empty()) {
-        xml_path = file_of(file).replace_extension(".xml");
+        xml_path = with_ending(file_of(file), ".xml");
     }
     const std::string text =
         is_file(xml_path) ? open_input_file(xml_path).head(max_metadata_bytes) : "";
@@ -301,7 +301,7 @@ Path bdv_data_file(const Path& path) {
         fail("{} is a BigDataViewer dataset that is not kept in HDF5; convert its images instead",
              path.string());
     }
-    return path.parent_path() / name;
+    return beside(path, name);
 }
 
 } // namespace dicer::hdf5

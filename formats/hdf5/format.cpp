@@ -51,7 +51,7 @@ std::vector<Path> files_with(const Path& path) {
         return {bdv_data_file(path)};
     }
     std::vector<Path> files = linked_files(path);
-    if (const Path xml = Path(path).replace_extension(".xml");
+    if (const Path xml = with_ending(path, ".xml");
         is_file(xml) && is_bdv_xml(open_input_file(xml).head(KiB))) {
         files.push_back(xml);
     }

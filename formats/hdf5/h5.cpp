@@ -5,6 +5,7 @@
 #include "core/dataset/record.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_type.h"
+#include "formats/hdf5/remote_driver.h"
 
 namespace dicer::hdf5 {
 namespace {
@@ -113,7 +114,8 @@ std::vector<std::string> h5_strings(hid_t object, const char* name) {
 std::vector<std::string> h5_texts(hid_t dataset) {
     const H5Id type(H5Dget_type(dataset), "a type");
     const hssize_t count = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(dataset), "a shape"));
-    if (H5Tget_class(type) != H5T_STRING || count <= 0 || count > most_attribute_values ||
+    if (H5Tget_class(type) != H5T_STRING || has_remote_external_storage(dataset) || count <= 0 ||
+        count > most_attribute_values ||
         H5Tget_size(type) > static_cast<size_t>(max_metadata_bytes / count)) {
         return {};
     }
@@ -220,7 +222,7 @@ std::vector<double> h5_values(hid_t object) {
     const hssize_t count = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(object), "a shape"));
     std::vector<double> values(
         count > 0 && count <= most_attribute_values ? static_cast<size_t>(count) : 0);
-    if (values.empty() ||
+    if (values.empty() || has_remote_external_storage(object) ||
         H5Dread(object, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
         return {};
     }

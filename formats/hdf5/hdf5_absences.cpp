@@ -53,9 +53,11 @@ std::vector<std::string> cut_external_files(const H5Id& dataset) {
             continue;
         }
         if (!is_file(path)) {
-            damaged("{}, which holds its elements, is missing; HDF5 looks for it from the current "
-                    "folder, or from HDF5_EXTFILE_PREFIX",
-                    path.string());
+            damaged(
+                "{}, which holds its elements, is missing{}", path.string(),
+                is_url(path)
+                    ? ""
+                    : "; HDF5 looks for it from the current folder, or from HDF5_EXTFILE_PREFIX");
         }
         if (const int64_t size = open_input_file(path).size(); offset < 0 || size - offset < used) {
             faults.push_back(

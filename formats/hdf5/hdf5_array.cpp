@@ -9,6 +9,8 @@
 #include "formats/hdf5/hdf5_absences.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_links.h"
+#include "formats/hdf5/hdf5_remote.h"
+#include "formats/hdf5/remote_driver.h"
 
 #include <algorithm>
 #include <set>
@@ -106,6 +108,12 @@ void read_storage(Hdf5Array& array, std::vector<std::string>& absences) {
     }
     if (layout == H5D_CHUNKED) {
         read_chunking(array, creation);
+    } else if (has_remote_external_storage(array.dataset)) {
+        if (array.type.needs_conversion) {
+            fail("its external storage is remote, and has a type that only HDF5 converts; download "
+                 "the files");
+        }
+        array.read_external = external_bytes(array.dataset);
     } else if (layout == H5D_CONTIGUOUS && !array.type.needs_conversion &&
                H5Dget_storage_size(array.dataset) > 0 &&
                H5Dget_offset(array.dataset) != HADDR_UNDEF) {
@@ -134,6 +142,7 @@ void read_calibration(ArrayInfo& info, const H5Id& dataset) {
 
 Hdf5Array open_dataset_at(const H5Id& file, const std::string& path, bool lenient) {
     std::vector<std::string> absences;
+    take_doubtful_file();
     if (has_gap_in_sources(file, path)) {
         absences.emplace_back(
             "a source of this virtual dataset is missing, or ends before the others");
@@ -152,6 +161,12 @@ Hdf5Array open_dataset_at(const H5Id& file, const std::string& path, bool lenien
     array.description = {.format = "hdf5",
                          .info = make_array_info(shape_of(array.dataset), type->stored.type)};
     read_storage(array, absences);
+    fail_if_unreadable(); // a dataset that grows with its sources would just end early
+    if (const std::string doubtful = take_doubtful_file(); array.is_virtual && !doubtful.empty()) {
+        absences.push_back(fmt::format("the server answers 403 for {}, as it does for any absent "
+                                       "key, so this virtual dataset may have more sources",
+                                       doubtful));
+    }
     if (!absences.empty()) {
         tolerate({.fault = absences[0],
                   .way_round = "takes what HDF5 makes up for the rest",

@@ -16,6 +16,8 @@ struct Hdf5Array {
     bool is_virtual = false;
     // Set if the elements lie in `file` as one packed run.
     std::optional<int64_t> offset;
+    // Set if they lie in plain files on a server, which the library cannot read.
+    std::function<void(int64_t offset, Bytes out)> read_external;
     // Set if the chunks can be read raw, and decoded outside the library's lock.
     std::optional<std::vector<Filter>> filters;
     // What is read at a time: the chunk, or else a stretch of rows.
@@ -49,6 +51,7 @@ public:
 
 private:
     Bytes read_raw(const std::vector<hsize_t>& corner);
+    Bytes read_external(const Shape& corner);
     Bytes read_by_library(const std::vector<hsize_t>& corner);
 
     std::shared_ptr<const Hdf5Array> array_;

@@ -1,5 +1,7 @@
 #include "formats/hdf5/hdf5_array.h"
 
+#include "core/verify/packed.h"
+
 #include <cerrno>
 
 namespace dicer::hdf5 {
@@ -59,6 +61,7 @@ Bytes BlockFetcher::read_by_library(const std::vector<hsize_t>& corner) {
     h5_checked(H5Dread(array_->dataset, array_->type.in_memory, in_memory, in_file, H5P_DEFAULT,
                        out.data()),
                "it");
+    fail_if_unreadable(); // it takes a source that the server has refused for fill
     // This is the only trace of a source that it could not open, and has read as fill.
     if (array_->is_virtual && (errno == EMFILE || errno == ENFILE)) {
         throw SystemError("too many files are open to read its sources; raise `ulimit -n`");
@@ -66,8 +69,22 @@ Bytes BlockFetcher::read_by_library(const std::vector<hsize_t>& corner) {
     return out;
 }
 
+// Such a block is one run of rows, which may end early.
+Bytes BlockFetcher::read_external(const Shape& corner) {
+    const ArrayInfo& info = array_->description.info;
+    const Box present = overlap({corner, array_->block}, whole(info.shape));
+    const Bytes out = buffer_.reserve(array_->block_bytes());
+    std::ranges::fill(out, std::byte{0});
+    array_->read_external(ravel(corner, whole(info.shape)) * info.type.bytes,
+                          out.first(element_count(present.shape) * info.type.bytes));
+    return out;
+}
+
 BlockFetcher::Fetched BlockFetcher::fetch(const Shape& corner) {
     try {
+        if (array_->read_external) {
+            return {.bytes = read_external(corner)};
+        }
         const std::vector<hsize_t> at(corner.begin(), corner.end());
         if (const Bytes raw = array_->filters ? read_raw(at) : Bytes{}; !raw.empty()) {
             return {.bytes = raw, .filters = applied_, .is_stored_chunk = true};

@@ -26,7 +26,6 @@ Role role_of(const H5Id& object) {
     return is_array ? Role::image : Role::note;
 }
 
-// Where the library looks: as named, beside the virtual file, and in the current folder.
 Path locate(const Path& name, const Path& virtual_file) {
     if (const auto path = find_linked_file(name, virtual_file)) {
         return *path;
@@ -41,7 +40,7 @@ H5Id file_access(const Path& path) {
     // dicer holds its own lock on a working file; and some file systems have no locks.
     H5Pset_file_locking(access, path.extension() != ".partial", true);
     if (is_url(path)) {
-        use_remote_driver(access);
+        use_own_driver(access, path);
     }
     // Its metadata cache counts bytes in the file, which take several times as many in memory.
     H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
@@ -53,9 +52,10 @@ H5Id file_access(const Path& path) {
 
 H5Id open_hdf5_file(const Path& path) {
     const H5Id access = file_access(path);
-    hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+    const Path name = library_name(path);
+    hid_t id = H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
     if (id < 0 && hdf5_message().starts_with("file is already open for write")) {
-        id = H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
+        id = H5Fopen(name.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
         if (id < 0) {
             fail_if_unreadable();
             damaged("a program has it open for writing, or was killed while it had; if none has, "
@@ -138,11 +138,16 @@ Hdf5Contents list_contents(const H5Id& file) {
 }
 
 Path file_of(hid_t object) {
-    return h5_text([&](char* name, size_t size) { return H5Fget_name(object, name, size); });
+    return from_library_name(
+        h5_text([&](char* name, size_t size) { return H5Fget_name(object, name, size); }));
 }
 
 VirtualSources virtual_sources(const H5Id& dataset, int depth) {
     const H5Id creation(H5Dget_create_plist(dataset), "its layout");
+    if (depth > 0 && has_remote_external_storage(dataset)) {
+        fail("a remote source of a virtual dataset cannot have external storage; download the "
+             "files");
+    }
     if (H5Pget_layout(creation) != H5D_VIRTUAL) {
         std::array<hsize_t, H5S_MAX_RANK> chunk{};
         const int rank = std::max(0, H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()));

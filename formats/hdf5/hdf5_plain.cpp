@@ -2,6 +2,7 @@
 
 #include "core/verify/packed.h"
 #include "core/verify/plain_decoder.h"
+#include "formats/hdf5/hdf5_remote.h"
 
 namespace dicer::hdf5 {
 
@@ -65,7 +66,8 @@ PlainArray hdf5_plain(const std::shared_ptr<const Hdf5Array>& array, bool checks
             .reader_bytes = decoder_bytes(array->block_bytes()),
             .shared_bytes = hdf5_library_bytes(*array),
             .open = open,
-            .file_of = [name = array->name](const Shape&) { return name; }};
+            .file_of = [name = array->name](const Shape&) { return name; },
+            .scout = hdf5_scout(array)};
 }
 
 } // namespace dicer::hdf5

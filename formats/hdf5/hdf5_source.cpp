@@ -1,11 +1,13 @@
 #include "core/codec/decoder.h"
 #include "core/pipeline/blocks.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "core/pipeline/flat_io.h"
 #include "core/store/files.h"
 #include "formats/hdf5/hdf5_conventions.h"
 #include "formats/hdf5/hdf5_copy.h"
 #include "formats/hdf5/hdf5_filters.h"
 #include "formats/hdf5/hdf5_plain.h"
+#include "formats/hdf5/hdf5_remote.h"
 #include "formats/hdf5/hdf5_storage.h"
 
 #include <algorithm>
@@ -60,7 +62,7 @@ Source hdf5_source(const std::shared_ptr<const Hdf5Array>& array) {
             array->type.stored.big_endian);
     }
     source.access.shared_bytes = hdf5_library_bytes(*array);
-    return source;
+    return with_scout(source, hdf5_scout(array));
 }
 
 Dataset hdf5_dataset(Hdf5Array array) {

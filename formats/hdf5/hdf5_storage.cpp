@@ -18,8 +18,8 @@ H5Id reopened_for_watching(const Hdf5Array& array) {
     H5O_info_t info{};
     h5_checked(H5Oget_info2(array.dataset, &info, H5O_INFO_BASIC), array.name);
     const H5Id access = file_access(array.file);
-    use_remote_driver(access);
-    const H5Id file(H5Fopen(array.file.c_str(), H5F_ACC_RDONLY, access), array.name);
+    use_own_driver(access, array.file);
+    const H5Id file(H5Fopen(library_name(array.file).c_str(), H5F_ACC_RDONLY, access), array.name);
     return {H5Oopen_by_addr(file, info.addr), array.name};
 }
 
@@ -36,33 +36,21 @@ void visit_chunks(const Hdf5Array& array, const H5Id& creation, const VisitRange
     const ArrayInfo& info = array.description.info;
     const std::vector<Hdf5Filter> filters = read_filters(creation);
     const H5Id watched = reopened_for_watching(array);
-    Buffer unread; // the library wants room for the chunk, which the driver does not fill
+    Buffer unread;
     for (int64_t n = 0, count = tile_count(whole(info.shape), array.block); n < count; ++n) {
         StoredRange range{.file = array.file,
                           .box = nth_tile(whole(info.shape), array.block, n),
                           .big_endian = array.type.stored.big_endian};
-        const std::vector<hsize_t> corner(range.box.origin.begin(), range.box.origin.end());
-        hsize_t size = 0;
-        if (H5Dget_chunk_storage_size(watched, corner.data(), &size) < 0 || size == 0 ||
-            size > static_cast<hsize_t>(stored_bound(array.block_bytes()))) {
-            fail_if_unreadable();
+        const auto chunk =
+            find_stored_chunk(watched, range.box.origin, stored_bound(array.block_bytes()), unread);
+        if (!chunk) {
             continue;
         }
-        uint32_t skipped = 0;
-        const auto address = address_of_raw_read(size, [&] {
-            return H5Dread_chunk(watched, H5P_DEFAULT, corner.data(), &skipped,
-                                 unread.reserve(static_cast<int64_t>(size)).data());
-        });
-        if (!address) {
-            fail_if_unreadable();
-            continue;
-        }
-        range.offset = *address;
-        if (!is_verbatim(filters, skipped)) {
-            range.compressed_bytes = static_cast<int64_t>(size);
+        range.offset = chunk->offset;
+        if (!is_verbatim(filters, chunk->skipped_filters)) {
+            range.compressed_bytes = chunk->size;
             visit(range);
-        } else if (!array.type.needs_conversion &&
-                   size >= static_cast<hsize_t>(array.block_bytes())) {
+        } else if (!array.type.needs_conversion && chunk->size >= array.block_bytes()) {
             range.strides = packed_strides(array.block, info.type.bytes);
             visit(range);
         }

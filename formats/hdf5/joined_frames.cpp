@@ -1,5 +1,7 @@
 #include "formats/hdf5/joined_frames.h"
 
+#include "core/system/scouts.h"
+
 #include <algorithm>
 #include <memory>
 
@@ -70,6 +72,26 @@ private:
     PlainRead read_;
 };
 
+// `member` gives the scout of a part.
+MakeScout joined_scout(const SharedParts& parts, const std::function<MakeScout(int64_t)>& member) {
+    if (!member(0)) {
+        return nullptr;
+    }
+    return [=] {
+        return [=, members = MemberScout(member)](const Box& box, Wishes& wishes) mutable {
+            const Shape& starts = parts->starts;
+            int64_t part = std::ranges::upper_bound(starts, box.origin[0]) - starts.begin() - 1;
+            for (; starts[part] < box.end(0); ++part) {
+                Box own = box;
+                own.origin[0] = std::max<int64_t>(0, box.origin[0] - starts[part]);
+                own.shape[0] =
+                    std::min(box.end(0), starts[part + 1]) - starts[part] - own.origin[0];
+                members.announce(part, own, wishes);
+            }
+        };
+    };
+}
+
 } // namespace
 
 Dataset joined_frames(Description description, const FrameParts& given) {
@@ -78,15 +100,22 @@ Dataset joined_frames(Description description, const FrameParts& given) {
     const auto source = [parts, info] {
         Access access = parts->open(0).source().access;
         access.reader_bytes = std::max(access.reader_bytes, parts->reader_bytes);
-        return Source{.info = info, .access = access, .open = [parts](ElementKernels& kernels) {
-                          return std::make_unique<JoinedReader>(parts, kernels);
-                      }};
+        return Source{.info = info,
+                      .access = access,
+                      .open =
+                          [parts](ElementKernels& kernels) {
+                              return std::make_unique<JoinedReader>(parts, kernels);
+                          },
+                      .scout = joined_scout(
+                          parts, [parts](int64_t n) { return parts->open(n).source().scout; })};
     };
     const auto plain = [parts, info] {
         PlainArray array = parts->open(0).plain();
         array.info = info;
         array.reader_bytes = std::max(array.reader_bytes, parts->reader_bytes);
         array.open = [parts] { return PlainJoined(parts); };
+        array.scout =
+            joined_scout(parts, [parts](int64_t n) { return parts->open(n).plain().scout; });
         array.file_of = [parts](const Shape& point) {
             const auto next = std::ranges::upper_bound(parts->starts, point[0]);
             return parts->open(next - parts->starts.begin() - 1).plain().file_of(point);

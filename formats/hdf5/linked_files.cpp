@@ -102,9 +102,12 @@ std::vector<Path> linked_files(const Path& path) {
 
 std::optional<Path> find_linked_file(const Path& name, const Path& naming_file) {
     const Path relative = name.is_absolute() ? name.filename() : name;
-    const Path beside = naming_file.parent_path() / relative;
-    for (const Path& path : {name.is_absolute() ? name : beside, beside, relative}) {
-        if (is_file(path)) {
+    const Path near = beside(naming_file, relative);
+    if (is_url(naming_file)) {
+        return is_file(near) ? std::optional(near) : std::nullopt;
+    }
+    for (const Path& path : {name.is_absolute() ? name : near, near, relative}) {
+        if (!is_url(path) && is_file(path)) {
             return path;
         }
     }
@@ -123,6 +126,7 @@ std::vector<ExternalPiece> external_pieces(const H5Id& dataset) {
     const hssize_t elements = H5Sget_simple_extent_npoints(H5Id(H5Dget_space(dataset), "a shape"));
     int64_t left = checked_product(
         elements, static_cast<int64_t>(H5Tget_size(H5Id(H5Dget_type(dataset), "a type"))));
+    const Path own = file_of(dataset);
     std::vector<ExternalPiece> pieces;
     for (unsigned n = 0; n < static_cast<unsigned>(count); ++n) {
         std::array<char, PATH_MAX + 1> name{};
@@ -132,8 +136,10 @@ std::vector<ExternalPiece> external_pieces(const H5Id& dataset) {
                    "its external files");
         const auto used = static_cast<int64_t>(std::min(room, static_cast<hsize_t>(left)));
         left -= used;
-        pieces.push_back(
-            {.name = name.data(), .path = prefix / name.data(), .offset = offset, .bytes = used});
+        pieces.push_back({.name = name.data(),
+                          .path = is_url(own) ? beside(own, name.data()) : prefix / name.data(),
+                          .offset = offset,
+                          .bytes = used});
     }
     return pieces;
 }

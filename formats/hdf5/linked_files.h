@@ -13,7 +13,8 @@ namespace dicer::hdf5 {
 // out.
 std::vector<Path> linked_files(const Path& path);
 
-// Where the library looks: as named, beside the file that names it, and in the current folder.
+// Where the library looks: as named, beside the file that names it, and in the current folder. For
+// a remote file, only beside it.
 std::optional<Path> find_linked_file(const Path& name, const Path& naming_file);
 
 // A stretch of a plain file that holds some of a dataset's elements.

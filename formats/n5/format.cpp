@@ -1,6 +1,7 @@
 #include "formats/n5/format.h"
 
 #include "core/array/text.h"
+#include "core/dataset/remote_chunks.h"
 #include "core/store/files.h"
 #include "formats/n5/n5_inventory.h"
 #include "formats/n5/n5_plain.h"
@@ -34,7 +35,7 @@ Confidence probe_n5(const Probe& probe) {
         (!named.empty() && has_n5_attributes(*store, named))) {
         return Confidence::marked;
     }
-    const bool lies_in_store = std::ranges::any_of(probe.path, [](const Path& part) {
+    const bool lies_in_store = std::ranges::any_of(bare_name(probe.path), [](const Path& part) {
         return lower_case(part.extension().string()) == ".n5";
     });
     return lies_in_store ? Confidence::likely : Confidence::none;
@@ -46,11 +47,14 @@ Container open_n5(const Path& path, const OpenOptions& options, const Resources&
     const std::vector<Entry> arrays = arrays_in(container);
     const std::string usual = arrays.size() == 1 ? arrays[0].id : "";
     container.needs_choice = options.array.empty() && arrays.size() > 1 && !arrays[0].id.empty();
-    container.open = [store, usual](const std::string& id, size_t level) -> std::optional<Dataset> {
-        const std::optional<N5Image> image = read_image(store, id.empty() ? usual : id, level);
+    container.open = [store, usual, lenient = options.lenient](
+                         const std::string& id, size_t level) -> std::optional<Dataset> {
+        std::optional<N5Image> image = read_image(store, id.empty() ? usual : id, level);
         if (!image) {
             return std::nullopt;
         }
+        image->array.store =
+            doubting_refusals(store, block_keys(image->array), lenient, image->description);
         return Dataset{.description = image->description,
                        .source = [array = image->array] { return n5_source(array); },
                        .plain = [array = image->array] { return n5_plain(array); },

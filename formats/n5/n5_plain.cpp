@@ -1,5 +1,6 @@
 #include "formats/n5/n5_plain.h"
 
+#include "core/system/scouts.h"
 #include "core/verify/packed.h"
 #include "formats/n5/block_file.h"
 
@@ -50,14 +51,40 @@ PlainArray n5_plain(const N5Array& array) {
         return plain_blocks(array.block, zero_value(array.info.type),
                             [blocks](const Shape& index) { return blocks->decode(index); });
     };
-    return {.info = array.info,
-            .block = array.block,
-            .decodes = true,
-            .reader_bytes = block_file_bytes(array) + array.block_bytes(),
-            .open = open,
-            .file_of = [array](const Shape& point) {
-                return array.store->name(key_holding(array, point));
+    return {
+        .info = array.info,
+        .block = array.block,
+        .decodes = true,
+        .reader_bytes = block_file_bytes(array) + array.block_bytes(),
+        .open = open,
+        .file_of =
+            [array](const Shape& point) { return array.store->name(key_holding(array, point)); },
+        .scout = n5_scout(array)};
+}
+
+KeyList block_keys(const N5Array& array) {
+    const Box all = whole(array.info.shape);
+    return {tile_count(all, array.block), [array, all](int64_t number) {
+                return key_holding(array, nth_tile(all, array.block, number).origin);
             }};
+}
+
+MakeScout n5_scout(const N5Array& array) {
+    if (!array.store->is_remote()) {
+        return nullptr;
+    }
+    return [array] {
+        return [array](const Box& box, Wishes& wishes) {
+            if (wishes.is_for_indexes()) {
+                return;
+            }
+            visit_cells(box, array.block, [&](const Shape&, const Box& part) {
+                wishes.object(stored_bound(array.block_bytes()), [&](int64_t bytes) {
+                    return array.store->open_ahead(key_holding(array, part.origin), {bytes});
+                });
+            });
+        };
+    };
 }
 
 } // namespace dicer::n5

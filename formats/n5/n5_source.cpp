@@ -1,7 +1,9 @@
 #include "formats/n5/n5_source.h"
 
 #include "core/pipeline/blocks.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "formats/n5/block_file.h"
+#include "formats/n5/n5_plain.h"
 
 #include <algorithm>
 
@@ -46,9 +48,10 @@ private:
 } // namespace
 
 Source n5_source(const N5Array& array) {
-    return block_source(array.info, block_access(array.block, block_file_bytes(array)),
-                        zero_value(array.info.type),
-                        [array] { return std::make_unique<N5Blocks>(array); });
+    return with_scout(block_source(array.info, block_access(array.block, block_file_bytes(array)),
+                                   zero_value(array.info.type),
+                                   [array] { return std::make_unique<N5Blocks>(array); }),
+                      n5_scout(array));
 }
 
 Storage n5_storage(const N5Array& array) {

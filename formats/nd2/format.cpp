@@ -22,7 +22,7 @@ bool is_oldest_kind(const Probe& probe) {
         return false;
     }
     const File file = open_input_file(probe.path);
-    return lower_case(probe.path.extension().string()) == ".nd2" ||
+    return lower_case(bare_name(probe.path).extension().string()) == ".nd2" ||
            (file.size() > trailer_bytes &&
             bytes_in(file, {file.size() - trailer_bytes, trailer_bytes}).starts_with(box_map_mark));
 }

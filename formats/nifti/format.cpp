@@ -11,8 +11,10 @@ namespace {
 
 // The other file of a pair, whose name has the ending `from` changed to `to`.
 std::optional<Path> partner(const Path& path, std::string_view from, std::string to) {
-    Path name =
-        lower_case(path.extension().string()) == ".gz" ? Path(path).replace_extension() : path;
+    Path name = bare_name(path);
+    if (lower_case(name.extension().string()) == ".gz") {
+        name.replace_extension();
+    }
     const std::string ending = name.extension();
     if (lower_case(ending) != from) {
         return std::nullopt;
@@ -21,7 +23,8 @@ std::optional<Path> partner(const Path& path, std::string_view from, std::string
         std::ranges::transform(to, to.begin(), [](unsigned char c) { return std::toupper(c); });
     }
     name.replace_extension(to);
-    for (const Path& candidate : {name, Path(name.string() + ".gz")}) {
+    for (const Path& candidate :
+         {with_query_of(path, name), with_query_of(path, name.string() + ".gz")}) {
         if (is_file(candidate)) {
             return candidate;
         }

@@ -70,16 +70,10 @@ std::vector<std::string> data_names(const NrrdHeader& header) {
 }
 
 std::string located(const std::string& name, const Path& header_path) {
-    if (!is_url(header_path)) {
-        // With a folder in front, no name can pass for a URL.
-        const Path path = folder_of(header_path) / name;
-        return header_path.has_parent_path() || is_url(name) || name.starts_with('/') ? path
-                                                                                      : Path(name);
-    }
-    if (name.starts_with('/')) {
+    if (is_url(header_path) && name.starts_with('/')) {
         fail("its data file '{}' has an absolute name, which a remote header may not give", name);
     }
-    return entry_of(header_path.parent_path(), Path(name).lexically_normal());
+    return beside(header_path, name);
 }
 
 } // namespace

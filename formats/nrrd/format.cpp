@@ -18,9 +18,10 @@ namespace {
 
 // The header NAME.nhdr, if it has NAME.raw or NAME.raw.gz for its data.
 std::optional<Path> header_beside(const Path& path) {
-    const std::string name = path.filename();
+    const std::string name = bare_name(path).filename();
     const size_t ending = name.rfind(".raw");
-    const Path header = path.parent_path() / (name.substr(0, ending) + ".nhdr");
+    const Path header =
+        with_query_of(path, bare_name(path).replace_filename(name.substr(0, ending) + ".nhdr"));
     if (ending == std::string::npos || !is_file(header)) {
         return std::nullopt;
     }

@@ -8,7 +8,7 @@ dicer_format(tiff
         dialects/meta_series.cpp dialects/micro_manager.cpp dialects/ndpi.cpp dialects/ndtiff.cpp
         dialects/philips.cpp dialects/qptiff.cpp dialects/scan_image.cpp
         dialects/scan_image_settings.cpp dialects/slide_parts.cpp dialects/stk.cpp dialects/svs.cpp
-        dialects/unread_dialects.cpp dialects/position_stacks.cpp ome_plates.cpp
+        dialects/unread_dialects.cpp dialects/position_stacks.cpp ome_plates.cpp tiff_scout.cpp
   SOURCES format.cpp tiff_authorship.cpp tiff_output.cpp tiff_sink.cpp tiff_source.cpp
           tiff_storage.cpp tiff_writer.cpp tiff_chunks.cpp tiff_copy.cpp
   LINKS dicer_ome pugixml::pugixml PkgConfig::liblzma TIFF::TIFF)

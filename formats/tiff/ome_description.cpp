@@ -57,7 +57,7 @@ public:
     uint32_t number_of(pugi::xml_node tiff_data, bool is_only_file) {
         const pugi::xml_node uuid = child(tiff_data, "UUID");
         const std::string name = uuid.attribute("FileName").value();
-        const Path path = paths_[0].parent_path() / name;
+        const Path path = beside(paths_[0], name);
         const std::string_view id = trimmed(uuid.text().get());
         const bool is_another_file = !id.empty() && !uuid_.empty() && id != uuid_;
         if (name.empty() && !id.empty() &&
@@ -70,7 +70,7 @@ public:
             return known->second;
         }
         // A file that was renamed still knows itself by its UUID, or by naming no other.
-        if (name.empty() || Path(name) == paths_[0].filename() ||
+        if (name.empty() || Path(name) == bare_name(paths_[0]).filename() ||
             (is_only_file && !is_another_file) || (!id.empty() && id == uuid_)) {
             return numbers_[name] = 0;
         }
@@ -229,7 +229,7 @@ bool is_ome_description(std::string_view text) {
 }
 
 bool is_ome_companion(const Path& path) {
-    return lower_case(path.extension().string()) == ".ome" &&
+    return lower_case(bare_name(path).extension().string()) == ".ome" &&
            trimmed(open_input_file(path).head(KiB)).find('<') <= 3;
 }
 
@@ -242,7 +242,7 @@ Path first_file_of_companion(const Path& path) {
         if (uuid.empty()) {
             fail("its OME-XML names no TIFF file");
         }
-        Path first = path.parent_path() / uuid.attribute("FileName").value();
+        Path first = beside(path, uuid.attribute("FileName").value());
         if (!is_file(first)) {
             damaged("{}, which holds some of its planes, is missing", first.string());
         }
@@ -263,7 +263,7 @@ OmeDescription::OmeDescription(Path path, std::string text,
         }
         if (const pugi::xml_node link = child(root, "BinaryOnly");
             !link.empty() && linked_file_.empty()) {
-            linked_file_ = path_.parent_path() / link.attribute("MetadataFile").value();
+            linked_file_ = beside(path_, link.attribute("MetadataFile").value());
         }
         if (!linked_file_.empty()) {
             text_ = linked_description(linked_file_);

@@ -5,6 +5,7 @@
 #include "core/verify/packed.h"
 #include "core/verify/plain_decoder.h"
 #include "core/verify/plain_unfilter.h"
+#include "formats/tiff/tiff_scout.h"
 
 #include <algorithm>
 
@@ -163,7 +164,8 @@ PlainArray tiff_plain(const std::shared_ptr<const TiffImage>& image) {
                     const Box all = whole(image->description.info.shape);
                     const int64_t per_page = element_count(all.shape) / std::ssize(image->pages);
                     return image->files[image->pages[ravel(point, all) / per_page].file].string();
-                }};
+                },
+            .scout = tiff_scout(image)};
 }
 
 StoredOutput tiff_stored(const TiffDocument& document, size_t number, const Resources& resources) {

@@ -1,8 +1,10 @@
 #include "formats/tiff/tiff_source.h"
 
 #include "core/pipeline/blocks.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "core/pipeline/flat_io.h"
 #include "core/store/files.h"
+#include "formats/tiff/tiff_scout.h"
 
 #include <algorithm>
 
@@ -167,8 +169,9 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
         access = block_access(strile_block(*image), access.reader_bytes + libtiff_bytes(*image));
     }
     access.shared_bytes = image->held_bytes();
-    return block_source(info, access, zero_value(info.type),
-                        [image] { return std::make_unique<PageBlocks>(image); });
+    return with_scout(block_source(info, access, zero_value(info.type),
+                                   [image] { return std::make_unique<PageBlocks>(image); }),
+                      tiff_scout(image));
 }
 
 } // namespace dicer::tiff

@@ -21,6 +21,10 @@ bool is_packed_whole(const ZarrArray& array) {
     return array.sharding && !array.sharding->filters.empty();
 }
 
+int64_t index_bytes(const ZarrArray& array) {
+    return 16 * entry_count(array) + 4 * std::ssize(array.sharding->index_filters);
+}
+
 int64_t chunk_file_bytes(const ZarrArray& array) {
     return decoder_bytes(array.chunk_bytes()) + 16 * entry_count(array) +
            (is_packed_whole(array) ? decoder_bytes(shard_bound(array)) : 0);
@@ -47,7 +51,7 @@ void ChunkFile::read_index() {
                    }};
     }
     const int64_t table_bytes = 16 * entry_count(array_);
-    const int64_t size = table_bytes + 4 * std::ssize(sharding.index_filters);
+    const int64_t size = index_bytes(array_);
     if (object_->size < size) {
         damaged("it is truncated: {} bytes cannot hold an index of {}", object_->size, size);
     }

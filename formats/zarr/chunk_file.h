@@ -19,6 +19,7 @@ public:
     void open(const std::string& key);
     bool exists() const { return object_.has_value(); }
     bool has(int64_t entry) const;
+    std::shared_ptr<FarObject> far() const { return object_ ? object_->far : nullptr; }
 
     // As `verify` decodes it, in the stored axis and byte order; empty if absent. Valid until the
     // next call.
@@ -46,6 +47,9 @@ private:
 
 // Whether each shard has filters of its own, around all its chunks.
 bool is_packed_whole(const ZarrArray& array);
+
+// Of a shard's index, as it is stored.
+int64_t index_bytes(const ZarrArray& array);
 
 // The memory that a `ChunkFile` takes.
 int64_t chunk_file_bytes(const ZarrArray& array);

@@ -2,6 +2,7 @@
 #include "core/array/text.h"
 #include "core/dataset/numpy_type.h"
 #include "formats/zarr/zarr_json.h"
+#include "formats/zarr/zarr_remote.h"
 
 #include <algorithm>
 
@@ -79,6 +80,8 @@ void parse_version2(ZarrArray& array, const Json& node) {
             return to_number<size_t>(name).has_value();
         })) {
         array.separator = "/";
+    } else if (separator.is_null() && array.info.rank() > 1 && !array.store->can_list()) {
+        find_separator(array);
     }
 
     Json codecs = member(node, "filters").is_null() ? Json::array() : node.at("filters");

@@ -3,16 +3,20 @@
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/leniency.h"
+#include "core/dataset/remote_chunks.h"
 #include "core/dataset/stored_margins.h"
 #include "core/dataset/zip_inventory.h"
 #include "core/store/files.h"
 #include "core/store/http.h"
+#include "core/store/store_view.h"
+#include "core/system/once.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/ozx.h"
 #include "formats/zarr/plate_metadata.h"
 #include "formats/zarr/zarr_chunks.h"
 #include "formats/zarr/zarr_inventory.h"
 #include "formats/zarr/zarr_plain.h"
+#include "formats/zarr/zarr_remote.h"
 #include "formats/zarr/zarr_rest.h"
 #include "formats/zarr/zarr_source.h"
 #include "formats/zarr/zarr_storage.h"
@@ -35,16 +39,42 @@ std::optional<Doubt> doubt_about_files(const ZarrArray& array) {
                  .assumed = "the elements in the absent files of " + array.store->name(array.path)};
 }
 
+void refuse_lost_files(const ZarrArray& array) {
+    if (const auto doubt = doubt_about_files(array)) {
+        refuse(*doubt);
+    }
+}
+
+// On a server the audit takes a request for each file, so it waits until one is found absent.
+ZarrArray audited_on_absence(ZarrArray array) {
+    const auto audit = made_on_demand([array] {
+        refuse_lost_files(array);
+        return true;
+    });
+    array.store = store_view(array.store, [audit](const Store& inner, const std::string& key) {
+        auto object = inner.open(key);
+        if (!object) {
+            audit();
+        }
+        return object;
+    });
+    return array;
+}
+
 Dataset image_dataset(const ZarrImage& image, bool lenient) {
-    const ZarrArray& array = image.levels[image.level];
+    ZarrArray array = image.levels[image.level];
     Description description = image.description;
+    array.store = doubting_refusals(array.store, file_keys(array), lenient, description);
     // The audit looks for every file, so it waits for the elements unless it has something to say.
     if (const auto doubt = lenient ? doubt_about_files(array) : std::nullopt) {
         tolerate(*doubt, lenient, description);
     }
+    if (!lenient && array.store->is_remote()) {
+        array = audited_on_absence(array);
+    }
     const auto audited = [array, lenient] {
-        if (const auto doubt = lenient ? std::nullopt : doubt_about_files(array)) {
-            refuse(*doubt);
+        if (!lenient && !array.store->is_remote()) {
+            refuse_lost_files(array);
         }
         return array;
     };

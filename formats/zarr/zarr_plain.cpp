@@ -2,20 +2,12 @@
 
 #include "core/verify/packed.h"
 #include "formats/zarr/chunk_file.h"
+#include "formats/zarr/zarr_remote.h"
 
 #include <algorithm>
 
 namespace dicer::zarr {
 namespace {
-
-std::string key_holding(const ZarrArray& array, const Shape& point) {
-    std::string key = array.key_prefix;
-    for (size_t d = 0; d < point.size() && !(array.is_scalar && !key.empty()); ++d) {
-        key +=
-            (key.empty() ? "" : array.separator) + std::to_string(point[d] / array.file_shape()[d]);
-    }
-    return join_keys(array.path, key);
-}
 
 class ChunkDecoder {
 public:
@@ -71,7 +63,8 @@ PlainArray plain_array(const ZarrArray& array, bool checks_padding) {
                 });
             },
         .file_of =
-            [array](const Shape& point) { return array.store->name(key_holding(array, point)); }};
+            [array](const Shape& point) { return array.store->name(key_holding(array, point)); },
+        .scout = zarr_scout(array)};
 }
 
 bool has_chunk_outside(const ZarrArray& array, const Box& shard) {
@@ -106,17 +99,25 @@ void note_unchecked(const ZarrArray& array, std::vector<std::string>& unchecked)
 
 } // namespace
 
+std::string key_holding(const ZarrArray& array, const Shape& point) {
+    std::string key = array.key_prefix;
+    for (size_t d = 0; d < point.size() && !(array.is_scalar && !key.empty()); ++d) {
+        key +=
+            (key.empty() ? "" : array.separator) + std::to_string(point[d] / array.file_shape()[d]);
+    }
+    return join_keys(array.path, key);
+}
+
 PlainArray zarr_plain(const ZarrArray& array) { return plain_array(array, false); }
 
 std::vector<std::string> audit_files(const ZarrArray& array) {
     constexpr size_t most_faults = 10;
     std::vector<std::string> faults;
     const Box all = whole(array.info.shape);
-    const int64_t count = array.is_dicers ? tile_count(all, array.file_shape()) : 0;
     int64_t present = 0;
-    for (int64_t n = 0; n < count && faults.size() < most_faults; ++n) {
+    const KeyList keys = array.is_dicers ? file_keys(array) : KeyList();
+    visit_keys(*array.store, keys, [&](int64_t n, const std::string& key) {
         const Box part = nth_tile(all, array.file_shape(), n);
-        const std::string key = key_holding(array, part.origin);
         const bool exists = array.store->open(key).has_value();
         present += exists ? 1 : 0;
         if (array.sharding && !exists) {
@@ -126,7 +127,8 @@ std::vector<std::string> audit_files(const ZarrArray& array) {
             faults.push_back(
                 fmt::format("{} holds chunks outside the array's shape", array.store->name(key)));
         }
-    }
+        return faults.size() < most_faults;
+    });
     if (array.stored_chunks && present != *array.stored_chunks) {
         faults.push_back(fmt::format("{} has {} chunk files, and {} were written: some are missing "
                                      "or were added",
@@ -136,13 +138,11 @@ std::vector<std::string> audit_files(const ZarrArray& array) {
 }
 
 bool lacks_files(const ZarrArray& array) {
-    const Box all = whole(array.info.shape);
-    for (int64_t n = 0, count = tile_count(all, array.file_shape()); n < count; ++n) {
-        if (!array.store->open(key_holding(array, nth_tile(all, array.file_shape(), n).origin))) {
-            return true;
-        }
-    }
-    return false;
+    bool has_all = true;
+    visit_keys(*array.store, file_keys(array), [&](int64_t, const std::string& key) {
+        return has_all = array.store->open(key).has_value();
+    });
+    return !has_all;
 }
 
 StoredOutput zarr_stored(const ZarrImage& image) {

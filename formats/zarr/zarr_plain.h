@@ -5,6 +5,9 @@
 
 namespace dicer::zarr {
 
+// Of the chunk or shard with that element.
+std::string key_holding(const ZarrArray& array, const Shape& point);
+
 PlainArray zarr_plain(const ZarrArray& array);
 
 // With the padding of dicer's own outputs checked as each chunk is read.

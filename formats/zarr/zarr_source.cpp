@@ -3,7 +3,9 @@
 #include "core/codec/blosc_parts.h"
 #include "core/codec/decoder.h"
 #include "core/pipeline/blocks.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "formats/zarr/chunk_file.h"
+#include "formats/zarr/zarr_remote.h"
 
 #include <algorithm>
 
@@ -61,8 +63,10 @@ private:
 Source chunk_source(const ZarrArray& array, const Shape& sheet) {
     Access access = block_access(decoded_block(array), chunk_file_bytes(array));
     access.order = array.chunk_order;
-    return block_source(array.info, access, array.fill,
-                        [array, sheet] { return std::make_unique<ChunkList>(array, sheet); });
+    return with_scout(
+        block_source(array.info, access, array.fill,
+                     [array, sheet] { return std::make_unique<ChunkList>(array, sheet); }),
+        zarr_scout(array));
 }
 
 // The size of the first chunk's Blosc blocks, if chunks like it can be read in parts.

@@ -3,6 +3,8 @@
 #include "core/dataset/axis_conventions.h"
 #include "core/dataset/leniency.h"
 #include "core/dataset/record.h"
+#include "core/store/opening_ahead.h"
+#include "formats/zarr/named_nodes.h"
 #include "formats/zarr/ome_metadata.h"
 #include "formats/zarr/xarray.h"
 #include "formats/zarr/zarr_json.h"
@@ -54,7 +56,7 @@ public:
     // The ids that zarr-python would find too.
     const std::set<std::string>& declared() const { return declared_; }
 
-    // The wells and fields that are named and not there.
+    // The nodes that are named and not there.
     const std::vector<std::string>& absent() const { return absent_; }
 
     // Lists the images below `group`, and the arrays that are no level of one.
@@ -81,7 +83,10 @@ public:
         }
         std::ranges::copy(listed_paths(group, member(member(ome_of(node), "well"), "images")),
                           std::back_inserter(named));
-        list_named(named, above);
+        if (!store_.can_list()) {
+            std::ranges::copy(named_below(store_, group, node), std::back_inserter(named));
+        }
+        list_named(named, above, member(node, "zarr_format") == 2);
     }
 
     // Coordinates serve the arrays that name them, and need no choice.
@@ -167,8 +172,14 @@ private:
     }
 
     // A web server has no listing, and a part of a plate still names all the wells.
-    void list_named(const std::vector<std::string>& paths, const Above& above) {
+    void list_named(const std::vector<std::string>& paths, const Above& above, bool is_version2) {
+        OpeningAhead ahead(store_.can_list() ? 0 : std::ssize(paths), [&](int64_t n) {
+            return store_.open_ahead(join_keys(paths[n], is_version2 ? ".zattrs" : "zarr.json"),
+                                     {});
+        });
+        int64_t number = 0;
         for (const std::string& path : paths) {
+            const auto held = ahead.reach(number++);
             if (path.empty() || visited_.contains(path)) {
                 continue;
             }
@@ -176,7 +187,17 @@ private:
                 visit(path, node, above);
             } else {
                 absent_.push_back(path);
+                note_if_refused(path);
             }
+        }
+    }
+
+    void note_if_refused(const std::string& path) {
+        try {
+            store_.open(join_keys(path, "zarr.json"));
+        } catch (const AbsentOrForbidden&) {
+            tree_.whole.uncertain.push_back(store_.name(path) +
+                                            ", which its group names and the server refuses");
         }
     }
 
@@ -288,7 +309,7 @@ ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const OpenOpt
     });
     if (const auto& lacking = lister.absent(); !lacking.empty()) {
         tree.whole.notices.push_back(
-            fmt::format("{} lacks {} of the wells or fields that it lists, such as {}",
+            fmt::format("{} lacks {} of the wells, fields or other nodes that it lists, such as {}",
                         store->name(""), lacking.size(), lacking[0]));
     }
     if (is_readable(tree.root)) {
@@ -296,6 +317,7 @@ ZarrTree read_zarr_tree(const std::shared_ptr<const Store>& store, const OpenOpt
     } else if (!tree.root.is_null()) {
         tree.usual = usual_id(tree, lister.declared());
     } else if (tree.entries.empty() && !is_named) {
+        store->open("zarr.json"); // a refusal says more
         damaged("{}", missing_root_text(*store));
     }
     keep_shared_metadata(tree, is_readable(tree.root) && !is_named);

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 
+from far_server import FAR
 from layout import THREADS
 from model import DICER, HERE, Command, Contender
 from s3_server import BUCKET
@@ -38,6 +39,12 @@ def on_s3(contender: Contender) -> Contender:
         checks=[script("fetch", f"{url} {contender.output}"), *contender.checks],
         on_s3=True,
     )
+
+
+def from_afar(contender: Contender, source: str) -> Contender:
+    """Its checks still read the file itself."""
+    command = [FAR + word if word == source else word for word in contender.command]
+    return replace(contender, command=command)
 
 
 def copy(source: str) -> Contender:

@@ -42,6 +42,11 @@ def write_planes(path: Path, stack: NDArray[Any]) -> None:
     zarr.create_array(path, data=stack, chunks=(1, *stack.shape[1:]), compressors=blosc)
 
 
+def write_cubes(path: Path, stack: NDArray[Any]) -> None:
+    blosc = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")
+    zarr.create_array(path, data=stack, chunks=(32, 128, 128), compressors=blosc)
+
+
 def write_version2_cubes(path: Path, stack: NDArray[Any]) -> None:
     blosc: dict[str, Any] = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1}
     zarr.create_array(path, data=stack, chunks=(64, 64, 64), compressors=blosc, zarr_format=2)
@@ -97,6 +102,10 @@ class Inputs:
             "camera.lif": lambda: instrument_files.write_lif(path, self.stack),
             "planes.zarr": lambda: write_planes(path, self.stack),
             "version2.zarr": lambda: write_version2_cubes(path, self.stack),
+            "cubes.zarr": lambda: write_cubes(path, self.stack),
+            "tiled.tif": lambda: write_tiff(
+                path, self.stack, tile=(256, 256), compression="zstd", compressionargs={"level": 1}
+            ),
             "deflate.h5": lambda: write_deflate_hdf5(path, self.stack),
             "deflate.tif": lambda: write_tiff(
                 path, self.stack, compression="zlib", compressionargs={"level": 1}, predictor=True

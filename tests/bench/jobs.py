@@ -5,7 +5,17 @@ import shlex
 from dataclasses import replace
 
 from archive_jobs import archive_jobs
-from contenders import codec_alone, conversion, copy, dicer, on_s3, script, verified, zarr_peer
+from contenders import (
+    codec_alone,
+    conversion,
+    copy,
+    dicer,
+    from_afar,
+    on_s3,
+    script,
+    verified,
+    zarr_peer,
+)
 from data import Inputs
 from layout import THREADS
 from model import DICER, Command, Contender, Job, Target
@@ -327,6 +337,23 @@ def s3_job() -> Job:
     return Job("s3", title, ["camera.tif"], ours, [peer], target=Target(speedup=1))
 
 
+def far_job(name: str, title: str, source: str, peers: dict[str, str]) -> Job:
+    """`peers` has each one's name, and the library that it writes with."""
+    near = conversion(source, "other.zarr", USUAL, "local")
+    return Job(
+        name,
+        f"{title}, from a server 30 ms away",
+        [source],
+        from_afar(conversion(source, "ours.zarr", USUAL), source),
+        [
+            replace(from_afar(zarr_peer(library, source, USUAL), source), name=peer)
+            for peer, library in peers.items()
+        ],
+        [near],
+        Target(speedup=1.5),
+    )
+
+
 def numpy_job(name: str, title: str, ours: str, theirs: str, suffix: str) -> Job:
     """Both must write the same bytes, which `verify` checks in dicer's."""
     command, source, *options = ours.split()
@@ -399,6 +426,8 @@ def all_jobs(inputs: Inputs) -> list[Job]:
         vips_job(),
         mpi_job(),
         s3_job(),
+        far_job("far-zarr", "Zarr to Zarr", "cubes.zarr", {name: name for name in ARRAY_PEERS[:2]}),
+        far_job("far-tiff", "Tiled TIFF to Zarr", "tiled.tif", {"tifffile": "tensorstore"}),
         numpy_job(
             "union",
             "Union from a sentinel",

@@ -23,6 +23,8 @@ def blosc_codec(layout: Layout, dtype: np.dtype[Any]) -> list[dict[str, Any]]:
 
 
 def key_value_store(path: str) -> Any:
+    if path.startswith("http://"):
+        return {"driver": "http", "base_url": f"{path}/"}
     if not path.startswith("s3://"):
         return {"driver": "file", "path": f"{os.path.abspath(path)}/"}
     bucket, prefix = path.removeprefix("s3://").split("/", 1)

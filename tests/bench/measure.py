@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from far_server import FAR, far_server
 from model import Contender, Job, Result, Runs
 from s3_server import s3_server
 
@@ -38,6 +39,10 @@ def run_once(contender: Contender, folder: Path, runs: Runs) -> None:
         stdin = None
         if contender.on_s3:  # a server for each run, since deleting objects frees no space
             environment |= held.enter_context(s3_server(parent=folder)).environment
+        if any(word.startswith(FAR) for word in command):
+            url = held.enter_context(far_server(folder))
+            command = [word.replace(FAR, url) for word in command]
+            environment["no_proxy"] = "127.0.0.1"
         if contender.piped:
             feed = ["cat", contender.piped]
             cat = subprocess.Popen(feed, cwd=folder, stdout=subprocess.PIPE, pipesize=1 << 20)

@@ -33,10 +33,17 @@ class Source:
         yield spans[-1], slab
 
 
+def far_file(url: str) -> Any:
+    """Of fsspec's caches, this one fetches the next block while the last is read."""
+    import fsspec
+
+    return fsspec.open(url, block_size=8 << 20, cache_type="background").open()
+
+
 def open_tiff(path: str) -> Source:
     import tifffile
 
-    tiff = tifffile.TiffFile(path)
+    tiff = tifffile.TiffFile(far_file(path) if path.startswith("http://") else path)
     page: Any = tiff.pages.first
     if len(tiff.pages) == 1:
         return Source(page.shape, page.dtype, lambda rows: page.asarray()[rows])

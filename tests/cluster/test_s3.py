@@ -170,7 +170,9 @@ def test_overwrite_removes_the_root_first_and_then_all_the_rest(s3):
     assert "--overwrite" in refusal("convert", "in.npy", url)
     s3.proxy.log = []
     run("convert", saved(DATA), url, "--overwrite", "--verify")
-    assert next(path for method, path, _ in s3.proxy.log if method != "GET").endswith("zarr.json")
+    changes = [(method, path) for method, path, _ in s3.proxy.log if method != "GET"]
+    own = [(method, path.split("/")[-1]) for method, path in changes if ".dicer-" not in path]
+    assert (own[0], own[-1]) == (("DELETE", "zarr.json"), ("PUT", "zarr.json"))
     assert len(list(Path(s3.download("out.zarr")).rglob("*"))) == 5
     assert "source" in refusal("convert", url, url, "--overwrite")
     Path("thesis.zarr").mkdir()

@@ -4,6 +4,7 @@
 #include "core/array/value.h"
 #include "core/codec/gzip_file.h"
 #include "core/dataset/flat/flat_dataset.h"
+#include "core/pipeline/fetching_ahead.h"
 #include "core/store/files.h"
 #include "core/system/once.h"
 
@@ -38,9 +39,10 @@ Dataset gzipped_dataset(const FlatHeader& header, const Path& path, const Path& 
         source.open = [inflated](ElementKernels& kernels) {
             return inflated().source().open(kernels);
         };
-        return source;
+        return with_scout(source, nullptr);
     };
     dataset.plain = [inflated, plain = dataset.plain()]() mutable {
+        plain.scout = nullptr;
         plain.open = [inflated] { return inflated().plain().open(); };
         return plain;
     };

@@ -15,9 +15,10 @@ PieceFile held_file(std::shared_ptr<const File> file) {
 }
 
 PieceFile file_named(const Path& path) {
-    return {.open = [name = path.string()] {
-        return std::make_shared<const File>(open_input_file(name));
-    }};
+    return {
+        .open = [name =
+                     path.string()] { return std::make_shared<const File>(open_input_file(name)); },
+        .name = path};
 }
 
 PieceTable::PieceTable(Shape shape, ElementType type)

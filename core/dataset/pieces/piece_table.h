@@ -51,6 +51,7 @@ struct PieceFile {
     std::function<std::shared_ptr<const File>()> open;
     // A temporary file, such as an inflated copy, whose offsets are not those of the source.
     bool is_copy = false;
+    std::string name; // if it is not held open, so that a remote one can be opened ahead
 };
 
 PieceFile held_file(std::shared_ptr<const File> file);
@@ -92,6 +93,7 @@ public:
     // The position of its first element within the array, in C order.
     int64_t corner(int64_t number) const { return records_[number].corner; }
     PieceFile file(size_t number) const { return files_.at(number); }
+    bool has_headers() const { return read_header_ != nullptr; }
     void read_header(const File& file, Piece& piece) const;
     Shape strides_of(const Piece& piece) const;
     // From its first element to the end of its last, after any decoding.

@@ -10,6 +10,8 @@
 #include "core/dataset/series/member_match.h"
 #include "core/dataset/series/strays.h"
 #include "core/dataset/stacked.h"
+#include "core/store/files.h"
+#include "core/store/opening_ahead.h"
 
 #include <algorithm>
 #include <mutex>
@@ -54,7 +56,9 @@ Survey survey_members(const std::vector<std::string>& paths, const Description& 
             few.erase(std::prev(few.end()));
         }
     };
+    OpeningAhead ahead = opening_files(paths);
     visit_in_parallel(paths.size(), opener.context.resources.threads, [&](size_t n) {
+        const auto held = ahead.reach(static_cast<int64_t>(n));
         const Description found = opener.open(paths[n]).description;
         check_match(found, paths[n], first, paths[0]);
         Description assumed;
@@ -171,7 +175,8 @@ Dataset series_of(std::vector<std::string> paths, Arrangement arrangement,
 
     std::ranges::move(survey.other_files, std::back_inserter(paths));
     const auto members = std::make_shared<const std::vector<std::string>>(std::move(paths));
-    StackMembers all{.open = [members, opener](int64_t n) { return opener.open((*members)[n]); }};
+    StackMembers all{.open = [members, opener](int64_t n) { return opener.open((*members)[n]); },
+                     .open_ahead = [members](int64_t n) { return open_file_ahead((*members)[n]); }};
     for (const auto& [way, number] : survey.ways) {
         all.unusual.push_back(static_cast<int64_t>(number));
     }

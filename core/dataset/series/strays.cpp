@@ -6,6 +6,7 @@
 #include "core/dataset/series/numbering.h"
 #include "core/dataset/unread_formats.h"
 #include "core/store/files.h"
+#include "core/store/opening_ahead.h"
 
 #include <algorithm>
 #include <map>
@@ -70,7 +71,9 @@ std::vector<std::string> drop_strays(std::vector<std::string>& paths, bool is_ra
     if (is_raw) {
         is_image = mark_raw_files(paths);
     } else {
+        OpeningAhead ahead = opening_files(paths);
         visit_in_parallel(paths.size(), context.resources.threads, [&](size_t n) {
+            const auto held = ahead.reach(static_cast<int64_t>(n));
             is_image[n] = static_cast<char>(is_image_file(paths[n], formats));
         });
     }

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/copy/chunk_mover.h"
 #include "core/pipeline/share.h"
+#include "core/system/lookahead.h"
 
 #include <algorithm>
 #include <chrono>
@@ -44,10 +45,10 @@ public:
         }
     }
 
-    void run() {
+    void run(Lookahead& ahead) {
         run_on_threads(sweep_.threads, [&] {
             try {
-                work();
+                work(ahead);
             } catch (...) {
                 const std::scoped_lock lock(mutex_);
                 stopped_ = true;
@@ -58,7 +59,7 @@ public:
     }
 
 private:
-    void work() {
+    void work(Lookahead& ahead) {
         ChunkMover mover(copy_, source_.open(), skips_fill_);
         const int64_t bound = moved_chunk_bound(copy_);
         Buffer buffer;
@@ -69,11 +70,14 @@ private:
         while (const auto turn = take_batch(batch)) {
             auto start = std::chrono::steady_clock::now();
             Bytes unused = room;
-            for (MovedChunk& chunk : batch) {
-                chunk.bytes = unused.first(mover.move(
-                    block_index(chunk.id.box.origin, sweep_.block), unused.first(bound)));
-                unused = unused.subspan(chunk.bytes.size());
-            }
+            // Only the last batch is short.
+            ahead.in_turn(*turn * sweep_.batch_chunks, std::ssize(batch), [&] {
+                for (MovedChunk& chunk : batch) {
+                    chunk.bytes = unused.first(mover.move(
+                        block_index(chunk.id.box.origin, sweep_.block), unused.first(bound)));
+                    unused = unused.subspan(chunk.bytes.size());
+                }
+            });
             reading += seconds_since(start);
             if (!place(batch, *turn)) {
                 return;
@@ -189,9 +193,18 @@ Pass plan_copy(const ArrayInfo& info, const Access& access, const Target& target
     return {sweep};
 }
 
-void run_copy(const Sweep& sweep, const Plan& plan, Sink& sink, const Box& box, RunResult& result,
-              Progress& progress) {
-    CopyCrew(sweep, plan, sink, box, result, progress).run();
+void run_copy(const Sweep& sweep, const Plan& plan, const MakeScout& scout, Sink& sink,
+              const Box& box, RunResult& result, Progress& progress) {
+    const Lookahead::Walk walk = [&](Wishes& wishes) {
+        const Scout announce = scout();
+        for (const Box& file : blocks_in(box, sweep.task)) {
+            for (const Box& chunk : sink.wants(0, file) ? blocks_in(file, sweep.block) : Tiling()) {
+                wishes.turn(1, [&] { announce(chunk, wishes); });
+            }
+        }
+    };
+    Lookahead ahead(scout && sweep.goal.level == 0 ? walk : nullptr, plan.spare_memory);
+    CopyCrew(sweep, plan, sink, box, result, progress).run(ahead);
 }
 
 } // namespace dicer

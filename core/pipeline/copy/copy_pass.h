@@ -12,7 +12,8 @@ Pass plan_copy(const ArrayInfo& info, const Access& access, const Target& target
                const Resources& resources);
 
 // Copies the chunks that the sink wants of those in `box`, which holds whole files of the output.
-void run_copy(const Sweep& sweep, const Plan& plan, Sink& sink, const Box& box, RunResult& result,
-              Progress& progress);
+// `scout` is level 0's.
+void run_copy(const Sweep& sweep, const Plan& plan, const MakeScout& scout, Sink& sink,
+              const Box& box, RunResult& result, Progress& progress);
 
 } // namespace dicer

@@ -42,7 +42,7 @@ std::optional<NdtiffEntry> next_ndtiff_entry(std::string_view& index) {
 class NdtiffFiles {
 public:
     explicit NdtiffFiles(TiffStack& stack) : stack_(stack), own_(stack.files[0]) {
-        add(own_.filename(), stack.pages);
+        add(bare_name(own_).filename(), stack.pages);
     }
 
     // Null if a lenient stack has to do without it.
@@ -68,7 +68,7 @@ private:
     }
 
     void open(const std::string& name) {
-        const Path path = own_.parent_path() / name;
+        const Path path = beside(own_, name);
         if (!is_file(path)) {
             tolerate({.fault = fmt::format("{}, which holds some of the planes of {}, is missing",
                                            path.string(), own_.string()),
@@ -168,13 +168,13 @@ ByteRange ndtiff_summary(const PageTags& first) {
 // Where the file has been renamed, the index still lists it under a name that is now missing.
 bool is_in_ndtiff_index(const Path& index, const Path& file) {
     const std::string bytes = open_input_file(index).head(most_index_bytes);
-    return bytes.find(file.filename().string()) != std::string::npos;
+    return bytes.find(bare_name(file).filename().string()) != std::string::npos;
 }
 
 bool arrange_ndtiff(TiffStack& stack, const PageTags& first,
                     const std::vector<TiffPage>& /*pages*/) {
     const Path own = stack.files[0];
-    const Path index = own.parent_path() / ndtiff_index_name;
+    const Path index = beside(own, std::string(ndtiff_index_name));
     if (!is_file(index) || !is_in_ndtiff_index(index, own)) {
         stack.notices.push_back(
             fmt::format("{}: no {} beside it names it, so its axes are not known", own.string(),
@@ -228,7 +228,7 @@ bool is_ndtiff(const PageTags& first) {
 
 } // namespace
 
-bool is_ndtiff_index(const Path& path) { return path.filename() == ndtiff_index_name; }
+bool is_ndtiff_index(const Path& path) { return bare_name(path).filename() == ndtiff_index_name; }
 
 Path first_file_of_ndtiff(const Path& index) {
     const std::string head = open_input_file(index).head(MiB);
@@ -237,7 +237,7 @@ Path first_file_of_ndtiff(const Path& index) {
     if (!entry) {
         damaged("{} lists no plane", index.string());
     }
-    Path first = index.parent_path() / Path(entry->file).filename();
+    Path first = beside(index, Path(entry->file).filename());
     if (!is_file(first)) {
         damaged("{}, which {} names, is missing", first.string(), index.string());
     }
