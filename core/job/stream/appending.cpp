@@ -63,7 +63,7 @@ Source following_frames(int64_t frames, const Source& last, Source later, size_t
 
 Source staged_source(const ArrayInfo& info, const Staging& staging) {
     const ReadAt read_at = [get = staging.get](int64_t offset, Bytes out) {
-        if (const Staged& staged = get(); staged.file) {
+        if (const StagedArray& staged = get(); staged.file) {
             staged.file->read_at(offset, out);
         } else {
             std::memcpy(out.data(), &staged.elements[offset], out.size());
