@@ -6,6 +6,7 @@
 #include "core/array/text.h"
 #include "core/job/out_dir.h"
 #include "core/job/stream/recovery_folder.h"
+#include "core/job/stream/stream_run.h"
 #include "core/job/teamwork.h"
 #include "formats/table.h"
 #include "gpu/choice.h"
@@ -59,7 +60,15 @@ Outcome carry_out(const ConvertFlags& flags, const Conversion& conversion, bool 
             bar.emplace(phase, progress);
         }
     };
+    // The job counts only the frames of a stream that it reads itself.
+    const int64_t spooled = conversion.stream ? conversion.stream->intake->spooled_frames : 0;
+    progress.counts_frames = spooled > 0;
+    progress.frames_received = spooled;
     const ConvertResult result = run_conversion(conversion, {progress, on_phase});
+    if (spooled > 0) {
+        progress.frames_written = spooled;
+        progress.frames_published = result.unsound.empty() ? spooled : 0;
+    }
     bar.reset();
     const double seconds = seconds_since(start);
     Outcome outcome{exit_done, flags.json ? result_json(conversion, result, seconds) : Json(),
@@ -177,9 +186,13 @@ ExitCode run_and_report(const ConvertFlags& flags, const Context& context) {
         fail("--json and the data cannot both go to stdout");
     }
     Team* team = context.resources.team;
+    Progress spooling;
     std::optional<Conversion> conversion;
     run_or_fail_together(team, [&] {
-        conversion.emplace(plan_conversion(parse_conversion(flags, context), context));
+        ConvertRequest request = parse_conversion(flags, context);
+        request.spooling = &spooling;
+        const ProgressBar bar(request.source.open.raw ? "receiving" : "starting", spooling);
+        conversion.emplace(plan_conversion(std::move(request), context));
     });
     const Outcome outcome = carry_out(flags, *conversion, true);
     if (flags.json) {

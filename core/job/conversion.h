@@ -33,6 +33,7 @@ struct ConvertRequest {
     std::optional<OwnHandling> handling;
     // The options by name, as they were typed, for `dicer recover`. Null if there is to be none.
     Json flags;
+    Progress* spooling = nullptr; // hears of a stream that is copied to a file during the planning
 };
 
 // One array on its way into an output, with the axes as they will be there.

@@ -4,6 +4,7 @@
 
 #include "core/system/file.h"
 #include "core/system/interrupt.h"
+#include "core/system/resources.h"
 
 #include <atomic>
 #include <functional>
@@ -49,6 +50,7 @@ public:
     // For a copy of the whole stream. It outlives the process if `on_spool` makes it so.
     File spool_file(const Path& folder) const;
     std::function<File()> on_spool;
+    Progress* spooling = nullptr; // counts the copy's bytes and frames as they come
     // How many frames were copied so, and what was wrong with the stream's length.
     int64_t spooled_frames = 0;
     std::string spool_problem;

@@ -275,6 +275,27 @@ File spool_bytes(const StreamInput& input) {
     return copy;
 }
 
+// Pauses at the ends of frames, so that one is counted also when no other follows.
+size_t read_counting(Stream& stream, int64_t offset, Bytes out, const FlatHeader& header,
+                     Progress& progress) {
+    constexpr int64_t least_part = KiB;
+    const int64_t first = first_frame(header);
+    const int64_t frame_bytes = header.layout.strides[0];
+    size_t count = 0;
+    for (bool goes_on = true; goes_on && count < out.size();) {
+        const int64_t at = offset + static_cast<int64_t>(count);
+        const int64_t end =
+            first + round_up(std::max<int64_t>(0, at - first) + least_part, frame_bytes);
+        const Bytes part = out.subspan(count, std::min<size_t>(end - at, out.size() - count));
+        const size_t came = stream.read_at(at, part);
+        count += came;
+        goes_on = came == part.size();
+        progress.done = offset + static_cast<int64_t>(count);
+        progress.frames_received = std::max<int64_t>(0, progress.done - first) / frame_bytes;
+    }
+    return count;
+}
+
 File spool_frames(const StreamInput& input, FlatHeader& header) {
     if (!input.intake) {
         return spool_bytes(input);
@@ -286,9 +307,13 @@ File spool_frames(const StreamInput& input, FlatHeader& header) {
     File copy = intake.spool_file(input.spill_folder);
     intake.hands_back = true;
     Stream stream(input, header);
-    const int64_t size =
-        copy_all([&](int64_t offset, Bytes out) { return stream.read_at(offset, out); },
-                 first + info.shape[0] * frame_bytes, copy, input);
+    Progress unseen;
+    Progress& progress = intake.spooling != nullptr ? *intake.spooling : unseen;
+    progress.counts_frames = true;
+    const auto read = [&](int64_t offset, Bytes out) {
+        return read_counting(stream, offset, out, header, progress);
+    };
+    const int64_t size = copy_all(read, first + info.shape[0] * frame_bytes, copy, input);
     const int64_t frames = std::max<int64_t>(0, size - first) / frame_bytes;
     const int64_t end = first + frames * frame_bytes;
     Buffer buffer;

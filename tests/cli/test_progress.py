@@ -102,6 +102,17 @@ def test_a_line_comes_each_second_while_nothing_moves():
     assert [last[key] for key in ("received", "written", "published")] == [3, 3, 3]
 
 
+def test_a_stream_that_is_copied_to_a_file_first_is_counted_too():
+    with watched("convert", "-", "out.bin", "--shape", "auto,64,64", "--dtype", "u1") as job:
+        job.stdin.write(FRAME * 3)
+        while (line := json.loads(job.stderr.readline())).get("received") != 3:
+            assert line["seconds"] < 30
+        job.stdin.close()
+        last = json.loads(job.stderr.readlines()[-1])
+    assert (line["phase"], line["written"]) == ("receiving", 0)
+    assert [last[key] for key in ("received", "written", "published", "status")] == [3, 3, 3, 0]
+
+
 def test_the_work_outlives_its_watcher():
     gone, stderr = os.pipe()
     os.close(gone)

@@ -38,6 +38,7 @@ std::shared_ptr<StreamRun> prepare_stream(ConvertRequest& request, const Context
         intake = std::make_shared<Intake>(leftover_stem(name));
     }
     intake->has_pauses = request.policy.live && !request.split.empty();
+    intake->spooling = request.spooling;
     auto run = std::make_shared<StreamRun>();
     run->intake = intake;
     if (request.flags.is_null() || name == "-" || is_url(name)) {
