@@ -21,13 +21,14 @@ def wait_until(condition):
 
 
 @contextmanager
-def fed(*args, data, **options):
+def fed(*args, data, wrapper=()):
     """A `convert` from stdin that has taken all of `data`, and waits for more."""
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
-    command = [DICER, "convert", "-", *map(str, args), "--json"]
-    with subprocess.Popen(command, bufsize=0, **pipes, **options) as process:
+    command = [*wrapper, DICER, "convert", "-", *map(str, args), "--json"]
+    with subprocess.Popen(command, **pipes) as process:
         try:
             process.stdin.write(data)
+            process.stdin.flush()
             waiting = bytes(4)
             wait_until(
                 lambda: (

@@ -95,6 +95,8 @@ private:
             if (output.recovery->record().array) {
                 output.publication->keep();
             }
+        } else if (output.recovery) {
+            output.recovery->remove_folder(); // before an older output comes back to the name
         } else if (job_.stream && is_url(name) && output.publication && keeper_.frames() > 0) {
             output.publication->keep();
         }

@@ -372,7 +372,7 @@ private:
             return destination_.string() + " is complete";
         }
         const bool can_recover = has_recovery_folder(destination_);
-        if (policy_.live) {
+        if (policy_.live && (can_recover || !policy_.reads_stream)) {
             return fmt::format("what {} has published stays readable{}; {}", destination_.string(),
                                older_output_note_,
                                can_recover ? recovery_advice(destination_)

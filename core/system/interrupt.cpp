@@ -1,12 +1,14 @@
 #include "core/system/interrupt.h"
 
 #include "core/system/file.h"
+#include "core/system/resources.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <thread>
 
@@ -39,6 +41,13 @@ std::string take_last_steps() {
         }
     }
     return advice.empty() ? "run the command again" : advice;
+}
+
+// `timeout` signals its command, and at once the process group that it leads.
+bool is_echo(const siginfo_t& signal, const siginfo_t& earlier, double seconds_apart) {
+    constexpr double most_seconds_apart = 0.2;
+    return signal.si_signo == earlier.si_signo && signal.si_pid == earlier.si_pid &&
+           signal.si_pid == getpgrp() && seconds_apart < most_seconds_apart;
 }
 
 // It must not take the number of a standard stream that is closed.
@@ -103,16 +112,23 @@ void watch_for_interrupts(std::function<void(const std::string&)> stop) {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     // A signal stays pending until this thread holds the lock, so `pending_interrupt` misses none.
     std::thread([signals, descriptor = descriptor_for(signals), stop = std::move(stop)] {
+        siginfo_t first{};
+        std::chrono::steady_clock::time_point first_time;
         for (pollfd watched{descriptor, POLLIN, 0};;) {
             if (poll(&watched, 1, -1) != 1) {
                 continue;
             }
             const auto lock = hold_off_interrupts();
-            int number = 0;
-            sigwait(&signals, &number);
+            siginfo_t signal{};
+            const int number = sigwaitinfo(&signals, &signal);
+            if (number < 0 || is_echo(signal, first, seconds_since(first_time))) {
+                continue;
+            }
             if (!interrupts().first.empty() || interrupts().first_steps.empty()) {
                 stop("interrupted by " + signal_name(number) + "; " + take_last_steps());
             }
+            first = signal;
+            first_time = std::chrono::steady_clock::now();
             interrupts().first = signal_name(number);
             for (const auto& step : interrupts().first_steps) {
                 step(interrupts().first);

@@ -103,7 +103,7 @@ def test_split_pyramids_from_interleaved_frames():
 def test_split_keeps_the_whole_frames_of_a_broken_stream():
     options = ["--shape", "auto,4,5", "--dtype", "uint8", "--split", "z"]
     assert "kept 2 whole" in refusal("convert", "-", "f{z}.npy", *options, stdin=bytes(50))
-    assert sorted(os.listdir()) == ["f0.npy", "f1.npy"]
+    assert sorted(os.listdir()) == ["f0.npy", "f1.npy", "f{z}.npy.leftover"]
 
 
 def test_split_refuses_before_it_writes():

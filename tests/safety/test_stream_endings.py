@@ -75,6 +75,24 @@ def test_a_signal_to_the_group_of_a_camera_that_never_stops():
     assert np.all(read_zarr("out.zarr") == np.frombuffer(b"y\n", "u2"))
 
 
+def test_the_two_signals_of_timeout_count_as_one():
+    with fed("out.zarr", *FRAMES, data=STREAM, wrapper=["timeout", "600"]) as process:
+        process.send_signal(signal.SIGALRM)
+        process.wait(60)
+    assert_holds("out.zarr", DATA)
+
+
+def test_a_second_signal_stops_it_at_once():
+    frames = noise((8, 1024, 1024))
+    options = ["--shape", "auto,1024,1024", "--dtype", "u2", "--chunk", "8,1024,1024"]
+    with fed("out.zarr", *options, "--codec", "zstd:22", data=frames.tobytes()) as process:
+        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 2
+        assert b"dicer recover out.zarr" in process.stderr.read()
+    assert not Path("out.zarr").exists()
+
+
 @pytest.mark.parametrize("name", ["out.zarr", "out.npy", "out.h5"])
 def test_a_cut_stream_with_its_axes_moved_and_its_values_changed(name):
     options = [*FRAMES, "--order", "xty", "--select", "t=1::2", "--astype", "float32"]

@@ -32,7 +32,7 @@ bool has_contents(const Path& file) {
 }
 
 // Of a run that was killed as it made or removed the folder. Anything else stays in the way.
-void remove_remains(const Path& folder) {
+void remove_bare_folder(const Path& folder) {
     std::error_code ignored;
     for (const std::string& name : {record_file + std::string(".partial"), {finished_file}}) {
         remove(folder / name, ignored);
@@ -68,7 +68,7 @@ RecoveryFolder::RecoveryFolder(std::string destination, StreamRecord record, boo
       record_(std::move(record)) {
     const auto unbroken = hold_off_interrupts();
     if (!has_recovery_folder(destination_)) {
-        remove_remains(path_);
+        remove_bare_folder(path_);
     }
     if (!create_directory(path_)) {
         fail("{} is in the way; remove it or choose another name", path_.string());
@@ -77,7 +77,7 @@ RecoveryFolder::RecoveryFolder(std::string destination, StreamRecord record, boo
     try {
         directory_store(path_, syncs)->put(record_file, bytes_of(stream_record_text(record_)));
     } catch (...) {
-        remove_remains(path_);
+        remove_bare_folder(path_);
         throw;
     }
     is_own_ = true;
@@ -177,7 +177,7 @@ void RecoveryFolder::remove_folder() {
         }
     }
     std::filesystem::remove(path_ / record_file);
-    remove_remains(path_);
+    remove_bare_folder(path_);
     is_own_ = false;
 }
 
@@ -187,11 +187,13 @@ void refuse_unfinished_stream(const std::string& destination, const OutputFormat
         return;
     }
     RecoveryFolder folder(destination);
-    if (!folder.holds_frames() || folder.is_published(format)) {
+    if (!folder.holds_frames() && policy.overwrite) {
+        folder.remove_folder(); // the output is replaced like any other
+    } else if (!folder.holds_frames() || folder.is_published(format)) {
         folder.remove(format);
     } else if (!policy.overwrite || folder.record().appended_to) {
-        fail("{} is unfinished, and holds frames of a stream, which cannot be read again; {}",
-             destination, recovery_advice(destination));
+        fail("{} holds frames of a stream, from a run that has not finished; {}", destination,
+             recovery_advice(destination));
     }
 }
 

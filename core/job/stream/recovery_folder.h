@@ -49,10 +49,11 @@ public:
 
     // Once the output has its name, or the frames turn out to be none.
     void remove(const OutputFormat& format);
+    // The same, but the unfinished output stays.
+    void remove_folder();
 
 private:
     Json finished_note() const;
-    void remove_folder();
 
     std::string destination_;
     Path path_;
