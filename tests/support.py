@@ -17,6 +17,7 @@ COMMANDS = [
     *(
         "convert",
         "verify",
+        "archive",
         "restore",
         "recover",
         "info",
