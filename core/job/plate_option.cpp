@@ -105,8 +105,9 @@ void check_plate(const Conversion& job) {
              join_alternatives(output_suffixes(*job.context.formats, &OutputFormat::holds_plate)),
              job.sources.entries()[0].id);
     }
-    if (job.is_split() || job.request.policy.live) {
-        fail("a plate does not go with --split or --live, which take one array; choose a field "
+    if (job.is_split() || job.request.policy.live || job.request.policy.appends) {
+        fail("a plate does not go with --split, --live or --append, which take one array; choose a "
+             "field "
              "with --array, as in --array {}",
              job.sources.entries()[0].id);
     }

@@ -140,9 +140,11 @@ def test_two_spellings_of_a_well_are_refused(other):
 def test_what_cannot_be_a_plate_is_refused():
     fields = write_screen({"A01": 2})
     assert "write .ome.zarr or .ozx" in refusal("convert", PATTERN, "out.h5")
-    assert "--split or --live" in refusal("convert", PATTERN, "{c}.ome.zarr", "--split", "c")
-    assert "--split or --live" in refusal("convert", PATTERN, OUT, "--live")
+    assert "--split, --live" in refusal("convert", PATTERN, "{c}.ome.zarr", "--split", "c")
+    assert "--split, --live" in refusal("convert", PATTERN, OUT, "--live")
     assert "names no wells" in refusal("convert", "screen/x_A01_s1_w1.tif", OUT, "--plate")
+    run("convert", PATTERN, "one.ome.zarr", "--array", "A/1/0", "--no-sync")
+    assert "a plate does not go" in refusal("convert", PATTERN, "one.ome.zarr", "--append")
     assert run("cat", PATTERN, "--array", "A/1/1").stdout == fields["A01", 1].tobytes()
     assert "--plate" in convert(PATTERN, "--array", "all").stderr
     assert_same(read_zarr(f"{OUT}/1/0"), fields["A01", 1])
