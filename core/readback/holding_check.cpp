@@ -113,6 +113,9 @@ private:
     void check_digest() {
         const StoredDigest& recorded = *holding_.main->digest;
         const StoredDigest found = digest_of(*store_at(name_), context_.resources.threads);
+        if (found.files == 0 && is_url(name_) && presence(name_) == Presence::folder) {
+            fail("its files cannot be listed, which needs the right to list the bucket");
+        }
         if (found.files == 0) {
             damaged("{} is missing", name_);
         }
