@@ -109,3 +109,39 @@ def test_each_may_get_an_output_of_its_own():
 def test_a_pattern_must_say_which_axis_they_make():
     os.mkfifo("cam0")
     assert "'cam{c}'" in refusal("convert", "cam*", "out.zarr", *FRAMES)
+
+
+@pytest.mark.parametrize("output", ["out.ome.zarr", "out.h5", "out.bin"])
+@pytest.mark.parametrize("sent", [(10, 7, 10), (7, 10, 10), (10, 10, 7.5), (7.5, 8, 7)])
+def test_what_follows_the_shortest_pipe_is_left_over(output, sent):
+    size = CAMERAS[0, 0].nbytes
+    streams = [frames.tobytes()[: int(n * size)] for frames, n in zip(CAMERAS, sent, strict=True)]
+    with converting(output, *FRAMES, status=2) as process:
+        send_each_whole(streams)
+    assert f"cam{np.argmin(sent)} ended after 7 frame(s)" in process.messages.decode()
+    assert run("cat", output).stdout == JOINED[:7].tobytes()
+    assert leftovers() == sorted(data[7 * size :] for data in streams if len(data) > 7 * size)
+
+
+def test_a_signal_keeps_all_that_was_sent():
+    cameras = noise((2, 5, 256, 256))
+    streams = [cameras[0].tobytes(), cameras[1].tobytes()[: 3 * 2**17 + 11]]
+    options = ["--shape", "auto,256,256", "--dtype", "uint16"]
+    with ExitStack() as stack, converting("out.zarr", *options, names="01", status=2) as process:
+        for c, data in enumerate(streams):
+            pipe = stack.enter_context(open(f"cam{c}", "wb"))
+            pipe.write(data)
+            pipe.flush()
+        process.send_signal(signal.SIGTERM)
+    assert_same(read_zarr("out.zarr"), cameras[:, :3].swapaxes(0, 1))
+    assert leftovers() == sorted(data[3 * 2**17 :] for data in streams)
+    assert process.report["stream"]["frames"] == 3
+
+
+def test_a_pipe_that_is_too_long_loses_nothing():
+    with converting("out.bin", "--shape", "9,32,48", *FRAMES[2:], status=2):
+        send_each_whole(CAMERAS)
+    run("recover", "out.bin")
+    assert run("cat", "out.bin").stdout == JOINED[:9].tobytes()
+    assert run_json("info", "out.bin")["shape"] == [9, 3, 32, 48]
+    assert leftovers() == sorted(frames[9].tobytes() for frames in CAMERAS)
