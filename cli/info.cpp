@@ -75,10 +75,6 @@ std::string description_text(const Description& description, const std::vector<s
     for (const Shape& level : description.levels) {
         levels.push_back(to_text(level, " x "));
     }
-    std::vector<std::string> margins;
-    for (const Margin& margin : listed(description.margins)) {
-        margins.push_back(fmt::format("{} ({} bytes each)", margin.name, margin.bytes));
-    }
     return table_text({{"format", description.format},
                        {"dialect", description.dialect},
                        {"shape", extents_text(info, info.shape)},
@@ -91,7 +87,7 @@ std::string description_text(const Description& description, const std::vector<s
                        {"codec", description.codec},
                        {"layout", description.layout},
                        {"levels", levels.size() > 1 ? join(levels) : ""},
-                       {"beside", join(margins)},
+                       {"beside", margins_text(description.margins)},
                        {"arrays", ids == std::vector<std::string>{"0"} ? "" : join(ids)}});
 }
 
@@ -134,6 +130,12 @@ void print_info(SourceRequest request, bool is_json, const Context& context) {
     if (is_json) {
         Json json = file_json(container, rows);
         json.update(chosen ? description_json(*chosen) : Json::object());
+        const Margins margins = chosen ? chosen->margins : nullptr;
+        for (const Margin& margin : listed(margins)) {
+            if (!margin.array.empty()) {
+                json["arrays"].push_back(margin.array);
+            }
+        }
         json["plates"] = Json::array();
         std::ranges::transform(plates, std::back_inserter(json["plates"]), plate_map_json);
         print_data(json_text(json));

@@ -116,7 +116,8 @@ dicer_library(dicer_job FOLDER job
           output_check.cpp output_mark.cpp own_copy.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
           work_share.cpp copy_option.cpp field_workers.cpp plate_option.cpp remote_output.cpp
-          stream/appending.cpp stream/chunk_log.cpp stream/logged_frames.cpp stream/recovery.cpp
+          stream/appending.cpp stream/chunk_log.cpp stream/logged_frames.cpp
+          stream/margin_journal.cpp stream/recovery.cpp
           stream/recovery_folder.cpp stream/stream_guard.cpp stream/stream_keeper.cpp
           stream/file_series.cpp stream/stream_record.cpp stream/stream_run.cpp
   LINKS dicer_keep)

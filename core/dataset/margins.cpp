@@ -32,11 +32,24 @@ const Margin* margin_named(const Margins& margins, std::string_view name) {
 
 std::string margin_title(std::string_view name) { return "the " + join(split(name, '_'), " "); }
 
+std::string margins_text(const Margins& margins) {
+    std::vector<std::string> parts;
+    for (const Margin& margin : listed(margins)) {
+        parts.push_back(fmt::format("{} ({} bytes each)", margin.name, margin.bytes));
+    }
+    return join(parts);
+}
+
 bool are_alike(const Margins& a, const Margins& b) {
     return std::ranges::equal(listed(a), listed(b), [](const Margin& one, const Margin& other) {
         return std::tie(one.name, one.bytes, one.axes) ==
                std::tie(other.name, other.bytes, other.axes);
     });
+}
+
+bool are_frame_axes(const AxisOrder& axes, const ArrayInfo& image) {
+    return std::ranges::adjacent_find(axes, std::greater_equal{}) == axes.end() &&
+           (axes.empty() || axes.back() < image.rank());
 }
 
 ArrayInfo margin_info(const Margin& margin, const ArrayInfo& image) {

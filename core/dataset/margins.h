@@ -24,6 +24,7 @@ struct Margin {
     int64_t bytes = 0;
     AxisOrder axes; // of the image, that count its frames; in ascending order
     std::function<ReadMargin()> open;
+    std::string array;         // what --array calls it, if it is an output's
     bool is_only_copy = false; // it came through a pipe
     // If set, reads a stream on to the end of the frame that it is in. Nothing else may be reading.
     std::function<void()> settle;
@@ -36,9 +37,13 @@ const std::vector<Margin>& listed(const Margins& margins);
 const Margin* margin_named(const Margins& margins, std::string_view name);
 // "the frame headers".
 std::string margin_title(std::string_view name);
+// "frame_headers (16 bytes each)"; empty if there are none.
+std::string margins_text(const Margins& margins);
 // Whether they have the same names, sizes and axes.
 bool are_alike(const Margins& a, const Margins& b);
 
+// Whether these can be the axes that count the frames of an image.
+bool are_frame_axes(const AxisOrder& axes, const ArrayInfo& image);
 // The axes that count the frames, and then one of bytes.
 ArrayInfo margin_info(const Margin& margin, const ArrayInfo& image);
 PlainArray plain_margin(const Margin& margin, const ArrayInfo& image);

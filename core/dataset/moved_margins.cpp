@@ -71,12 +71,33 @@ Margins margins_at(const Margins& inner, int64_t index) {
     });
 }
 
+Margins margins_joined(const Margins& earlier, int64_t frames, const Margins& later) {
+    std::vector<Margin> all = listed(later);
+    for (size_t n = 0; n < all.size(); ++n) {
+        const auto open_earlier = listed(earlier).at(n).open;
+        open_earlier(); // which checks their files, before those begin to change
+        all[n].is_only_copy = true;
+        all[n].open = [open_earlier, open_later = all[n].open, frames] {
+            return [first = open_earlier(), second = open_later(), frames](Shape point, Bytes out) {
+                if (point[0] < frames) {
+                    first(point, out);
+                    return;
+                }
+                point[0] -= frames;
+                second(point, out);
+            };
+        };
+    }
+    return margins_of(std::move(all));
+}
+
 Margins margins_stacked(const Stack& stack, const Margins& first, size_t member_rank,
                         const std::function<Margins(int64_t number)>& member) {
     std::vector<Margin> all = listed(first);
     for (Margin& margin : all) {
         const AxisOrder own_axes = axes_from(margin.axes, stack.member_axes);
         margin.axes = c_order(stack.outer_rank);
+        margin.array.clear();
         for (const size_t d : own_axes) {
             margin.axes.push_back(stack.outer_rank + d);
         }

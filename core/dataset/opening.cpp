@@ -118,11 +118,11 @@ Container open_file(const std::string& name, const OpenOptions& options, const C
 
 Container open_container(const std::string& name, const OpenOptions& options,
                          const Context& context) {
-    if (!is_series(name, options, context)) {
-        return open_file(name, options, context);
+    if (auto pipes = open_pipe_series(name, options, context)) {
+        return std::move(*pipes);
     }
-    auto pipes = open_pipe_series(name, options, context);
-    return pipes ? std::move(*pipes) : open_series(name, options, context);
+    return is_series(name, options, context) ? open_series(name, options, context)
+                                             : open_file(name, options, context);
 }
 
 void require_choice_made(const Container& container, bool may_take_all, const Context& context) {

@@ -39,11 +39,11 @@ ReadMargin stored_margin_reader(const PlainArray& array, const AxisOrder& axes) 
 bool fits_image(const ArrayInfo& margin, const AxisOrder& axes, const ArrayInfo& image) {
     if (margin.type != ElementType{} || margin.rank() != axes.size() + 1 ||
         margin.shape.back() < 1 || margin.shape.back() > most_margin_bytes ||
-        std::ranges::adjacent_find(axes, std::greater_equal{}) != axes.end()) {
+        !are_frame_axes(axes, image)) {
         return false;
     }
     for (size_t d = 0; d < axes.size(); ++d) {
-        if (axes[d] >= image.rank() || margin.shape[d] < image.shape[axes[d]]) {
+        if (margin.shape[d] < image.shape[axes[d]]) {
             return false;
         }
     }
@@ -145,12 +145,13 @@ void attach_margins(Dataset& image, const std::vector<RecordedMargin>& recorded,
             if (!fits_image(info, margin.axes, description.info)) {
                 damaged("{} does not have a row of bytes for each frame", margin.path);
             }
-            all.push_back({.name = margin.name,
-                           .bytes = info.shape.back(),
-                           .axes = margin.axes,
-                           .open = [plain = made_on_demand(array.plain), axes = margin.axes] {
-                               return stored_margin_reader(plain(), axes);
-                           }});
+            all.push_back(
+                {.name = margin.name,
+                 .bytes = info.shape.back(),
+                 .axes = margin.axes,
+                 .open = [plain = made_on_demand(array.plain),
+                          axes = margin.axes] { return stored_margin_reader(plain(), axes); },
+                 .array = margin.path});
             add_to_audit(image, [array, name = margin.name] { return margin_faults(name, array); });
         } catch (const Damage& damage) {
             const std::string fault =

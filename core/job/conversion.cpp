@@ -235,8 +235,9 @@ void plan_continuation(Conversion& job) {
     PlannedArray& array = job.planned.arrays[0];
     job.continuation = std::make_shared<const Continuation>(
         continuation(*job.extension, job.extension->stored().info.shape[0], array.request.info,
-                     array.request.access, job.context.resources));
+                     array.request.margins, array.request.access, job.context.resources));
     array.request.info = job.continuation->info;
+    array.request.margins = job.continuation->margins;
     array.request.access = job.continuation->access;
     array.output = job.continuation->output;
     job.planned.collection = single_output(nullptr);

@@ -377,8 +377,8 @@ private:
             return;
         }
         const OutputRequest& first = planned(output).arrays[0].request;
-        store_unplaced_margins(job_, first.margins, output.final_info.value_or(first.info),
-                               output.destination.name,
+        store_unplaced_margins(job_.request, job_.context, first.margins,
+                               output.final_info.value_or(first.info), output.destination.name,
                                job_.request.policy.overwrite && !keeper_.has_broken_off());
         if (job_.request.verify && output.publication) {
             output.publication->keep(); // it is complete, and a stream cannot be had again

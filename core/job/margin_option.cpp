@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::string_view margin_file_suffix = ".npy";
 
-bool goes_beside(const Conversion& job, const Margin& margin) {
-    return !job.format().holds_margins && margin.is_only_copy && job.request.destination != "-";
+bool goes_beside(const ConvertRequest& request, const Margin& margin) {
+    return !request.format->holds_margins && margin.is_only_copy && request.destination != "-";
 }
 
-Path margin_file_name(const std::string& output, const Margin& margin, bool replaces) {
+Path margin_file_name(const std::string& output, std::string_view margin, bool replaces) {
     for (int64_t number = 1;; ++number) {
-        Path path = fmt::format("{}.{}{}{}", output, margin.name,
+        Path path = fmt::format("{}.{}{}{}", output, margin,
                                 number == 1 ? "" : fmt::format("-{}", number), margin_file_suffix);
         if (replaces || !is_present(path)) {
             return path;
@@ -24,8 +24,9 @@ Path margin_file_name(const std::string& output, const Margin& margin, bool repl
     }
 }
 
-void write_margin_file(const Conversion& job, const PlainArray& array, const Path& path) {
-    const auto collection = output_format(*job.context.formats, path, "").write({});
+void write_margin_file(const PlainArray& array, const Path& path, const FormatTable& formats,
+                       bool syncs) {
+    const auto collection = output_format(formats, path, "").write({});
     const Output output =
         collection->add({.info = array.info, .access = block_access(array.block, 0)});
     const Path working = partial_name(path);
@@ -35,7 +36,7 @@ void write_margin_file(const Conversion& job, const PlainArray& array, const Pat
         array, whole(array.info.shape), output.target.levels[0].chunk, {},
         [&](const Box& part, ConstBytes chunk) { sink->place({.box = part}, chunk)(chunk); });
     sink->finish(array.info, std::nullopt);
-    if (!job.request.policy.no_sync) {
+    if (syncs) {
         File::open(working).sync();
     }
     std::filesystem::rename(working, path);
@@ -49,8 +50,8 @@ void note_unplaced_margins(Conversion& job) {
     }
     for (const Margin& margin : listed(job.arrays()[0].request.margins)) {
         const std::string fate =
-            goes_beside(job, margin)
-                ? fmt::format("go to DST.{}{}", margin.name, margin_file_suffix)
+            goes_beside(job.request, margin)
+                ? "go to " + margin_file_name(job.request.destination, margin.name, true).string()
                 : "are left out";
         job.notices.push_back(
             fmt::format("{} has no place for {}, which {}; {} holds them", job.format().name,
@@ -60,15 +61,27 @@ void note_unplaced_margins(Conversion& job) {
     }
 }
 
-void store_unplaced_margins(const Conversion& job, const Margins& margins, const ArrayInfo& image,
-                            const std::string& name, bool replaces) {
+void store_unplaced_margins(const ConvertRequest& request, const Context& context,
+                            const Margins& margins, const ArrayInfo& image, const std::string& name,
+                            bool replaces) {
     for (const Margin& margin : listed(margins)) {
-        if (goes_beside(job, margin)) {
+        if (goes_beside(request, margin)) {
             settle_margins(margins);
-            const Path path = margin_file_name(name, margin, replaces);
-            write_margin_file(job, plain_margin(margin, image), path);
-            job.context.on_notices(
-                {fmt::format("{} are in {}", margin_title(margin.name), path.string())});
+            const Path path = margin_file_name(name, margin.name, replaces);
+            write_margin_file(plain_margin(margin, image), path, *context.formats,
+                              !request.policy.no_sync);
+            if (path != margin_file_name(name, margin.name, true)) {
+                context.on_notices({fmt::format("{} are in {}, as the usual name is taken",
+                                                margin_title(margin.name), path.string())});
+            }
+        }
+    }
+}
+
+void move_margin_files(const std::string& from, const std::string& to, bool replaces) {
+    for (const std::string_view margin : {headers_name, trailers_name}) {
+        if (const Path path = margin_file_name(from, margin, true); is_present(path)) {
+            std::filesystem::rename(path, margin_file_name(to, margin, replaces));
         }
     }
 }

@@ -59,6 +59,8 @@ public:
     bool is_replay = false;
     // The converter leaves the pipe alone between its outputs, and the writer cannot wait.
     bool has_pauses = false;
+    // If several make the stream: their pattern, and then their names. A replay needs them too.
+    std::vector<std::string> pipes;
 
     // Set by the reader: waits until the frame with this number begins, or the stream ends.
     std::function<void(int64_t frame)> await_frame;

@@ -104,6 +104,9 @@ Dataset open_raw_pipes(const std::vector<std::string>& paths, const RawOptions& 
     all.info = joined;
     all.skip = 0;
     const FlatHeader header = raw_header(all);
+    if (options.intake && options.intake->is_replay) { // of a copy, which has them joined
+        return open_raw(File::open(paths.at(0)), true, all, resources);
+    }
     const bool has_frames = options.info.rank() > options.framing.rank;
     const Turns turns{.skip = options.skip,
                       .turn_bytes = has_frames ? each.layout.strides[0] : framed_bytes(each),

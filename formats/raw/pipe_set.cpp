@@ -67,10 +67,7 @@ public:
     int64_t waiting() const {
         int64_t end = INT64_MAX;
         for (size_t n = 0; n < lanes_.size(); ++n) {
-            const int64_t there = lanes_[n].received + lanes_[n].inlet.waiting() - turns_.skip;
-            const int64_t turn = std::max<int64_t>(0, there) / turns_.turn_bytes;
-            end = std::min(end, (turn * std::ssize(lanes_) + static_cast<int64_t>(n)) *
-                                    turns_.turn_bytes);
+            end = std::min(end, first_gap(n, lanes_[n].inlet.waiting()));
         }
         return std::max<int64_t>(0, end - position_);
     }
@@ -121,7 +118,22 @@ private:
             std::min(std::ssize(bytes), turns_.turn_bytes - offset % turns_.turn_bytes));
     }
 
-    // 0 at the pipe's end.
+    // Where the first turn begins that this pipe could not fill with so many more bytes.
+    int64_t first_gap(size_t number, int64_t more) const {
+        const int64_t bytes = std::max<int64_t>(0, lanes_[number].received + more - turns_.skip);
+        return (bytes / turns_.turn_bytes * std::ssize(lanes_) + static_cast<int64_t>(number)) *
+               turns_.turn_bytes;
+    }
+
+    // Whether a pipe has ended without its part of the frame that is being read.
+    bool is_frame_lost() const {
+        return std::ranges::any_of(c_order(lanes_.size()), [&](size_t n) {
+            return lanes_[n].has_ended &&
+                   first_gap(n, 0) / turns_.frame_bytes <= position_ / turns_.frame_bytes;
+        });
+    }
+
+    // 0 at the stream's end.
     size_t read_turn(Lane& lane, Bytes out) {
         while (lane.taken < turns_.skip) {
             if (take(lane, out.first(std::min(std::ssize(out), turns_.skip - lane.taken))) == 0) {
@@ -137,6 +149,9 @@ private:
             got = lane.receive(out, turn_patience_milliseconds);
         }
         while (!got) {
+            if (is_frame_lost()) {
+                return 0;
+            }
             read_ahead(&lane, -1);
             got = lane.receive(out, 0);
         }

@@ -3,13 +3,16 @@
 #include "formats/raw/raw_header.h"
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
+#include <mutex>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 namespace dicer::raw {
 namespace {
+
+constexpr int64_t margins_in_memory = 64 * KiB;
 
 // Reads from `offset` on within the header and the trailer of a frame, as if they were adjacent.
 using ReadFraming = std::function<void(int64_t frame, int64_t offset, Bytes out)>;
@@ -40,9 +43,9 @@ std::vector<Margin> framing_margins(const FlatHeader& header, const ReadFraming&
 // One thread adds to it, and any may read what it has.
 class MarginLog {
 public:
-    MarginLog(const FlatHeader& header, const Path& folder)
+    MarginLog(const FlatHeader& header, Path folder)
         : framing_(header.framing), frame_bytes_(framed_bytes(header)),
-          position_(-first_frame(header)), file_(File::temporary(folder)) {}
+          position_(-first_frame(header)), folder_(std::move(folder)) {}
 
     void note(ConstBytes bytes) {
         const int64_t start = std::exchange(position_, position_ + std::ssize(bytes));
@@ -52,33 +55,57 @@ public:
                 bytes.subspan(first - start, std::clamp(from + count, start, position_) - first);
             found_.insert(found_.end(), part.begin(), part.end());
         };
-        found_.clear();
+        const std::scoped_lock lock(mutex_);
         for (int64_t frame = std::max<int64_t>(0, start) / frame_bytes_ * frame_bytes_;
              frame < position_; frame += frame_bytes_) {
             take(frame, framing_.header);
             take(frame + frame_bytes_ - framing_.trailer, framing_.trailer);
         }
-        if (!found_.empty()) {
-            file_.write_at(size_, found_);
-            size_ += std::ssize(found_);
+        if (std::ssize(found_) >= most_in_memory_) {
+            spill();
         }
     }
 
     // What has not come reads as zeros.
     void read(int64_t frame, int64_t offset, Bytes out) const {
         const int64_t at = frame * framing_.bytes() + offset;
-        const int64_t count = std::clamp<int64_t>(size_ - at, 0, std::ssize(out));
-        file_.read_at(at, out.first(count));
-        std::ranges::fill(out.subspan(count), std::byte{0});
+        const std::scoped_lock lock(mutex_);
+        const int64_t in_file = std::clamp<int64_t>(size_ - at, 0, std::ssize(out));
+        if (in_file > 0) {
+            file_->read_at(at, out.first(in_file));
+        }
+        const Bytes rest = out.subspan(in_file);
+        const ConstBytes held =
+            std::span(found_).subspan(std::clamp<int64_t>(at - size_, 0, std::ssize(found_)));
+        std::ranges::fill(rest, std::byte{0});
+        copy_bytes(held.first(std::min(held.size(), rest.size())), rest);
     }
 
 private:
+    void spill() {
+        try {
+            if (!file_) {
+                file_ = File::temporary(folder_);
+            }
+            file_->write_at(size_, found_);
+            size_ += std::ssize(found_);
+            found_.clear();
+        } catch (const SystemError&) {
+            // An error here would lose the frames in memory. The output is on the same disk, and
+            // its failure ends the stream in good order.
+            most_in_memory_ += margins_in_memory;
+        }
+    }
+
     Framing framing_;
     int64_t frame_bytes_;
     int64_t position_; // from the first frame
-    File file_;
-    std::atomic<int64_t> size_ = 0;
-    std::vector<std::byte> found_;
+    Path folder_;
+    mutable std::mutex mutex_;
+    std::optional<File> file_;
+    int64_t size_ = 0;
+    std::vector<std::byte> found_; // they follow the file's
+    int64_t most_in_memory_ = margins_in_memory;
 };
 
 } // namespace

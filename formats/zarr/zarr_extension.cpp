@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "formats/zarr/appending_sink.h"
+#include "formats/zarr/zarr_input.h"
 #include "formats/zarr/zarr_json.h"
 #include "formats/zarr/zarr_output.h"
 #include "formats/zarr/zarr_plain.h"
@@ -86,6 +87,14 @@ public:
 
     Source stored() const override { return zarr_source(image_.levels[0]); }
 
+    Margins margins() const override {
+        const Description stored = open_entry(open_zarr(name_, {}, {}), "", 0).description;
+        if (listed(stored.margins).size() < image_.levels[0].margins.size()) {
+            damaged("{}: {}", name_, join(stored.notices, "; "));
+        }
+        return stored.margins;
+    }
+
     void require_sound() const override {
         if (image_.levels[0].is_unfinished) {
             fail("{} is unfinished: the --live run that writes it has not ended, or was killed",
@@ -103,9 +112,11 @@ public:
         }
     }
 
-    Output grow(const ArrayInfo& grown, int64_t kept) const override {
+    Output grow(const ArrayInfo& grown, int64_t kept, const Margins& all) const override {
         ZarrNode node = node_;
         node.info = grown;
+        node.margins = all;
+        node.kept_frames = kept;
         node.is_streamed = true; // so nothing counts its files from the first frame on
         Output output = zarr_output(node);
         output.names_axes = false;

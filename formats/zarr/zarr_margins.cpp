@@ -2,6 +2,7 @@
 
 #include "core/dataset/stored_margins.h"
 #include "formats/zarr/written_metadata.h"
+#include "formats/zarr/zarr_json.h"
 
 #include <algorithm>
 #include <utility>
@@ -10,9 +11,14 @@ namespace dicer::zarr {
 
 MarginWriter::MarginWriter(std::shared_ptr<const Store> store, const ZarrNode& node)
     : store_(std::move(store)), margins_(node.margins), path_(node.path), version_(node.version),
-      is_group_(node.kind != ZarrNode::Kind::array), growing_axis_(node.info.growing_axis) {}
+      is_group_(node.kind != ZarrNode::Kind::array), growing_axis_(node.info.growing_axis),
+      kept_frames_(node.kept_frames), stored_frames_(node.kept_frames) {}
 
-void MarginWriter::show(const ArrayInfo& info, Json& record) { store(info, false, record); }
+void MarginWriter::show(const ArrayInfo& info, Json& record) {
+    if (kept_frames_ == 0 || info.shape[0] > kept_frames_) {
+        store(info, false, record);
+    }
+}
 
 void MarginWriter::finish(const ArrayInfo& info, Json& record) {
     settle_margins(margins_);
@@ -35,7 +41,8 @@ void MarginWriter::store_one(const Margin& margin, const ArrayInfo& image, bool 
                       .checksum = version_ == 3 ? Checksum::crc32c : Checksum::none};
     const std::string path = join_keys(path_, margin.name);
     const PlainArray array = plain_margin(margin, image);
-    const Shape chunk = margin_chunk(margin, image);
+    const Shape chunk =
+        kept_frames_ > 0 ? read_zarr_array(store_, path).chunk : margin_chunk(margin, image);
     Box fresh = whole(array.info.shape);
     if (std::ranges::count(margin.axes, growing_axis_.value_or(0)) > 0) {
         // The last frame is taken again, as its trailer may have come since.

@@ -5,6 +5,7 @@
 #include "formats/zarr/zarr_sink.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace dicer::zarr {
@@ -28,7 +29,8 @@ private:
     int version_;
     bool is_group_;
     std::optional<size_t> growing_axis_;
-    int64_t stored_frames_ = 0; // along that axis
+    int64_t kept_frames_;
+    int64_t stored_frames_; // along that axis
 };
 
 // How many files the margins of an image of this shape take.

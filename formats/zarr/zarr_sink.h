@@ -16,6 +16,7 @@ struct ZarrNode {
     Target target;
     Metadata metadata;
     Margins margins;
+    int64_t kept_frames = 0; // whose margins are stored already
     bool store_has_rest = false;
     bool is_streamed = false;
     std::vector<std::string> notices;

@@ -131,6 +131,13 @@ def test_they_pass_on_through_a_later_conversion(first, second):
     assert_data_lost(first, "the frame headers", to="c.ome.tif")
 
 
+@pytest.mark.parametrize("framed_one", [0, 1])
+def test_a_series_in_which_only_some_have_them_leaves_them_out(framed_one):
+    convert("file", f"v{framed_one}.zarr", *VOLUMES)
+    convert("file", f"v{1 - framed_one}.zarr", *VOLUMES[:6], data=PIXELS.tobytes())
+    assert_data_lost("v{c}.zarr", "the frame headers")
+
+
 def test_an_output_with_no_place_for_them_says_so():
     assert "no place for the frame headers" in convert("file", "out.npy", *VOLUMES).stderr
     assert_same(np.load("out.npy"), PIXELS)

@@ -123,6 +123,15 @@ def test_what_follows_the_shortest_pipe_is_left_over(output, sent):
     assert leftovers() == sorted(data[7 * size :] for data in streams if len(data) > 7 * size)
 
 
+def test_the_end_of_one_pipe_does_not_wait_for_a_silent_one():
+    with ExitStack() as stack, converting("out.zarr", *FRAMES, names="01", status=2):
+        silent = stack.enter_context(open("cam0", "wb", buffering=0))
+        silent.write(CAMERAS[0].tobytes() + b"more")
+        send_each_whole(CAMERAS, order=[1])
+    assert_same(read_zarr("out.zarr"), JOINED[:, :2])
+    assert leftovers() == [b"more"]
+
+
 def test_a_signal_keeps_all_that_was_sent():
     cameras = noise((2, 5, 256, 256))
     streams = [cameras[0].tobytes(), cameras[1].tobytes()[: 3 * 2**17 + 11]]

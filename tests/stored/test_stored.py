@@ -23,6 +23,8 @@ V1 = {
     "levels.h5": VALUES.tobytes(),
     "image.ome.tif": VALUES.tobytes(),
     "pages.tif": VALUES.tobytes(),
+    "framed.ome.zarr": VALUES.tobytes(),
+    "framed.h5": VALUES.tobytes(),
     "union.h5": union_bytes(VALUES != 0, [None, VALUES], 2),
     "operand.bin": VALUES.tobytes(),
     "union.zarr": union_bytes(VALUES != 0, [None, VALUES], 2),
@@ -38,6 +40,12 @@ def test_version_1_opens_whole(name):
     spacing = 1 if name == "window.json" else 0.5
     assert calibration_of(run_json("info", path)) == {"x": (spacing, "micrometer")}
     run("verify", path)
+
+
+@pytest.mark.parametrize("name", ["framed.ome.zarr", "framed.h5"])
+def test_frame_headers_of_version_1_pass_on(name):
+    run("convert", Path(__file__).parent / "v1" / name, "out.zarr", "--verify")
+    assert run("cat", "out.zarr", "--array", "frame_headers").stdout == b"h0h1h2"
 
 
 @pytest.mark.parametrize("name", ["kept.ome.zarr", "kept_version2.zarr", "kept.ozx"])

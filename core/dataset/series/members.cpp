@@ -5,6 +5,7 @@
 #include "core/dataset/in_parallel.h"
 #include "core/dataset/inventory.h"
 #include "core/dataset/leniency.h"
+#include "core/dataset/margins.h"
 #include "core/dataset/meaning.h"
 #include "core/dataset/opening.h"
 #include "core/dataset/series/member_match.h"
@@ -25,6 +26,7 @@ struct Survey {
     std::set<std::string> uncertain;
     std::set<std::string> notices;
     std::vector<std::string> other_files;
+    bool has_unlike_margins = false;
     std::map<std::pair<std::string, Shape>, size_t> ways; // a member for each way of storing them
 };
 
@@ -73,6 +75,11 @@ Survey survey_members(const std::vector<std::string>& paths, const Description& 
                 fmt::format("the files differ in {}; taking that of {}", part, paths[0]));
         }
         const std::scoped_lock lock(mutex);
+        if (!are_alike(found.margins, first.margins)) {
+            survey.has_unlike_margins = true;
+            note_dropped_margins(assumed, found.margins);
+            note_dropped_margins(assumed, first.margins);
+        }
         for (const std::string& part : found.not_covered) {
             if (!known.contains(part)) {
                 add(survey.not_covered, fmt::format("{} of {}", part, paths[n]));
@@ -187,6 +194,9 @@ Dataset series_of(std::vector<std::string> paths, Arrangement arrangement,
     Description& description = dataset.description;
     description.format = "series of " + first.format;
     description.series_files = members;
+    if (survey.has_unlike_margins) {
+        description.margins = nullptr;
+    }
     description.files.clear();
     description.not_covered.insert(description.not_covered.end(), survey.not_covered.begin(),
                                    survey.not_covered.end());

@@ -4,7 +4,9 @@
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
 #include "core/dataset/series/numbering.h"
+#include "core/dataset/series/series.h"
 #include "core/store/files.h"
+#include "core/system/intake.h"
 
 #include <algorithm>
 
@@ -39,9 +41,12 @@ ArrayInfo named_member(const RawOptions& member, const std::vector<Axis>& outer)
     return info;
 }
 
-Dataset pipes_dataset(const NamePattern& pattern, std::vector<std::string> paths,
-                      const RawOptions& member, const Context& context) {
-    const Arrangement arrangement = arrange_by_pattern(pattern, paths);
+// With `copy`, the joined stream is read from that file.
+Container pipes_container(const std::string& pattern, std::vector<std::string> paths,
+                          const std::optional<std::string>& copy, const RawOptions& member,
+                          const Context& context) {
+    const Arrangement arrangement =
+        concerning(pattern, [&] { return arrange_by_pattern(parse_name_pattern(pattern), paths); });
     if (paths.size() > most_pipes) {
         fail("{} pipes are past the limit of {}", paths.size(), most_pipes);
     }
@@ -52,17 +57,29 @@ Dataset pipes_dataset(const NamePattern& pattern, std::vector<std::string> paths
         permuted(stack.info, frames_first(stack.outer_rank, stack.info.rank(), member));
     const auto format = std::ranges::find_if(
         *context.formats, [](const Format& each) { return each.open_pipes != nullptr; });
+    if (copy) {
+        paths = {*copy};
+    } else if (member.intake) {
+        member.intake->pipes = paths;
+        member.intake->pipes.insert(member.intake->pipes.begin(), pattern);
+    }
     Dataset dataset = format->open_pipes(paths, member, joined, context.resources);
     dataset.description.files.assign(paths.begin(), paths.end());
     dataset.description.notices = arrangement.notices;
-    return dataset;
+    return single_array(pattern, dataset);
 }
 
 } // namespace
 
 std::optional<Container> open_pipe_series(const std::string& name, const OpenOptions& options,
                                           const Context& context) {
-    if (!options.raw || is_url(name) || presence(name) != Presence::absent) {
+    if (const Intake* intake = options.raw ? options.raw->intake.get() : nullptr;
+        intake != nullptr && intake->is_replay && intake->pipes.size() > 1) {
+        return pipes_container(intake->pipes[0], {intake->pipes.begin() + 1, intake->pipes.end()},
+                               name, *options.raw, context);
+    }
+    if (!options.raw || is_url(name) || !is_series_name(name) ||
+        presence(name) != Presence::absent) {
         return std::nullopt;
     }
     const NamePattern pattern = parse_name_pattern(name);
@@ -78,9 +95,7 @@ std::optional<Container> open_pipe_series(const std::string& name, const OpenOpt
     std::erase_if(paths, [like = name_template(*pipe)](const std::string& path) {
         return !is_pipe_path(path) && !(is_file(path) && name_template(path) == like);
     });
-    return single_array(name, concerning(name, [&] {
-                            return pipes_dataset(pattern, paths, *options.raw, context);
-                        }));
+    return pipes_container(name, paths, std::nullopt, *options.raw, context);
 }
 
 bool names_member_axes(const SourceRequest& request, const Description& stored) {

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/derived.h"
+#include "core/dataset/moved_margins.h"
 #include "core/job/progress_record.h"
 #include "core/pipeline/adaptors.h"
 #include "core/pipeline/flat_io.h"
@@ -101,6 +102,9 @@ Dataset as_one_frame(const Dataset& frame, const Axis& axis) {
     info.shape.insert(info.shape.begin(), 1);
     info.axes.insert(info.axes.begin(), axis);
     stack.info = info;
+    const Margins& own = frame.description.margins;
+    frames.description.margins =
+        margins_stacked(stack, own, info.rank() - 1, [own](int64_t) { return own; });
     frames.source = [stack, open = frame.source] {
         const Source one = open();
         return stacked(stack, one.access, [one](int64_t) { return one; });
@@ -163,6 +167,21 @@ void require_same_calibration(ArrayInfo source, ArrayInfo output, const std::str
     }
 }
 
+Margins continued_margins(const Margins& stored, int64_t kept, const Margins& more) {
+    const auto text = [](const Margins& margins) {
+        return margins ? margins_text(margins) : "no frame headers or trailers";
+    };
+    if (!are_alike(stored, more)) {
+        fail("--append: the output has {}, and the source has {}{}", text(stored), text(more),
+             text(stored) == text(more) ? " around other axes" : "");
+    }
+    if (stored && std::ranges::count(stored->front().axes, size_t{0}) == 0) {
+        fail("--append: the output's first axis lies within its frames, which have {}",
+             text(stored));
+    }
+    return margins_joined(stored, kept, more);
+}
+
 } // namespace
 
 Source concatenated(const Source& first, Source second, size_t axis) {
@@ -170,13 +189,15 @@ Source concatenated(const Source& first, Source second, size_t axis) {
 }
 
 Continuation continuation(const Extension& output, int64_t kept, const ArrayInfo& more,
-                          const Access& access, const Resources& resources) {
+                          const Margins& margins, const Access& access,
+                          const Resources& resources) {
     const Source stored = output.stored();
     Continuation next{.kept = kept, .info = stored.info, .access = moved_along(access, 0, kept)};
     next.info.shape[0] = kept + more.shape[0];
     next.info.growing_axis = more.growing_axis;
     next.info.open_ended = more.open_ended;
-    next.output = output.grow(next.info, kept);
+    next.margins = continued_margins(output.margins(), kept, margins);
+    next.output = output.grow(next.info, kept, next.margins);
 
     // A stream is read a few rows at a time, so the frames that are read again are decoded first.
     const Target& target = next.output.target;

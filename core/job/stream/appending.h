@@ -13,7 +13,8 @@ namespace dicer {
 // How an output goes on after its first `kept` frames.
 struct Continuation {
     int64_t kept = 0;
-    ArrayInfo info; // of all the frames
+    ArrayInfo info;  // of all the frames
+    Margins margins; // likewise
     Access access;
     Output output;
     // Makes all the frames of the new ones. Of the old ones, only those that the sink wants read.
@@ -21,7 +22,7 @@ struct Continuation {
 };
 
 Continuation continuation(const Extension& output, int64_t kept, const ArrayInfo& more,
-                          const Access& access, const Resources& resources);
+                          const Margins& margins, const Access& access, const Resources& resources);
 
 // The frames of `first`, and then those of `second`, which may be a stream.
 Source concatenated(const Source& first, Source second, size_t axis);

@@ -11,6 +11,8 @@
 #include "core/job/stream/stream_run.h"
 #include "core/pipeline/adaptors.h"
 
+#include "core/job/margin_option.h"
+#include "core/job/stream/margin_journal.h"
 #include "core/store/files.h"
 
 #include <glob.h>
@@ -103,6 +105,7 @@ private:
             damaged("{} records no --shape and --dtype", folder_.path().string());
         }
         intake_->is_replay = true;
+        intake_->pipes = folder_.record().pipes;
         conversion_.source.open.raw->intake = intake_;
         conversion_.verify = false;
         const ConvertResult converted = run_conversion(plan_conversion(conversion_, context_),
@@ -154,6 +157,7 @@ private:
         if (result_.frames == 0) {
             give_up();
         }
+        const Margins margins = journalled_margins(folder_, kept.value_or(0));
         const auto publication =
             local_publication(remade_, format(), conversion_.policy, {{"source", nullptr}});
         if (kept) {
@@ -162,8 +166,8 @@ private:
                 folder_.record().is_live ? now < *kept : now != *kept) {
                 fail("{} has {} frames, and had {} when it was appended to", name_, now, *kept);
             }
-            const Continuation next =
-                continuation(*extension, *kept, frames.info, frames.access, context_.resources);
+            const Continuation next = continuation(*extension, *kept, frames.info, margins,
+                                                   frames.access, context_.resources);
             share_files(name_, publication->place().path);
             frames = next.join(frames);
             frames.access = next.access;
@@ -175,9 +179,11 @@ private:
                                                    .access = frames.access,
                                                    .fill = array.fill,
                                                    .metadata = array.metadata,
-                                                   .options = conversion_.output});
+                                                   .options = conversion_.output,
+                                                   .margins = margins});
             write_array(frames, output, publication->place());
             collection->finish(publication->place());
+            store_unplaced_margins(conversion_, context_, margins, frames.info, remade_, true);
         }
         publication->publish();
     }
@@ -202,6 +208,7 @@ private:
         }
         mark_output(finished, std::string(stream_mark));
         move_output(finished, result_.output, format(), !request_.no_sync);
+        move_margin_files(remade_, result_.output, request_.overwrite);
     }
 
     const RecoveryRequest& request_;

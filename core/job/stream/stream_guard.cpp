@@ -2,6 +2,7 @@
 
 #include "core/job/stream/chunk_log.h"
 #include "core/job/stream/logged_frames.h"
+#include "core/job/stream/margin_journal.h"
 
 #include <atomic>
 #include <exception>
@@ -62,7 +63,8 @@ public:
     GuardedSink(std::shared_ptr<StreamGuard::Shared> shared, const StreamGuard::CreateSink& create,
                 WorkingPlace place, const RecoveryFolder& folder)
         : shared_(std::move(shared)), folder_(folder),
-          log_(folder.path(), place.path, folder.record().array.value().frame_axis()) {
+          log_(folder.path(), place.path, folder.record().array.value().frame_axis()),
+          margins_(folder) {
         place.on_placed = [this](const ChunkPlace& where) { placed_ = where; };
         inner_ = create(place);
     }
@@ -75,11 +77,14 @@ public:
         // Where a sink cannot tell the place, the recovery folder gets a copy.
         const auto where = encoded.empty() ? std::optional(ChunkPlace{}) : placed_;
         return [=, this](ConstBytes bytes) {
+            if (is_logged) {
+                insist([&] { margins_.note(id.box); });
+            }
             const bool is_written =
                 is_placed && (!write || shared_->attempt([&] { write(bytes); }));
             if (is_logged &&
                 !(is_written && where && shared_->attempt([&] { log_.note(id, *where, bytes); }))) {
-                divert(id, bytes);
+                insist([&] { log_.divert(id, bytes); });
             }
         };
     }
@@ -92,6 +97,7 @@ public:
 
     void draft(const ChunkId& id, ConstBytes encoded) override {
         shared_->attempt([&] {
+            margins_.note(id.box);
             if (folder_.record().is_live) {
                 inner_->draft(id, encoded);
             } else if (is_worth_logging(id)) {
@@ -135,12 +141,13 @@ private:
         return id.level == 0 && shared_->is_whole(id.box) && inner_->wants(0, id.box);
     }
 
-    void divert(const ChunkId& id, ConstBytes bytes) {
-        if (shared_->attempt([&] { log_.divert(id, bytes); })) {
+    // Also after a failure, which frees the reserve for it.
+    template <class Step> void insist(const Step& step) {
+        if (shared_->attempt(step)) {
             return;
         }
         try {
-            log_.divert(id, bytes);
+            step();
         } catch (const SystemError&) {
             shared_->has_lost_chunks = true;
         }
@@ -149,6 +156,7 @@ private:
     std::shared_ptr<StreamGuard::Shared> shared_;
     const RecoveryFolder& folder_;
     ChunkLog log_;
+    MarginJournal margins_;
     std::optional<ChunkPlace> placed_;
     int64_t shown_ = 0;
     std::unique_ptr<Sink> inner_;

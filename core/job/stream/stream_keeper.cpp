@@ -73,6 +73,7 @@ std::shared_ptr<RecoveryFolder> StreamKeeper::recovery_folder(const std::string&
                         .array = RecordedArray{.info = array.request.info,
                                                .fill = target.fill,
                                                .metadata = array.request.metadata,
+                                               .margins = array.request.margins,
                                                .grid = target.levels[0],
                                                .codec = target.codec,
                                                .fields = target.fields,

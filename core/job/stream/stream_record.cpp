@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/array/union_type.h"
+#include "core/dataset/margins.h"
 #include "core/dataset/record.h"
 
 #include <algorithm>
@@ -54,7 +55,26 @@ Json recorded_array_json(const RecordedArray& array) {
     for (const Field& field : array.fields) {
         json["fields"].push_back({field.offset, field.bytes});
     }
+    for (const Margin& margin : listed(array.margins)) {
+        json["margins"].push_back(
+            {{"name", margin.name}, {"bytes", margin.bytes}, {"axes", margin.axes}});
+    }
     return json;
+}
+
+Margins parse_recorded_margins(const Json& list, const ArrayInfo& info) {
+    std::vector<Margin> all;
+    for (const Json& entry : list) {
+        const Margin& margin =
+            all.emplace_back(Margin{.name = entry.at("name"),
+                                    .bytes = json_count(entry.at("bytes"), "bytes", 1),
+                                    .axes = entry.at("axes").get<AxisOrder>()});
+        if ((margin.name != headers_name && margin.name != trailers_name) ||
+            margin.bytes > most_margin_bytes || !are_frame_axes(margin.axes, info)) {
+            damaged("its margins do not fit its array");
+        }
+    }
+    return margins_of(std::move(all));
 }
 
 RecordedArray parse_recorded_array(const Json& json) {
@@ -75,6 +95,7 @@ RecordedArray parse_recorded_array(const Json& json) {
     if (const Json& source = json.at("source"); source.is_object()) {
         array.metadata = std::make_shared<const Json>(source);
     }
+    array.margins = parse_recorded_margins(member(json, "margins"), info);
     for (const Json& field : json.at("fields")) {
         array.fields.push_back(
             {json_count(field.at(0), "fields", 0), json_count(field.at(1), "fields", 1)});
@@ -99,6 +120,7 @@ std::string stream_record_text(const StreamRecord& record) {
                       {"flags", record.flags},
                       {"live", record.is_live},
                       {"appended_to", record.appended_to ? Json(*record.appended_to) : Json()},
+                      {"pipes", record.pipes},
                       {"array", record.array ? recorded_array_json(*record.array) : Json()}});
 }
 
@@ -113,6 +135,7 @@ StreamRecord parse_stream_record(const std::string& text, const std::string& nam
         if (const Json& frames = json.at("appended_to"); !frames.is_null()) {
             record.appended_to = json_count(frames, "appended_to", 0);
         }
+        record.pipes = json.value("pipes", std::vector<std::string>{});
         if (const Json& array = json.at("array"); !array.is_null()) {
             record.array = parse_recorded_array(array);
         }

@@ -17,7 +17,8 @@ struct RecordedArray {
     ArrayInfo info;
     Value fill;
     Metadata metadata;
-    Grid grid; // of level 0, less its shards
+    Margins margins; // once parsed, they are only described
+    Grid grid;       // of level 0, less its shards
     Codec codec;
     std::vector<Field> fields;
     bool is_one_frame = false; // of a stream that is split, so it counts only if it is whole
@@ -29,6 +30,8 @@ struct StreamRecord { // NOLINT(bugprone-exception-escape): that of the JSON lib
     Json flags;       // of the command, by name, as they were typed
     bool is_live = false;
     std::optional<int64_t> appended_to; // so many frames
+    // If the stream is made of several: their pattern, and then their names.
+    std::vector<std::string> pipes;
     std::optional<RecordedArray> array; // empty if the stream was copied to a file first
 };
 

@@ -44,13 +44,15 @@ std::shared_ptr<StreamRun> prepare_stream(ConvertRequest& request, const Context
     if (request.flags.is_null() || name == "-" || is_url(name)) {
         return run;
     }
-    intake->on_spool = [spool = &run->spool, name, flags = request.flags, format = request.format,
-                        syncs = !request.policy.no_sync, tell = context.on_notices] {
+    intake->on_spool = [spool = &run->spool, pipes = &intake->pipes, name, flags = request.flags,
+                        format = request.format, syncs = !request.policy.no_sync,
+                        tell = context.on_notices] {
         if (const std::string notice = set_unfinished_stream_aside(name, *format);
             !notice.empty()) {
             tell({notice});
         }
-        *spool = std::make_shared<RecoveryFolder>(name, StreamRecord{.flags = flags}, syncs);
+        *spool = std::make_shared<RecoveryFolder>(
+            name, StreamRecord{.flags = flags, .pipes = *pipes}, syncs);
         return File::open_for_writing((*spool)->spool());
     };
     return run;
