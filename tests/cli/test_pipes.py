@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
