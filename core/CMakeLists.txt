@@ -123,9 +123,8 @@ dicer_library(dicer_job FOLDER job
   LINKS dicer_keep)
 
 dicer_library(dicer_vault FOLDER vault
-  SOURCES line_reader.cpp manifest.cpp original.cpp progress_share.cpp
-          side_by_side.cpp stored_digest.cpp
-          vault_entry.cpp
+  SOURCES flat_object.cpp line_reader.cpp manifest.cpp original.cpp progress_share.cpp
+          side_by_side.cpp stored_digest.cpp vault_entry.cpp
   LINKS dicer_keep)
 
 # What reads a vault back: `verify` and `restore`.

@@ -14,20 +14,8 @@ ROOT = Path(__file__).resolve().parent.parent
 DICER = os.environ.get("DICER", str(ROOT / "build" / "dicer"))
 
 COMMANDS = [
-    *(
-        "convert",
-        "verify",
-        "archive",
-        "restore",
-        "recover",
-        "info",
-        "cat",
-        "stats",
-        "preview",
-        "union",
-        "view",
-    ),
-    *("gather", "scatter", "tiles", "devices", "completion"),
+    *("convert", "verify", "archive", "restore", "recover", "info", "cat", "stats", "preview"),
+    *("union", "view", "gather", "scatter", "tiles", "devices", "completion"),
 ]
 
 NUMERIC_TYPES = [

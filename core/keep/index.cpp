@@ -57,6 +57,28 @@ Json item_json(const FileEnd& end) {
     return json;
 }
 
+Listed parse_listed(const Json& json, size_t kind) {
+    Listed listed{.kind = static_cast<Listed::Kind>(kind),
+                  .name = percent_decoded(json.at(kind_keys.at(kind)))};
+    if (listed.kind == Listed::Kind::file) {
+        listed.size = json_count(json.at("size"), "size", 0);
+    } else if (listed.kind == Listed::Kind::link) {
+        listed.target = percent_decoded(json.at("target"));
+    }
+    if (const Json& time = member(json, "modified"); !time.is_null()) {
+        listed.modified = {.nanoseconds = json_count(time.at(1), "modified", 0)};
+        if (!time.at(0).is_number_integer() ||
+            listed.modified->nanoseconds >= nanoseconds_per_second) {
+            damaged("{} is no time", time.dump());
+        }
+        listed.modified->seconds = time.at(0);
+    }
+    if (json.contains("mode")) {
+        listed.mode = json_count(json.at("mode"), "mode", 0) & permission_bits;
+    }
+    return listed;
+}
+
 FromArray parse_from_array(const Json& json) {
     FromArray part{.array = json.at("array"),
                    .box = {json_shape(json.at("origin"), "origin", 0),
@@ -75,9 +97,9 @@ FromArray parse_from_array(const Json& json) {
 
 } // namespace
 
-std::string percent_decoded(const Json& value) {
-    const std::string text = value.get<std::string>();
+std::string percent_decoded(const std::string& text) {
     std::string name;
+    name.reserve(text.size());
     for (size_t at = 0; at < text.size(); ++at) {
         auto code = static_cast<unsigned char>(text[at]);
         if (code == '%') {
@@ -94,27 +116,6 @@ std::string percent_decoded(const Json& value) {
         damaged("the name '{}' is empty or holds a zero byte", text);
     }
     return name;
-}
-
-Listed parse_listed(const Json& json, Listed::Kind kind, std::string name) {
-    Listed listed{.kind = kind, .name = std::move(name)};
-    if (listed.kind == Listed::Kind::file) {
-        listed.size = json_count(json.at("size"), "size", 0);
-    } else if (listed.kind == Listed::Kind::link) {
-        listed.target = percent_decoded(json.at("target"));
-    }
-    if (const Json& time = member(json, "modified"); !time.is_null()) {
-        listed.modified = {.nanoseconds = json_count(time.at(1), "modified", 0)};
-        if (!time.at(0).is_number_integer() ||
-            listed.modified->nanoseconds >= nanoseconds_per_second) {
-            damaged("{} is no time", time.dump());
-        }
-        listed.modified->seconds = time.at(0);
-    }
-    if (json.contains("mode")) {
-        listed.mode = json_count(json.at("mode"), "mode", 0) & permission_bits;
-    }
-    return listed;
 }
 
 Json rest_record_json(const RestRecord& record) {
@@ -193,8 +194,7 @@ IndexItem parse_index_line(std::string_view line) {
         const Json json = parse_json(line);
         for (size_t kind = 0; kind < kind_keys.size(); ++kind) {
             if (json.contains(kind_keys.at(kind))) {
-                return parse_listed(json, static_cast<Listed::Kind>(kind),
-                                    percent_decoded(json.at(kind_keys.at(kind))));
+                return parse_listed(json, kind);
             }
         }
         if (json.contains("rest")) {

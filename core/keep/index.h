@@ -47,9 +47,7 @@ struct Listed {
 };
 
 // A name in which % and two hex digits stand for a byte.
-std::string percent_decoded(const Json& value);
-// Reads the keys that say more of a name: its size or target, its time and its mode.
-Listed parse_listed(const Json& json, Listed::Kind kind, std::string name);
+std::string percent_decoded(const std::string& text);
 
 // The next bytes of the rest.
 struct FromRest {

@@ -1,7 +1,11 @@
 #include "core/vault/vault_entry.h"
 
+#include "core/vault/flat_object.h"
+
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <ratio>
 
 namespace dicer {
 namespace {
@@ -67,78 +71,94 @@ void add_summary(EntryLine& line, const ImageSummary& image) {
 }
 
 // Empty if the key is absent.
-std::string inner_path(const Json& entry, const char* key) {
-    const Json& value = member(entry, key);
-    if (value.is_null()) {
+std::string inner_path(const FlatObject& entry, std::string_view key) {
+    if (!entry.has(key)) {
         return "";
     }
-    std::string path = percent_decoded(value);
-    const std::string enclosed = "/" + path + "/";
-    for (const char* step : {"//", "/./", "/../"}) {
-        if (enclosed.find(step) != std::string::npos) {
+    std::string path = percent_decoded(entry.text(key));
+    for (size_t start = 0; start <= path.size();) {
+        const size_t end = std::min(path.find('/', start), path.size());
+        const std::string_view part = std::string_view(path).substr(start, end - start);
+        if (part.empty() || part == "." || part == "..") {
             damaged("the {} '{}' does not stay within its folder", key, path);
         }
+        start = end + 1;
     }
     return path;
 }
 
-std::string hash_in(const Json& entry, const char* key) {
-    std::string hash = entry.at(key);
-    if (hash.size() != hash_digits || !std::ranges::all_of(hash, [](char c) {
-            return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
-        })) {
+std::string hash_in(const FlatObject& entry, std::string_view key) {
+    std::string hash = entry.text(key);
+    // Counting has no branch to guess wrong.
+    const auto digits = std::ranges::count_if(hash, [](char c) { return c >= '0' && c <= '9'; }) +
+                        std::ranges::count_if(hash, [](char c) { return c >= 'a' && c <= 'f'; });
+    if (hash.size() != hash_digits || digits != std::ssize(hash)) {
         damaged("the {} '{}' is not 64 hex digits", key, hash);
     }
     return hash;
 }
 
-int64_t count_in(const Json& entry, const char* key, int64_t usual) {
-    const Json& value = member(entry, key);
-    return value.is_null() ? usual : json_count(value, key, 0);
-}
-
-ImageSummary summary_from(const Json& json, int64_t own_size) {
-    const bool is_series = json.contains("series");
+ImageSummary summary_from(const FlatObject& json, int64_t own_size) {
+    const bool is_series = json.has("series");
     return {.source = inner_path(json, is_series ? "series" : "source"),
             .is_series = is_series,
-            .shape = json_shape(json.at("shape"), "shape", 0),
-            .axes = json.at("axes"),
-            .type = json.at("dtype"),
-            .arrays = count_in(json, "arrays", 1),
-            .wells = count_in(json, "wells", 0),
-            .source_files = count_in(json, "source_files", 1),
-            .source_bytes = count_in(json, "source_size", own_size),
+            .shape = json.numbers("shape"),
+            .axes = json.text("axes"),
+            .type = json.text("dtype"),
+            .arrays = json.count("arrays", 0, 1),
+            .wells = json.count("wells", 0, 0),
+            .source_files = json.count("source_files", 0, 1),
+            .source_bytes = json.count("source_size", 0, own_size),
             .thumbnail = inner_path(json, "thumbnail"),
-            .inline_thumbnail = json.value("thumbnail_jpeg", "")};
+            .inline_thumbnail = json.text("thumbnail_jpeg")};
 }
 
-VaultEntry entry_from(const Json& json) {
-    const auto* kind = std::ranges::find(entry_kinds, json.at("kind").get<std::string>());
-    if (kind == entry_kinds.end()) {
-        damaged("{} is no kind of entry", json.at("kind").dump());
+Listed listed_in(const FlatObject& json) {
+    const auto* kind = std::ranges::find(entry_kinds, json.text("kind"));
+    Listed listed{.kind = static_cast<Listed::Kind>(kind - entry_kinds.begin()),
+                  .name = inner_path(json, "path")};
+    if (kind == entry_kinds.end() || listed.name.empty()) {
+        damaged("it has no path, or is no file, folder or link");
     }
-    VaultEntry entry{.listed =
-                         parse_listed(json, static_cast<Listed::Kind>(kind - entry_kinds.begin()),
-                                      inner_path(json, "path")),
-                     .version = json_count(json.at("version"), "version", 1),
+    if (listed.kind == Listed::Kind::file) {
+        listed.size = json.count("size", 0);
+    } else if (listed.kind == Listed::Kind::link) {
+        listed.target = percent_decoded(json.text("target"));
+    }
+    if (json.has("modified")) {
+        const Shape time = json.numbers("modified");
+        if (time.size() != 2 || time[1] < 0 || time[1] >= std::nano::den) {
+            damaged("[{}] is no time", to_text(time));
+        }
+        listed.modified = {.seconds = time[0], .nanoseconds = time[1]};
+    }
+    if (json.has("mode")) {
+        listed.mode = json.count("mode", 0) & static_cast<int64_t>(std::filesystem::perms::all);
+    }
+    return listed;
+}
+
+VaultEntry entry_from(const FlatObject& json) {
+    VaultEntry entry{.listed = listed_in(json),
+                     .version = json.count("version", 1),
                      .stored = inner_path(json, "stored"),
-                     .format = json.value("format", ""),
-                     .notice = json.value("notice", "")};
-    if (entry.path().empty() || entry.stored.empty() != (entry.listed.kind == Listed::Kind::link)) {
-        damaged("an entry has no path, or no place in the vault");
+                     .format = json.text("format"),
+                     .notice = json.text("notice")};
+    if (entry.stored.empty() != (entry.listed.kind == Listed::Kind::link)) {
+        damaged("a file or a folder has a place in the vault, and a link has none");
     }
     if (entry.is_file()) {
         entry.sha256 = hash_in(json, "sha256");
-        entry.stamp = json.value("stamp", "");
+        entry.stamp = json.text("stamp");
         entry.member = inner_path(json, "member");
-        entry.is_restorable = json.value("restorable", true);
+        entry.is_restorable = !json.is_false("restorable");
     }
-    if (entry.is_converted() && json.contains("stored_hash")) {
+    if (entry.is_converted() && json.has("stored_hash")) {
         entry.digest = {.hash = hash_in(json, "stored_hash"),
-                        .files = json_count(json.at("stored_files"), "stored_files", 1),
-                        .bytes = json_count(json.at("stored_size"), "stored_size", 0)};
+                        .files = json.count("stored_files", 1),
+                        .bytes = json.count("stored_size", 0)};
     }
-    if (entry.digest || (entry.is_folder() && json.contains("shape"))) {
+    if (entry.digest || (entry.is_folder() && json.has("shape"))) {
         entry.image = summary_from(json, entry.listed.size);
     }
     return entry;
@@ -183,7 +203,7 @@ std::string vault_entry_text(const VaultEntry& entry) {
 }
 
 VaultEntry parse_vault_entry(std::string_view text) {
-    return reading_json("an entry", [&] { return entry_from(parse_json(text)); });
+    return concerning("an entry", [&] { return entry_from(FlatObject(text)); });
 }
 
 std::string_view folder_part(std::string_view path) {
