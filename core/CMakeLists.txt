@@ -146,7 +146,8 @@ configure_file(page/page_template.h.in made/page_template.h @ONLY)
 target_include_directories(dicer_page PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
 
 dicer_library(dicer_archive FOLDER archive
-  SOURCES archive.cpp archive_log.cpp archive_pass.cpp file_state.cpp journal.cpp journal_record.cpp
+  SOURCES archive.cpp archive_log.cpp archive_pass.cpp file_state.cpp header_survey.cpp
+          journal.cpp journal_record.cpp
           local_site.cpp memory_store.cpp output_plan.cpp recorded_names.cpp remote_site.cpp
           root_files.cpp series_rule.cpp set_finder.cpp set_members.cpp storing.cpp tree_walk.cpp
           vault_names.cpp vault_place.cpp

@@ -115,7 +115,7 @@ private:
         PassSettings settings{.walk = walk, .rules = rules_, .share = share_};
         if (run_archive_pass(house, settings, before, context_) && !share_ &&
             !request_.is_dry_run) {
-            settings.looks_ahead = false;
+            settings.is_first = false;
             run_archive_pass(house, settings, recorded(journal), context_);
         }
         return true;

@@ -22,7 +22,8 @@ class ArchivePass {
 public:
     ArchivePass(const Storehouse& house, const PassSettings& settings, const Context& context)
         : house_(house), settings_(settings), context_(context),
-          finder_(house.tree, settings.rules, settings.looks_ahead, house.log) {}
+          finder_(house.tree, settings.rules, settings.is_first,
+                  settings.is_first && !house.request.is_dry_run, house.log) {}
 
     void add(FolderContents contents) {
         const auto is_unchanged = [](const TreeFile& file) {
@@ -100,7 +101,8 @@ private:
             house_.journal.commit();
         }
         const TaskOutcome outcome = carry_out_task(house_, task, context, is_alone);
-        if (outcome == TaskOutcome::set_fell_apart && task.set->files_ahead > 0) {
+        if (outcome == TaskOutcome::needs_second_look ||
+            (outcome == TaskOutcome::set_fell_apart && task.set->files_ahead > 0)) {
             has_left_files_ = true;
         }
         return outcome != TaskOutcome::needs_all_resources;

@@ -11,10 +11,11 @@ struct PassSettings {
     const WalkSettings& walk;
     std::span<const SeriesRule> rules;
     std::optional<Share> share;
-    bool looks_ahead = true; // as in `SetFinder`
+    // Only the first lets a set claim files in other folders, or takes a file for single on trust.
+    bool is_first = true;
 };
 
-// Returns whether a set has left files to a second pass.
+// Returns whether it has left files to a second pass.
 bool run_archive_pass(const Storehouse& house, const PassSettings& settings,
                       const RecordedNames& recorded, const Context& context);
 

@@ -83,7 +83,7 @@ std::vector<SourceFile> rest_listing(const Path& tree, const OriginalName& origi
 
 Conversion plan_output(const ArchiveRequest& request, const OutputWish& wish,
                        const Context& context) {
-    const OpenedOriginal opened = open_original(wish.tree, wish.original, context);
+    OpenedOriginal opened = open_original(wish.tree, wish.original, context);
     std::optional<Conversion> job;
     const auto attempt = [&](const OutputFormat* format, const OutputOptions& options) {
         ConvertRequest one = request.common;
@@ -96,6 +96,11 @@ Conversion plan_output(const ArchiveRequest& request, const OutputWish& wish,
     };
     std::string objection;
     for (const OutputFormat* format : {request.common.format, request.plain_format}) {
+        if (opened.request.open.as_plate && !format->holds_plate) {
+            OriginalName flat = wish.original;
+            flat.takes_plate = false;
+            opened = open_original(wish.tree, flat, context);
+        }
         const OutputOptions options = format == request.plain_format
                                           ? without_pyramid(request.common.output)
                                           : request.common.output;

@@ -61,6 +61,7 @@ SeriesRule::SeriesRule(std::string pattern, const std::string& typed_tree, Path 
              typed_tree);
     }
     pattern_ = parse_name_pattern(whole_);
+    pattern_.takes_wells = names_wells(pattern_);
     depth_ = depth_of(whole_);
     if (!pattern_.axes.empty()) {
         own_depth_ = depth_ - depth_of(pattern_.literals[0]) + 1;

@@ -1,44 +1,16 @@
 #include "core/archive/set_finder.h"
 
+#include "core/archive/header_survey.h"
 #include "core/archive/set_members.h"
-#include "core/vault/side_by_side.h"
 
 #include <algorithm>
 #include <map>
-#include <mutex>
-#include <unordered_map>
 #include <utility>
 
 namespace dicer {
-namespace {
-
-// A store is kept as it is, in a folder or in a zip file.
-bool is_converted_format(const Format* format) {
-    return format != nullptr && std::ranges::none_of(format->outputs, &OutputFormat::is_folder);
-}
-
-// Its files can join a set that was stored without them.
-bool can_gather(const TreeFile& file) {
-    return file.is_pending() && file.format != nullptr &&
-           (file.format->open_together != nullptr || file.format->linked_files != nullptr);
-}
-
-// Whatever keeps a set from being found shows again when its files are stored one by one.
-std::string failure_of(const std::function<void()>& step) {
-    try {
-        step();
-        return "";
-    } catch (const std::exception& error) {
-        return error_text(error);
-    }
-}
-
-} // namespace
 
 // One folder that has something to store.
-struct SetFinder::Survey {
-    FolderContents& contents;
-    std::map<size_t, Finding> findings; // by the number of the file; most have none
+struct SetFinder::Survey : FolderFindings {
     std::vector<StoreTask> tasks;
 };
 
@@ -146,60 +118,9 @@ void SetFinder::find_image_folder(Survey& survey, const Context& context) {
     }
 }
 
-void SetFinder::read_headers(std::vector<Survey>& surveys, const Context& context) const {
-    std::vector<std::pair<Survey*, size_t>> wanted;
-    std::mutex mutex;
-    // Each file of a set may name all the others. Only the first needs to be heard.
-    std::unordered_map<std::string, int64_t> first_naming;
-    const auto read = [&](int64_t number, const Context& own, bool /*is_alone*/) {
-        Survey& survey = *wanted[number].first;
-        TreeFile& file = survey.contents.files[wanted[number].second];
-        Finding finding;
-        failure_of([&] {
-            const Format* format = format_of(*own.formats, tree_ / file.path, false);
-            file.format = format;
-            std::unique_lock lock(mutex);
-            const auto named = first_naming.find(file.path);
-            const bool is_named = named != first_naming.end() && named->second < number;
-            lock.unlock();
-            if (!is_named && is_converted_format(format) && format->open_together == nullptr) {
-                finding.objection = objection_to([&] {
-                    finding.members = members_of(tree_, {.source = file.path}, format, own);
-                });
-            }
-        });
-        if (finding.members.size() > 1 || !finding.objection.empty()) {
-            const std::scoped_lock lock(mutex);
-            for (const std::string& member : finding.members) {
-                int64_t& first = first_naming.try_emplace(member, number).first->second;
-                first = std::min(first, number);
-            }
-            survey.findings[wanted[number].second] = std::move(finding);
-        }
-        return true;
-    };
-    // First the files that are to be stored, and then those that may belong with them.
-    for (const bool takes_pending : {true, false}) {
-        wanted.clear();
-        first_naming.clear();
-        for (Survey& survey : surveys) {
-            const std::vector<TreeFile>& files = survey.contents.files;
-            const bool gathers = std::ranges::any_of(files, can_gather);
-            for (size_t n = 0; n < files.size() && !survey.contents.folder->is_in_store; ++n) {
-                const TreeFile& file = files[n];
-                const bool may_belong = file.was_in_set || (gathers && file.was_converted);
-                if (takes_pending ? file.is_pending() : !file.is_pending() && may_belong) {
-                    wanted.emplace_back(&survey, n);
-                }
-            }
-        }
-        side_by_side(std::ssize(wanted), context, read);
-    }
-}
-
 // A file that a larger set holds does not lead one of its own.
 void SetFinder::find_by_headers(Survey& survey) {
-    std::vector<std::pair<const TreeFile*, const Finding*>> leaders;
+    std::vector<std::pair<const TreeFile*, const HeaderFinding*>> leaders;
     for (const auto& [number, finding] : survey.findings) {
         if (!finding.members.empty()) {
             leaders.emplace_back(&survey.contents.files[number], &finding);
@@ -243,57 +164,70 @@ void SetFinder::find_groups(Survey& survey, const Context& context) {
     }
 }
 
+void SetFinder::find_sets(Survey& survey, const Context& context) {
+    for (const TreeFile& file : survey.contents.files) {
+        if (file.is_pending() && claimed_.contains(file.path)) {
+            stored_earlier_.push_back(&file);
+        }
+    }
+    if (survey.contents.folder->is_in_store) {
+        return;
+    }
+    if (looks_ahead_) {
+        find_image_folder(survey, context);
+    }
+    for (const SeriesRule& rule : rules_) {
+        find_series(survey, rule, context);
+    }
+    find_by_headers(survey);
+    find_groups(survey, context);
+}
+
+void SetFinder::add_single_files(Survey& survey) {
+    TreeFolder& folder = *survey.contents.folder;
+    std::vector<TreeFile>& files = survey.contents.files;
+    for (size_t n = 0; n < files.size(); ++n) {
+        TreeFile& file = files[n];
+        const bool is_in_set = claimed_.erase(file.path) > 0;
+        if (!file.is_pending()) {
+            continue;
+        }
+        // A file of a set needs its own names too, in case the set cannot be converted.
+        file.is_image = is_converted_format(file.format);
+        file.copy_number = folder.names.reserve_copy(name_part(file.path), file.version);
+        if (file.is_image) {
+            file.output_number = folder.names.reserve_output(name_part(file.path), file.version);
+        }
+        if (!is_in_set) {
+            const auto finding = survey.findings.find(n);
+            survey.tasks.push_back(
+                {.folder = &folder,
+                 .file = &file,
+                 .objection = finding == survey.findings.end() ? "" : finding->second.objection});
+        }
+    }
+}
+
 std::vector<StoreTask> SetFinder::tasks_for(std::vector<FolderContents>& folders,
                                             const Context& context) {
     std::vector<Survey> surveys;
     for (FolderContents& contents : folders) {
         if (std::ranges::any_of(contents.files, &TreeFile::is_pending)) {
-            surveys.push_back({contents});
+            surveys.push_back({{contents}});
         }
     }
-    read_headers(surveys, context);
+    std::vector<FolderFindings*> all;
+    for (Survey& survey : surveys) {
+        if (!survey.contents.folder->is_in_store) {
+            all.push_back(&survey);
+        }
+    }
+    read_headers(tree_, all, takes_samples_, context);
     std::vector<StoreTask> tasks;
     for (Survey& survey : surveys) {
-        TreeFolder& folder = *survey.contents.folder;
-        for (const TreeFile& file : survey.contents.files) {
-            if (file.is_pending() && claimed_.contains(file.path)) {
-                stored_earlier_.push_back(&file);
-            }
-        }
-        if (!folder.is_in_store) {
-            if (looks_ahead_) {
-                find_image_folder(survey, context);
-            }
-            for (const SeriesRule& rule : rules_) {
-                find_series(survey, rule, context);
-            }
-            find_by_headers(survey);
-            find_groups(survey, context);
-        }
+        find_sets(survey, context);
+        add_single_files(survey);
         std::ranges::move(survey.tasks, std::back_inserter(tasks));
-        std::vector<TreeFile>& files = survey.contents.files;
-        for (size_t n = 0; n < files.size(); ++n) {
-            TreeFile& file = files[n];
-            const bool is_in_set = claimed_.erase(file.path) > 0;
-            if (!file.is_pending()) {
-                continue;
-            }
-            // A file of a set needs its own names too, in case the set cannot be converted.
-            file.is_image = is_converted_format(file.format);
-            file.copy_number = folder.names.reserve_copy(name_part(file.path), file.version);
-            if (file.is_image) {
-                file.output_number =
-                    folder.names.reserve_output(name_part(file.path), file.version);
-            }
-            if (!is_in_set) {
-                const auto finding = survey.findings.find(n);
-                tasks.push_back({.folder = &folder,
-                                 .file = &file,
-                                 .objection = finding == survey.findings.end()
-                                                  ? ""
-                                                  : finding->second.objection});
-            }
-        }
     }
     return tasks;
 }

@@ -36,8 +36,11 @@ struct StoreTask {
 class SetFinder {
 public:
     // Without `looks_ahead`, a set does not keep files in other folders from being stored alone.
-    SetFinder(Path tree, std::span<const SeriesRule> rules, bool looks_ahead, ArchiveLog& log)
-        : tree_(std::move(tree)), rules_(rules), looks_ahead_(looks_ahead), log_(log) {}
+    // `takes_samples` is as in `read_headers`.
+    SetFinder(Path tree, std::span<const SeriesRule> rules, bool looks_ahead, bool takes_samples,
+              ArchiveLog& log)
+        : tree_(std::move(tree)), rules_(rules), looks_ahead_(looks_ahead),
+          takes_samples_(takes_samples), log_(log) {}
 
     // For folders in the order of the walk. It reads headers, and reserves each name. The tasks
     // point into the folders.
@@ -48,16 +51,12 @@ public:
     }
 
 private:
-    // What the headers of one file say.
-    struct Finding {
-        std::vector<std::string> members; // if there are several
-        std::string objection;
-    };
     struct Survey;
 
+    void find_sets(Survey& survey, const Context& context);
+    void add_single_files(Survey& survey);
     void find_series(Survey& survey, const SeriesRule& rule, const Context& context);
     void find_image_folder(Survey& survey, const Context& context);
-    void read_headers(std::vector<Survey>& surveys, const Context& context) const;
     void find_by_headers(Survey& survey);
     void find_groups(Survey& survey, const Context& context);
     void add_set(Survey& survey, FileSet set, TreeFolder& home, const std::string& name);
@@ -65,6 +64,7 @@ private:
     Path tree_;
     std::span<const SeriesRule> rules_;
     bool looks_ahead_;
+    bool takes_samples_;
     ArchiveLog& log_;
     std::unordered_set<std::string> claimed_; // by a set, until the walk has passed them
     std::vector<const TreeFile*> stored_earlier_;

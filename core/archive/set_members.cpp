@@ -44,7 +44,8 @@ std::vector<std::string> members_of(const Path& tree, const OriginalName& name,
     const SourceRequest& request = original.request;
     std::vector<Description> arrays;
     for (const Entry& entry : arrays_in(original.container)) {
-        const std::string& id = request.takes_all_arrays ? entry.id : request.open.array;
+        const std::string& id =
+            request.takes_all_arrays || request.open.as_plate ? entry.id : request.open.array;
         note_files(arrays, open_entry(original.container, id, 0).description);
     }
     if (format != nullptr && format->linked_files != nullptr) {
@@ -106,6 +107,15 @@ std::string objection_to(const std::function<void()>& step) {
         throw;
     } catch (const std::exception& error) {
         return error.what();
+    }
+}
+
+std::string failure_of(const std::function<void()>& step) {
+    try {
+        step();
+        return "";
+    } catch (const std::exception& error) {
+        return error_text(error);
     }
 }
 

@@ -30,5 +30,8 @@ std::vector<std::string> files_below(const Path& tree, const std::string& folder
 // Runs `step`, and returns what it has against the data. A failure of the disk or of memory, which
 // may be gone at the next try, is raised.
 std::string objection_to(const std::function<void()>& step);
+// The same for any failure. What keeps a set from being found shows again when its files are
+// stored.
+std::string failure_of(const std::function<void()>& step);
 
 } // namespace dicer

@@ -82,7 +82,8 @@ ImageSummary summary_of(const Conversion& job, const OriginalName& original) {
             .shape = info.shape,
             .axes = join(axis_names(info.axes), ","),
             .type = type_name(info.type),
-            .arrays = std::ssize(job.arrays())};
+            .arrays = std::ssize(job.arrays()),
+            .wells = job.sources.plate() ? std::ssize(job.sources.plate()->wells) : 0};
 }
 
 void require_sound(const ConvertResult& result) {
@@ -283,7 +284,7 @@ public:
         } else if (house_.log.has_failed(task_.file->path)) {
             outcome = TaskOutcome::set_fell_apart;
         }
-        if (outcome != TaskOutcome::needs_all_resources) {
+        if (outcome == TaskOutcome::done || outcome == TaskOutcome::set_fell_apart) {
             share_.reach(pending_bytes());
             house_.progress.files_done += std::ssize(files_);
         }
@@ -313,6 +314,9 @@ private:
                                       .stem = stem});
             if (!own || own->empty()) {
                 return own ? TaskOutcome::done : TaskOutcome::needs_all_resources;
+            }
+            if (file.is_taken_for_single && !task_.set) {
+                return TaskOutcome::needs_second_look;
             }
             objection = *own;
         }

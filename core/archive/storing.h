@@ -20,6 +20,7 @@ struct Storehouse {
 enum class TaskOutcome {
     done,
     needs_all_resources, // only if it is not alone
+    needs_second_look,   // it was taken for a single image, and is none
     set_fell_apart,      // so its files in other folders are still to be stored
 };
 

@@ -43,6 +43,7 @@ struct TreeFile {
     // Filled in as the run decides what to do with it.
     const Format* format = nullptr;
     bool is_image = false;
+    bool is_taken_for_single = false; // though its headers have not been read
     int64_t copy_number = 0;
     int64_t output_number = 0;
 

@@ -16,10 +16,20 @@ void require_hashed(int result) {
     }
 }
 
+// OpenSSL 3 looks the algorithm up, under a lock, whenever it is named. A copy needs no look-up.
+const EVP_MD_CTX* empty_sha256() {
+    static const EVP_MD_CTX* const empty = [] {
+        EVP_MD_CTX* state = EVP_MD_CTX_new();
+        require_hashed(state != nullptr ? EVP_DigestInit_ex(state, EVP_sha256(), nullptr) : 0);
+        return state;
+    }();
+    return empty;
+}
+
 } // namespace
 
 Sha256::Sha256() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-    require_hashed(state_ ? EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) : 0);
+    require_hashed(state_ ? EVP_MD_CTX_copy_ex(state_.get(), empty_sha256()) : 0);
 }
 
 void Sha256::update(ConstBytes bytes) {
@@ -35,7 +45,7 @@ Sha256 Sha256::copy() const {
 std::string Sha256::finish() {
     std::array<unsigned char, 32> hash{};
     require_hashed(EVP_DigestFinal_ex(state_.get(), hash.data(), nullptr));
-    require_hashed(EVP_DigestInit_ex(state_.get(), nullptr, nullptr));
+    require_hashed(EVP_MD_CTX_copy_ex(state_.get(), empty_sha256()));
     return hex_text(std::as_bytes(std::span(hash)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/plate/source_plate.h"
 #include "core/dataset/series/series.h"
 
 #include <algorithm>
@@ -23,7 +24,8 @@ Container open_original_container(const Path& tree, const OriginalName& name,
     if (name.is_series) {
         NamePattern pattern = parse_name_pattern(name.source);
         pattern.literals[0].insert(0, (tree / "").string());
-        return open_series_of(tree / name.source, pattern, std::move(paths), {}, context);
+        return open_series_of(tree / name.source, pattern, std::move(paths),
+                              {.as_plate = name.takes_plate && names_wells(pattern)}, context);
     }
     const Format* format = paths.empty() ? nullptr : format_of(*context.formats, paths[0], false);
     if (format == nullptr || format->open_together == nullptr) {
@@ -52,7 +54,9 @@ OpenedOriginal open_original(const Path& tree, const OriginalName& name, const C
     SourceRequest& request = original.request;
     request.name = name.source.empty() ? container.name : (tree / name.source).string();
     request.takes_all_arrays = arrays.size() > 1;
-    if (arrays.size() == 1 && std::exchange(container.needs_choice, false)) {
+    request.open.as_plate = name.takes_plate && (container.is_plate || has_wells(container));
+    if (arrays.size() == 1 && !request.open.as_plate &&
+        std::exchange(container.needs_choice, false)) {
         request.open.array = arrays[0].id;
     }
     return original;

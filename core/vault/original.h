@@ -15,6 +15,7 @@ struct OriginalName {
     std::string source;
     bool is_series = false;
     std::vector<std::string> files; // all of them, in any order; needed unless one is opened
+    bool takes_plate = true;        // if it has wells
 };
 
 // `SourceArrays` takes these two, and gives the output's arrays in their order.

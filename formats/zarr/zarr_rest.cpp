@@ -6,12 +6,15 @@
 #include "formats/zarr/zarr_plain.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace dicer::zarr {
 namespace {
 
 constexpr int64_t index_chunk_bytes = 512 * KiB;
 constexpr int64_t bytes_chunk_bytes = 2 * MiB;
+// A file takes a block of the disk anyway, and a compressor is slow to start.
+constexpr size_t most_uncompressed_bytes = KiB;
 
 // An array of bytes whose length is known only at its end.
 class GrowingArray {
@@ -21,7 +24,7 @@ public:
           version_(version), codec_{.compression = Compression::zstd,
                                     .level = 1,
                                     .checksum = version == 3 ? Checksum::crc32c : Checksum::none},
-          encoder_(codec_, 1), chunk_(buffer_.reserve(chunk_bytes)) {}
+          chunk_(buffer_.reserve(chunk_bytes)) {}
 
     void append(ConstBytes bytes) {
         while (!bytes.empty()) {
@@ -39,6 +42,9 @@ public:
     int64_t finish() {
         if (stored_chunks_ == 0) {
             chunk_ = chunk_.first(std::max<size_t>(1, used_));
+            if (used_ <= most_uncompressed_bytes) {
+                codec_ = {.checksum = codec_.checksum};
+            }
         }
         if (used_ > 0) {
             std::ranges::fill(chunk_.subspan(used_), std::byte{0});
@@ -63,8 +69,11 @@ private:
     }
 
     void store_chunk() {
+        if (!encoder_) {
+            encoder_.emplace(codec_, 1);
+        }
         const Bytes encoded = encoded_.reserve(encoded_bound(std::ssize(chunk_)));
-        const ConstBytes stored = encoded.first(encoder_.encode(chunk_, {1}, encoded));
+        const ConstBytes stored = encoded.first(encoder_->encode(chunk_, {1}, encoded));
         store_.put(key_of(stored_chunks_++), stored);
         stored_bytes_ += std::ssize(stored);
         used_ = 0;
@@ -75,7 +84,7 @@ private:
     std::string path_;
     int version_;
     Codec codec_;
-    Encoder encoder_;
+    std::optional<Encoder> encoder_;
     Buffer buffer_;
     Buffer encoded_;
     Bytes chunk_;

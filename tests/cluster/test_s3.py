@@ -17,6 +17,7 @@ from instruments.lif_writer import Image, write_lif
 from instruments.nd2_writer import write_nd2, z_loop
 from plates.screens import PATTERN, assert_plate, placed, write_screen
 from proxy import proxy
+from vaults import SERIES, make_lab
 
 from own_restore import rest_group
 from support import assert_same, chunks_in, files_in, noise, refusal, run, saved, tree_of
@@ -100,6 +101,32 @@ def test_a_plate_goes_from_url_to_url(s3):
         run("convert", source, url, "--verify", *again)
     run("verify", "--strict", PATTERN, url)
     assert_plate(s3.download("plate.ome.zarr"), placed(fields))
+
+
+def test_a_vault_outlives_a_broken_run_and_takes_versions(s3, monkeypatch):
+    make_lab()
+    tifffile.imwrite("lab/large.tif", noise((5, 500, 500)))
+    Path("lab/large.log").write_bytes(noise((3 << 20,), "uint8").tobytes())
+    Path("lab/caf\udce9\n").write_text("no key can have this name")
+    url = f"{s3.url}/vault"
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    s3.proxy.decide = lambda method, path: (
+        500 if (method, path[-9:]) == ("PUT", "zarr.json") else None
+    )
+    run("archive", "lab", url, *SERIES, status=2)
+    s3.proxy.decide = lambda method, path: None
+    run("archive", "lab", url, *SERIES)
+    assert not list(Path(s3.download("vault")).rglob("*~*"))
+    Path("lab/notes.txt").write_text("later notes")
+    for step in (["--part", "0/2"], ["--part", "1/2"], ["--finish"]):
+        run("archive", "lab", url, *SERIES, *step)
+    run("verify", "--strict", "lab", url)
+    run("restore", url, "back")
+    assert files_in("back") == files_in("lab")
+    assert Path(s3.download("vault"), "notes.txt").read_text() == "first notes"
+    s3.proxy.log.clear()
+    run("archive", "lab", url, *SERIES)
+    assert {method for method, *_ in s3.proxy.log} == {"GET"}
 
 
 def test_sources_of_several_files_are_read_by_url(s3):

@@ -11,7 +11,7 @@ from plates.screens import PATTERN, assert_plate, placed, write_screen
 
 from faulty import attempt, calls_of, environment
 from support import DICER, ROOT, chunks_in, noise, refusal, run, run_json, saved
-from vaults import archive, flip, make_lab
+from vaults import SERIES, archive, flip, make_lab
 
 DATA = noise((21, 70, 90))
 LAYOUTS = {
@@ -202,3 +202,14 @@ def test_ranks_prove_a_vault_together():
         flip(f"lab/{name}", -1)
     message = mpirun(3, *proof, status=1).stderr
     assert [message.count(name) for name in names] == [1, 1, 1]
+
+
+@needs_mpi
+def test_ranks_share_the_files_of_an_archive():
+    make_lab()
+    os.mkfifo("lab/pipe")
+    done = mpirun(2, "archive", "lab", "vault", *SERIES, "--json", status=2)
+    report = json.loads(done.stdout)
+    assert (report["converted"], report["copied"], report["failed"]) == (6, 5, 1)
+    os.remove("lab/pipe")
+    run("verify", "--strict", "lab", "vault")

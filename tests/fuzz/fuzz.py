@@ -224,6 +224,16 @@ def rest_seeds() -> Seeds:
     return seeds
 
 
+def manifest_seeds() -> Seeds:
+    Path("lab/day").mkdir(parents=True)
+    Path("lab/link").symlink_to("day")
+    Path('lab/50% "é"\n').touch()
+    for z in range(2):
+        tifffile.imwrite(f"lab/day/{z}.tif", DATA[z])
+    subprocess.run([DICER, "archive", "-q", "lab", "vault", "--series", "{z}.tif"], check=True)
+    return [Path("vault/manifest.json").read_bytes()]
+
+
 def all_seeds() -> dict[str, Seeds]:
     np.save("in.npy", DATA)
     np.save("record.npy", np.zeros(3, [("a", "u2", (2,)), ("b", ">f4")]))
@@ -254,6 +264,7 @@ def all_seeds() -> dict[str, Seeds]:
         "ndtiff": ndtiff_seeds(),
         "tiff-description": descriptions,
         "rest-index": rest_seeds(),
+        "vault-manifest": manifest_seeds(),
         "option-syntax": [joined(*options.encode().split())],
     }
 

@@ -10,6 +10,7 @@
 #include "core/dataset/series/listing.h"
 #include "core/keep/rebuilding.h"
 #include "core/keep/sha256.h"
+#include "core/vault/manifest.h"
 #include "core/verify/plain_decoder.h"
 #include "formats/blob/blob_plain.h"
 #include "formats/czi/czi_inventory.h"
@@ -391,6 +392,17 @@ void rest_index(std::string_view input) {
     rebuild(single_array("out", pixels), rest, tree, {}, unseen);
 }
 
+void vault_manifest(std::string_view input) {
+    const File file = file_with(input);
+    ManifestReader reader(range_of(file, 0, file.size()), "manifest");
+    while (const auto name = reader.next()) {
+        const VaultEntry& entry = name->newest();
+        if (parse_vault_entry(vault_entry_text(entry)).listed != entry.listed) {
+            std::abort();
+        }
+    }
+}
+
 void option_syntax(std::string_view input) {
     const auto parts = parts_of(input, 14);
     const auto attempt = [](const auto& parse) {
@@ -450,6 +462,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         {"ndtiff", ndtiff_files},
         {"tiff-description", tiff_description},
         {"rest-index", rest_index},
+        {"vault-manifest", vault_manifest},
         {"option-syntax", option_syntax}};
     static const auto target = targets.at(std::getenv("DICER_FUZZ_TARGET"));
     try {
