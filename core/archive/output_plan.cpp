@@ -90,6 +90,7 @@ Conversion plan_output(const ArchiveRequest& request, const OutputWish& wish,
         one.source = opened.request;
         one.destination = wish.stem + std::string(format->suffixes[0]);
         one.format = format;
+        one.policy = {}; // shares, syncing and names are the journal's concern
         one.output = options;
         one.handling = {opened.container, wish.kept_files, wish.begin_output};
         return objection_to([&] { job.emplace(plan_conversion(std::move(one), context)); });

@@ -175,7 +175,8 @@ private:
     // Their values with the output's, and their bytes with what a restore gives.
     std::vector<std::string> compare_with(const std::vector<SourceFile>& files) {
         const ImageSummary& image = *holding_.main->image;
-        OriginalName name{.source = image.source, .is_series = image.is_series, .takes_plate = image.wells > 0};
+        OriginalName name{
+            .source = image.source, .is_series = image.is_series, .takes_plate = image.wells > 0};
         const std::string folder = base();
         for (const SourceFile& file : files) {
             name.files.push_back(folder + file.listed.name);
