@@ -71,12 +71,12 @@ private:
         if (finishes) {
             require_shares_done(*site_);
         }
-        adopts_folders_ = share_ || site_->has(vault_work_key);
+        is_continued_ = share_ || site_->has(vault_work_key);
         const bool is_new = !is_vault_already(*site_);
         if (request_.is_dry_run) {
             return;
         }
-        if (is_new || adopts_folders_) {
+        if (is_new || is_continued_) {
             begin_work();
         }
         if (is_new) {
@@ -105,7 +105,7 @@ private:
                           .formats = *context_.formats,
                           .naming = naming_,
                           .wants_restorable = request_.common.output.keep == Keep::exact,
-                          .adopts_folders = adopts_folders_};
+                          .adopts_folders = is_continued_};
         const RecordedNames before = recorded(journal);
         if (!count_work(walk, before)) {
             return false;
@@ -159,7 +159,8 @@ private:
         if (site_->is_remote()) { // for what a failed conversion has left
             journal.recover(true);
         }
-        if (journal.has_records() || lacks_root_files_) {
+        // A run that died may have replaced some of the root files.
+        if (journal.has_records() || lacks_root_files_ || is_continued_) {
             journal.require_same_manifest();
             counts_.not_restorable = write_root_files(*site_, recorded(journal), log_.report());
             log_.set_counts(counts_);
@@ -177,7 +178,7 @@ private:
     NamingRules naming_;
     Budget::Charge charge_;
     std::vector<SeriesRule> rules_;
-    bool adopts_folders_ = false;
+    bool is_continued_ = false; // it adds to the work of other processes
     bool is_working_ = false;
     bool lacks_root_files_ = false;
     TreeCounts counts_;

@@ -36,9 +36,10 @@ public:
         choose(choice);
         side_by_side(std::ssize(chosen_), context_, [&](int64_t number, const Context& own, bool) {
             TreeFile& file = chosen_[number].first->contents.files[chosen_[number].second];
-            const std::string failure = failure_of([&] { file.format = format_of(*own.formats, tree_ / file.path, false); });
-// The attempt to convert it will tell what is wrong.
-file.is_image = !failure.empty() || is_converted_format(file.format);
+            const std::string failure = failure_of(
+                [&] { file.format = format_of(*own.formats, tree_ / file.path, false); });
+            // The attempt to convert it will tell what is wrong.
+            file.is_image = !failure.empty() || is_converted_format(file.format);
             return true;
         });
     }

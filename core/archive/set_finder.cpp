@@ -193,7 +193,7 @@ void SetFinder::add_single_files(Survey& survey) {
             continue;
         }
         // A file of a set needs its own names too, in case the set cannot be converted.
-        
+
         file.copy_number = folder.names.reserve_copy(name_part(file.path), file.version);
         if (file.is_image) {
             file.output_number = folder.names.reserve_output(name_part(file.path), file.version);

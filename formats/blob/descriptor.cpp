@@ -129,7 +129,7 @@ Path descriptor_path(const Path& path) {
         return real;
     }
     const Path near = path.string() + ".json";
-    return exists(near) ? near : Path(real.string() + ".json");
+    return is_file(near) ? near : Path(real.string() + ".json");
 }
 
 bool is_view(const Path& path) {

@@ -112,7 +112,9 @@ def test_an_eiger_run_whose_data_comes_late():
 def test_pairs_and_links_into_a_folder():
     nibabel.save(nibabel.Nifti1Pair(DATA.T, np.eye(4)), "lab/head.img")
     nrrd.write("lab/scan.nhdr", DATA, {"encoding": "raw"}, index_order="C")
-    write_bdv("lab/views", DATA[None, None], dict.fromkeys("xyz", 1), ["green"])
+    write_bdv("views", DATA[None, None], dict.fromkeys("xyz", 1), ["green"])
+    for name in ("views.h5", "views.xml"):
+        shutil.move(name, "lab")
     os.mkdir("lab/raw")
     with h5py.File("lab/raw/frames.h5", "w") as file:
         file["frames"] = DATA
