@@ -40,8 +40,11 @@ public:
     void remove_remains(const std::string& target) const override {
         const auto [bucket, key] = locate_in_s3(store_->name(target));
         bucket.abort_uploads_below(key + "/");
-        store_->remove(target);
-        remove_below(target);
+        if (!entries(target).empty()) {
+            remove_below(target);
+        } else if (store_->open(target)) {
+            store_->remove(target);
+        }
     }
 
     void secure(std::span<const Staged> /*staged*/) const override {}
