@@ -73,7 +73,7 @@ dicer_library(dicer_store FOLDER store
   SOURCES aws_settings.cpp credential_process.cpp directory_store.cpp files.cpp growing_file.cpp
           http.cpp http_attempt.cpp http_store.cpp opening_ahead.cpp remote_object.cpp
           remote_ranges.cpp s3_bucket.cpp s3_store.cpp store.cpp store_view.cpp transfer.cpp
-          zip_store.cpp
+          chain_guess.cpp zip_store.cpp
   LINKS dicer_decode CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::libzip
         pugixml::pugixml)
 

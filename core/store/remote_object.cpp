@@ -1,5 +1,6 @@
 #include "core/store/remote_object.h"
 
+#include "core/store/chain_guess.h"
 #include "core/store/remote_ranges.h"
 #include "core/store/s3_bucket.h"
 #include "core/system/far_object.h"
@@ -45,6 +46,8 @@ public:
             was_read_ = true;
         }
     }
+
+    bool is_page = false; // no scout has named it
 
 private:
     int64_t offset_;
@@ -234,15 +237,40 @@ private:
         return stretch;
     }
 
+    // Under the lock.
+    std::shared_ptr<Stretch> add_page(int64_t offset, int64_t end, Urgency urgency) {
+        auto page = add_stretch(offset, end, urgency);
+        page->is_page = true;
+        RemoteMemory::instance().keep_page(page);
+        return page;
+    }
+
+    // Under the lock.
+    void add_guess(ChainGuess::Span guess) {
+        const int64_t end = std::min(guess.end, opened()->version.size);
+        for (int64_t offset = guess.offset; offset < end;) {
+            const Part part = part_at(offset);
+            if (!part.stretch && !part.is_first) {
+                add_page(offset, std::min(part.end, end), Urgency::ahead);
+            }
+            offset = part.end;
+        }
+    }
+
     Part part_for_reading(int64_t offset, bool is_small) {
         const std::scoped_lock lock(mutex_);
         Part part = part_at(offset);
-        if (is_small && !part.stretch && !part.is_first) {
+        const bool is_missing = !part.stretch && !part.is_first;
+        if (is_small && is_missing) {
             const bool follows = offset >= page_end_ && offset - page_end_ < least_page_bytes;
             page_bytes_ = follows ? std::min(2 * page_bytes_, most_page_bytes) : least_page_bytes;
             page_end_ = part.end = std::min(part.end, offset + page_bytes_);
-            part.stretch = add_stretch(offset, part.end, Urgency::now);
-            RemoteMemory::instance().keep_page(part.stretch);
+            part.stretch = add_page(offset, part.end, Urgency::now);
+        }
+        if (is_small && part.stretch && part.stretch->is_page) {
+            for (const ChainGuess::Span& guess : chain_.after_read(offset, !is_missing)) {
+                add_guess(guess);
+            }
         }
         return part;
     }
@@ -286,6 +314,7 @@ private:
     size_t swept_size_ = 0;
     int64_t page_bytes_ = least_page_bytes;
     int64_t page_end_ = 0;
+    ChainGuess chain_;
 };
 
 std::shared_ptr<RemoteObject> RemoteMemory::find_or_open(const std::string& url, FirstBytes first,

@@ -8,7 +8,7 @@ import zarr
 from instruments.czi_writer import planes_of, write_czi
 from web_store import ranged
 
-from support import assert_same, noise, peak_memory, run, saved
+from support import assert_same, noise, peak_memory, run, run_json, saved
 
 DATA = noise((32, 256, 512))
 PLANE = DATA[0].nbytes
@@ -67,6 +67,15 @@ def test_one_thread_keeps_many_requests_going_and_fetches_each_byte_once(store, 
     assert run("cat", url, "--select", "z=9").stdout == DATA[9].tobytes()
     assert store.bytes_sent() < headers + 1.5 * PLANE
     assert headers < (DATA.nbytes if name == "series" else 3 * PLANE)
+
+
+def test_the_directories_of_a_tiff_are_fetched_side_by_side(store):
+    pages = DATA >> 4  # each of which compresses to another size
+    tifffile.imwrite(store.folder / "in.tif", pages, tile=(128, 128), compression="zstd")
+    store.delay = 0.02
+    assert run_json("info", f"{store.url}/in.tif")["shape"] == list(DATA.shape)
+    assert store.most_waiting >= 4
+    assert len(store.log) < 2 * len(DATA) and store.bytes_sent() < DATA.nbytes / 10
 
 
 def test_one_element_of_an_output_takes_one_chunk(store):
