@@ -35,7 +35,8 @@ std::vector<ChainGuess::Span> ChainGuess::after_read(int64_t offset, bool was_fe
     std::vector<Span> spans;
     for (int64_t n = 1; n <= depth_; ++n) {
         if (const int64_t place = offset + n * mean; place > guessed_until_ + mean / 2) {
-            const int64_t margin = std::min({KiB + spread_ * (n + 1), mean / 16, most_guess_margin});
+            const int64_t margin =
+                std::min({KiB + spread_ * (n + 1), mean / 16, most_guess_margin});
             spans.push_back({place - margin, place + margin + link_bytes});
             guessed_until_ = place;
         }

@@ -14,7 +14,8 @@ public:
         int64_t end = 0;
     };
 
-    // For each small read, with whether its bytes had been asked for. Returns what is worth fetching.
+    // For each small read, with whether its bytes had been asked for. Returns what is worth
+    // fetching.
     std::vector<Span> after_read(int64_t offset, bool was_fetched);
 
 private:

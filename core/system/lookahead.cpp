@@ -9,16 +9,6 @@
 #include <utility>
 
 namespace dicer {
-namespace {
-
-// What even the smallest fetch is taken to hold: its request, and its object's first bytes.
-constexpr int64_t least_fetch_bytes = 48 * KiB;
-// Many requests of this size arrive sooner than a few larger ones.
-constexpr int64_t most_request_bytes = 2 * MiB;
-constexpr size_t most_gathered_ranges = 4096;
-constexpr auto longest_gathering = std::chrono::milliseconds(10);
-
-struct WalkIsOver {};
 
 struct WalkerState {
     int64_t announced = 0;
@@ -32,6 +22,17 @@ struct WantedRange {
     int64_t end = 0;
     int64_t until = 0; // the end of the last turn that takes it
 };
+
+namespace {
+
+// What even the smallest fetch is taken to hold: its request, and its object's first bytes.
+constexpr int64_t least_fetch_bytes = 48 * KiB;
+// Many requests of this size arrive sooner than a few larger ones.
+constexpr int64_t most_request_bytes = 2 * MiB;
+constexpr size_t most_gathered_ranges = 4096;
+constexpr auto longest_gathering = std::chrono::milliseconds(10);
+
+struct WalkIsOver {};
 
 // Joins those that are near each other, up to `most` bytes, and puts the most urgent first.
 std::vector<WantedRange> joined_ranges(std::vector<WantedRange> ranges, int64_t most) {
