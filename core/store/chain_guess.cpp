@@ -16,7 +16,8 @@ constexpr int64_t most_guess_margin = 64 * KiB;
 } // namespace
 
 std::vector<ChainGuess::Span> ChainGuess::after_read(int64_t offset, bool was_fetched) {
-    if (std::abs(offset - last_) < 2 * link_bytes) {
+    // Readers look back at links that they have passed.
+    if (std::abs(offset - last_) < 2 * link_bytes || (offset < last_ && was_fetched)) {
         return {};
     }
     const int64_t step = offset - last_;
