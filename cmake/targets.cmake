@@ -8,7 +8,8 @@ target_compile_options(dicer_settings INTERFACE
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-stringop-overflow -Wno-array-bounds>)
 if(DICER_SANITIZE)
   target_compile_options(dicer_settings INTERFACE
-    $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${DICER_SANITIZE} -fno-sanitize-recover=all>)
+    $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${DICER_SANITIZE} -fno-sanitize-recover=all
+                              -fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/unsanitized.txt>)
   target_compile_definitions(dicer_settings INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(dicer_settings INTERFACE -fsanitize=${DICER_SANITIZE})
 endif()
