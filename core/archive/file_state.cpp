@@ -76,7 +76,11 @@ std::vector<std::string> names_in_folder(const Path& folder) {
         fail_on_errno(folder.string(), "list");
     }
     std::vector<std::string> names;
-    for (errno = 0; const dirent* entry = readdir(listing.get()); errno = 0) {
+    const auto next_entry = [&] {
+        errno = 0; // only this tells a failure from the end
+        return readdir(listing.get());
+    };
+    for (const dirent* entry = next_entry(); entry != nullptr; entry = next_entry()) {
         if (const std::string_view name = entry->d_name; name != "." && name != "..") {
             names.emplace_back(name);
         }

@@ -388,7 +388,7 @@ private:
                 house_.log.mention(path, notice);
             }
         }
-        if (const Format* format = set.format ? set.format : set.pending[0]->format;
+        if (const Format* format = set.format != nullptr ? set.format : set.pending[0]->format;
             format != nullptr && !format->keep_notice.empty()) {
             house_.log.mention(path, std::string(format->keep_notice));
         }

@@ -194,7 +194,7 @@ RunResult write_fields(const Conversion& job,
 }
 
 Check check_map(const Plate& source, const OutputCheck& output) {
-    const std::optional<Plate> found = output.plate();
+    const std::optional<Plate>& found = output.plate();
     Check check{"plate map", found ? found->faults : std::vector<std::string>{"it is no plate"}};
     if (found) {
         std::ranges::move(plate_differences(source, *found), std::back_inserter(check.failures));

@@ -210,10 +210,11 @@ bool is_upright(const Space& space) {
         if (direction.empty()) {
             continue;
         }
-        if (space.coordinate_of(d) != next++ || direction[next - 1] < 0 ||
+        if (space.coordinate_of(d) != next || direction[next] < 0 ||
             std::ranges::count(direction, 0) + 1 != std::ssize(direction)) {
             return false;
         }
+        ++next;
     }
     return std::all_of(space.origin.begin() + next, space.origin.end(),
                        [](double part) { return part == 0; });

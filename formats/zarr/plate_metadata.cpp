@@ -114,7 +114,7 @@ private:
                     fmt::format("its well {} lists the field '{}' twice, or lacks it", well, name));
                 continue;
             }
-            fields.push_back({name, well + "/" + name, listed_count(item, "acquisition", 0)});
+            fields.push_back({name, join_keys(well, name), listed_count(item, "acquisition", 0)});
         }
         if (images.is_null() && !plate_.is_dicers) { // some writers leave the list out
             for (const std::string& name : present) {
