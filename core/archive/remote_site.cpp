@@ -3,6 +3,10 @@
 #include "core/store/s3_bucket.h"
 #include "core/vault/manifest.h"
 
+#include <set>
+#include <string>
+#include <vector>
+
 namespace dicer {
 namespace {
 
@@ -14,11 +18,21 @@ public:
     }
 
     std::vector<FolderEntry> entries(const std::string& folder) const override {
-        return entries_in(store_->name(folder));
+        std::vector<FolderEntry> found = entries_in(store_->name(folder));
+        // Some servers go on listing a folder whose last key has gone.
+        std::erase_if(found, [&](const FolderEntry& entry) {
+            const std::string key = join_keys(folder, entry.name);
+            return entry.is_folder && cleared_.contains(key) && !has(key);
+        });
+        return found;
     }
 
     bool has(const std::string& stored) const override {
-        return !entries(stored).empty() || store_->open(stored).has_value();
+        if (!all_files_in(store_->name(stored), [](const Path&) { return false; })) {
+            return true;
+        }
+        const auto object = store_->probe(stored);
+        return object && object->size > 0; // an empty one may stand for a folder
     }
 
     void lock(const std::optional<Share>& /*share*/) override {}
@@ -42,6 +56,7 @@ public:
         bucket.abort_uploads_below(key + "/");
         if (!entries(target).empty()) {
             remove_below(target);
+            cleared_.insert(target);
         } else if (store_->open(target)) {
             store_->remove(target);
         }
@@ -83,6 +98,8 @@ private:
         }
         store_->flush();
     }
+
+    mutable std::set<std::string> cleared_; // only while no other thread runs
 };
 
 } // namespace

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from vaults import AS_USER, PLANES, archive, entries, make_lab, stored, stored_hash
 
 import own_restore
 from faulty import calls_of, environment, remove
 from support import DICER, assert_same, files_in, metadata, noise, refusal, run, run_json, tree_of
+from vaults import AS_USER, PLANES, archive, entries, make_lab, stored, stored_hash
 
 
 def report(*options, **settings):

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 import tifffile
 import zarr
-from vaults import PLANES, SERIES, archive, entries, flip, make_lab, stored
 
 from faulty import calls_of, remove
 from support import assert_same, files_in, refusal, run, run_json, tree_of
+from vaults import PLANES, SERIES, archive, entries, flip, make_lab, stored
 
 OWN = ("manifest.json", "SHA256SUMS", "index.html")
 

@@ -4,9 +4,9 @@ import os
 import subprocess
 
 import tifffile
-from vaults import PLANES, SERIES, archive, entries, make_lab
 
 from support import DICER, files_in, peak_memory, refusal, run, run_json
+from vaults import PLANES, SERIES, archive, entries, make_lab
 
 COMMAND = ["archive", "lab", "vault", "--no-sync", *SERIES]
 

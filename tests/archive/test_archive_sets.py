@@ -14,9 +14,9 @@ import tifffile
 import zarr
 from instruments.dicom_writer import enhanced, save
 from plates.screens import assert_plate, placed, write_screen
-from vaults import entries, stored
 
 from support import assert_same, noise, run, run_json, tree_of
+from vaults import entries, stored
 from writers import write_bdv
 
 DATA = noise((4, 9, 13))

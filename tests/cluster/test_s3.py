@@ -17,7 +17,6 @@ from instruments.lif_writer import Image, write_lif
 from instruments.nd2_writer import write_nd2, z_loop
 from plates.screens import PATTERN, assert_plate, placed, write_screen
 from proxy import proxy
-from vaults import SERIES, make_lab
 
 from own_restore import rest_group
 from support import assert_same, chunks_in, files_in, noise, refusal, run, saved, tree_of
@@ -115,6 +114,7 @@ def test_a_vault_outlives_a_broken_run_and_takes_versions(s3, monkeypatch):
     )
     run("archive", "lab", url, *SERIES, status=2)
     s3.proxy.decide = lambda method, path: None
+    monkeypatch.delenv("AWS_MAX_ATTEMPTS")
     run("archive", "lab", url, *SERIES)
     assert not list(Path(s3.download("vault")).rglob("*~*"))
     Path("lab/notes.txt").write_text("later notes")
