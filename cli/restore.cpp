@@ -83,23 +83,24 @@ ExitCode restore_from_vault(const RestoreFlags& flags, const Context& context) {
 
 Command restore_command() {
     const auto flags = std::make_shared<RestoreFlags>();
-    return {
-        "restore",
-        "Rebuild the originals from a vault, or from an output that was written with --keep",
-        {"dicer restore kept.ome.zarr back && cmp stack.tif back/stack.tif",
-         "dicer restore vault/ back/ day1/scan001.tif --all-versions"},
-        {argument("OUT", flags->output, "A vault, or an output of `convert --keep`"),
-         argument("DIR", flags->folder, "The folder to rebuild the source in; made if absent"),
-         {"PATH", &flags->paths, "", "Only these files and folders of a vault"},
-         {"--all-versions", &flags->all_versions, "",
-          "Also a vault's earlier versions, as NAME~N.EXT"},
-         {"--partial", &flags->partial, "", "Write zeros for compressed pixels that were not kept"},
-         {"--json", &flags->json, "", "Print what was restored as JSON"}},
-        [=](const Context& context) {
-            return looks_like_vault(flags->output, *context.formats)
-                       ? restore_from_vault(*flags, context)
-                       : restore_from_output(*flags, context);
-        }};
+    return {"restore",
+            "Rebuild the originals from a vault, or from an output that was written with --keep",
+            {"dicer restore kept.ome.zarr back && cmp stack.tif back/stack.tif",
+             "dicer restore vault/ back/ day1/scan001.tif --all-versions"},
+            {argument("OUT", flags->output, "A vault, or an output of `convert --keep`"),
+             argument("DIR", flags->folder, "The folder to rebuild the source in; made if absent"),
+             {"PATH", &flags->paths, "", "Only these files and folders of a vault"},
+             {"--all-versions", &flags->all_versions, "",
+              "Also a vault's earlier versions, as NAME~N.EXT"},
+             {"--partial", &flags->partial, "",
+              "Write zeros for compressed pixels that were not kept,\nand use what is left of a "
+              "damaged manifest"},
+             {"--json", &flags->json, "", "Print what was restored as JSON"}},
+            [=](const Context& context) {
+                return looks_like_vault(flags->output, *context.formats)
+                           ? restore_from_vault(*flags, context)
+                           : restore_from_output(*flags, context);
+            }};
 }
 
 } // namespace dicer

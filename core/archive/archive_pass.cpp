@@ -142,6 +142,7 @@ private:
                 require_same_state(house_.tree, state);
                 newest.listed = state.listed;
                 newest.stamp = state.lasting_stamp();
+                newest.is_dropped = false;
             }
         } catch (const std::exception&) {
             is_same = false; // the attempt to store it will tell why

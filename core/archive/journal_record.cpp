@@ -40,6 +40,7 @@ void apply_record(JournalRecord record, VaultName& name) {
                             !needs_own_entry(entry, versions.back()))) {
         versions.back().listed = std::move(entry.listed);
         versions.back().stamp = std::move(entry.stamp);
+        versions.back().is_dropped = entry.is_dropped;
         if (entry.is_folder()) {
             versions.back().format = std::move(entry.format);
             versions.back().image = std::move(entry.image);

@@ -13,7 +13,7 @@ struct JournalRecord {
     enum class Kind : char {
         stored = '+',
         repaired = '!', // stored again, in place of the newest version, which the vault has lost
-        touched = '=',  // the newest version has another time, mode or stamp
+        touched = '=',  // the newest version has another time, mode or stamp, or is dropped
         announced = '?' // something is being written at its `stored`, and the rest means nothing
     };
 

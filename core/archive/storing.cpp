@@ -435,6 +435,10 @@ private:
         if (!objection.empty()) {
             house_.log.notice(file.path, "copied, not converted: " + objection);
         }
+        if (folder.is_in_store && is_new_version(&file)) {
+            house_.log.mention(file.path, "its store has changed, and the vault's copy now mixes "
+                                          "versions; `restore` gives the newest");
+        }
         return delivery;
     }
 

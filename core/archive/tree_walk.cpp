@@ -1,6 +1,7 @@
 #include "core/archive/tree_walk.h"
 
 #include "core/array/text.h"
+#include "core/vault/original.h"
 
 #include <algorithm>
 #include <optional>
@@ -40,6 +41,8 @@ struct OpenFolder {
     FolderContents contents;
     std::vector<Subfolder> subfolders;
     std::unordered_map<std::string, bool> in_vault; // whether each name there is a folder
+    // Whether a name that it has lost is dropped. Never once a name could not be looked at.
+    std::optional<bool> drops_names;
 };
 
 class TreeWalker {
@@ -75,6 +78,7 @@ private:
                 throw;
             }
             report(folder->path, error);
+            open.drops_names = false;
         }
         folder->is_in_store = parent && parent->is_in_store;
         if (!folder->is_in_store) {
@@ -91,7 +95,7 @@ private:
             compare(*handle, join_keys(folder->path, name), open);
         }
         while (ahead_ && !is_walked_before(folder->path, folder_part(ahead_->newest().path()))) {
-            pass_over(folder.get());
+            pass_over(&open);
         }
         name_subfolders(open);
         handle.reset();
@@ -134,8 +138,21 @@ private:
         return name;
     }
 
-    void pass_over(TreeFolder* folder) {
-        counts_.only_in_vault += take_recorded(folder).newest().is_file() ? 1 : 0;
+    void pass_over(OpenFolder* open) {
+        TreeFolder* folder = open == nullptr ? nullptr : open->contents.folder.get();
+        const VaultName name = take_recorded(folder);
+        counts_.only_in_vault += name.newest().is_file() ? 1 : 0;
+        if (open == nullptr || name.newest().is_dropped ||
+            folder_part(name.newest().path()) != folder->path) {
+            return;
+        }
+        if (!open->drops_names) {
+            open->drops_names = is_part_of_store(settings_.tree, folder->path, settings_.formats);
+        }
+        if (open->drops_names == true) {
+            open->contents.records.push_back({JournalRecord::Kind::touched, name.newest()});
+            open->contents.records.back().entry.is_dropped = true;
+        }
     }
 
     void compare(const File& handle, const std::string& path, OpenFolder& open) {
@@ -145,18 +162,21 @@ private:
             state = state_in(handle, path);
         } catch (const std::exception& error) {
             report(path, error);
+            open.drops_names = false;
         }
         if (!state) {
             return;
         }
         while (ahead_ && is_listed_before(ahead_->newest().path(), path)) {
-            pass_over(folder);
+            pass_over(&open);
         }
         VaultName known;
         if (ahead_ && ahead_->newest().path() == path) {
             known = take_recorded(folder);
         }
-        const bool is_recorded = !known.versions.empty() && known.newest().listed == state->listed;
+        const bool is_recorded = !known.versions.empty() &&
+                                 known.newest().listed == state->listed &&
+                                 !known.newest().is_dropped;
         if (state->listed.kind == Listed::Kind::file) {
             ++counts_.files;
             counts_.bytes += state->listed.size;
@@ -193,7 +213,8 @@ private:
         file.was_converted = newest.is_converted();
         file.was_in_set = file.was_converted ? !newest.image || newest.image->source_files > 1
                                              : !newest.notice.empty();
-        if (!file.is_lost && newest.listed == state.listed && newest.stamp == state.stamp) {
+        if (!file.is_lost && !newest.is_dropped && newest.listed == state.listed &&
+            newest.stamp == state.stamp) {
             file.standing = TreeFile::Standing::unchanged;
         } else {
             file.standing = TreeFile::Standing::suspect;

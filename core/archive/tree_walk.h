@@ -53,7 +53,7 @@ struct TreeFile {
 struct FolderContents {
     std::shared_ptr<TreeFolder> folder;
     std::vector<TreeFile> files;        // by their names
-    std::vector<JournalRecord> records; // of the folder itself and its links, where they differ
+    std::vector<JournalRecord> records; // of the folder, its links and dropped names, if news
 };
 
 struct WalkSettings {

@@ -1,8 +1,8 @@
 #include "core/archive/vault_place.h"
 
 #include "core/array/text.h"
-#include "core/dataset/inventory.h"
 #include "core/vault/manifest.h"
+#include "core/vault/stored_digest.h"
 
 #include <algorithm>
 #include <map>
@@ -66,7 +66,7 @@ bool is_vault_already(const Site& site) {
         return true;
     }
     if (std::ranges::all_of(entries, [](const FolderEntry& entry) {
-            return entry.name == vault_work_key || is_litter(entry.name);
+            return entry.name == vault_work_key || is_vault_litter(entry.name);
         })) {
         return false;
     }

@@ -179,7 +179,7 @@ private:
     void count_in_store(const VaultName& name) {
         for (const VaultEntry& entry : name.versions) {
             if (store_ && entry.is_file()) {
-                const bool is_newest = &entry == &name.newest();
+                const bool is_newest = &entry == &name.newest() && !name.is_displaced;
                 ++(is_newest ? store_->files : store_->older_files);
                 (is_newest ? store_->bytes : store_->older_bytes) += entry.listed.size;
             }

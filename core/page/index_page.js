@@ -6,7 +6,7 @@
 //   format, shape, axes, dtype, arrays, wells, picture      of an image
 //   set        how many files an image was made from, and their bytes
 //   notice     why it was only copied, or is missing
-//   lossy      a restore cannot give it back; displaced: a newer file took its folder's name
+//   lossy      a restore cannot give it back; displaced: the newest tree lacks it
 //   older      its earlier versions, the oldest first
 // A row of the kind contents adds files, size, olderFiles and olderSize to the store in row `of`.
 
@@ -153,7 +153,7 @@ function lineOf(named, version) {
     make(row.url ? "a" : "span", { className: "name", ...link }, name),
     aside(named.older && `version ${version} of ${versions.length}`),
     aside(row.olderFiles && `with ${counted(row.olderFiles, "older version")} of its files`),
-    aside(row.displaced && "a newer file or link has taken its folder's name"),
+    aside(row.displaced && "no longer part of its folder"),
     warningOf(row) && make("small", { className: "notice" }, visible(warningOf(row))),
   ];
   const cells = [[pictureOf(row, named.path)], title, contentsOf(row), ...sizesOf(row), timeOf(row)];

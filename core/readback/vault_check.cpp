@@ -4,6 +4,7 @@
 #include "core/readback/holding_check.h"
 #include "core/readback/tree_reader.h"
 #include "core/store/files.h"
+#include "core/vault/original.h"
 #include "core/vault/progress_share.h"
 #include "core/vault/side_by_side.h"
 
@@ -21,8 +22,8 @@ constexpr int64_t least_shared_output_bytes = 256 * MiB;
 // Keeps step with the manifest, and finds what the tree has that the manifest lacks.
 class TreeMatcher {
 public:
-    TreeMatcher(const Path& tree, CappedLines& unheld)
-        : tree_(tree), unheld_(unheld),
+    TreeMatcher(const Path& tree, const FormatTable& formats, CappedLines& unheld)
+        : tree_(tree), formats_(formats), unheld_(unheld),
           reader_(tree, [this](const std::string& problem) { unheld_.add(problem); }) {
         advance();
     }
@@ -35,6 +36,7 @@ public:
             note_absent();
         }
         if (!next_ || next_->listed.name != held.name) {
+            note_if_left_store(name);
             return false;
         }
         const Listed& found = next_->listed;
@@ -84,11 +86,29 @@ private:
         advance();
     }
 
+    void note_if_left_store(const VaultName& name) {
+        const VaultEntry& held = name.newest();
+        if (name.is_displaced || !held.is_file()) {
+            return;
+        }
+        if (const std::string_view folder = folder_part(held.path()); folder != probed_folder_) {
+            probed_folder_ = folder;
+            is_in_store_ = is_part_of_store(tree_, folder, formats_);
+        }
+        if (is_in_store_) {
+            unheld_.add((tree_ / held.path()).string() +
+                        " has left its store, and a restore would put it back");
+        }
+    }
+
     const Path& tree_;
+    const FormatTable& formats_;
     CappedLines& unheld_;
     TreeReader reader_;
     std::optional<FoundName> next_;
     std::vector<uint64_t> states_;
+    std::optional<std::string> probed_folder_;
+    bool is_in_store_ = false; // that folder
     int64_t files_ = 0;
     int64_t touched_ = 0; // names with another time or mode than the recorded one
 };
@@ -169,7 +189,7 @@ private:
 
     void check_entries() {
         if (has_tree()) {
-            matcher_.emplace(request_.tree, unheld_);
+            matcher_.emplace(request_.tree, *context_.formats, unheld_);
         }
         ManifestReader manifest(*store_);
         while (auto name = manifest.next()) {

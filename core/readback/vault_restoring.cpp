@@ -30,14 +30,14 @@ public:
           store_(store_at(vault_)), choice_(request.paths, request.takes_earlier) {}
 
     VaultRestoreResult run() {
+        is_salvaging_ = !has_whole_manifest(*store_);
+        if (is_salvaging_ && !request_.common.allows_omissions) {
+            damaged("{} was changed or cut short; --partial restores what it still lists",
+                    store_->name(manifest_key));
+        }
         survey();
         tree_.emplace(request_.common.folder);
-        attempt([&] {
-            ManifestReader manifest(*store_);
-            while (auto name = manifest.next()) {
-                add(*name);
-            }
-        });
+        attempt([&] { read_names([&](VaultName& name) { add(name); }); });
         for (Holding& holding : gatherer_.take_incomplete()) {
             queue(std::move(holding));
         }
@@ -59,22 +59,37 @@ private:
         }
     }
 
+    RootHashes read_names(const std::function<void(VaultName&)>& visit) const {
+        if (is_salvaging_) {
+            salvage_manifest(*store_, visit);
+            return {};
+        }
+        ManifestReader manifest(*store_);
+        while (auto name = manifest.next()) {
+            visit(*name);
+        }
+        return manifest.root_hashes();
+    }
+
     void survey() {
         progress_.counts_files = true;
-        ManifestReader manifest(*store_);
-        while (const auto name = manifest.next()) {
-            choice_.survey(*name);
-            for (const VaultEntry& version : name->versions) {
+        const RootHashes root_hashes = read_names([&](const VaultName& name) {
+            choice_.survey(name);
+            for (const VaultEntry& version : name.versions) {
                 gatherer_.expect(version);
-                if (version.is_file() && choice_.gives(*name, version)) {
+                if (version.is_file() && choice_.gives(name, version)) {
                     ++progress_.files_total;
                     progress_.total =
                         std::min(progress_.total + version.listed.size, max_array_bytes);
                 }
             }
-        }
+        });
         choice_.require_all_found(vault_);
-        if (manifest.root_hashes().sums.empty()) {
+        if (is_salvaging_) {
+            problems_.add(fmt::format("{} is damaged, so files may be missing, older or misnamed; "
+                                      "sha256sum -c with the vault's {} tells which",
+                                      store_->name(manifest_key), sums_key));
+        } else if (root_hashes.sums.empty()) {
             problems_.add(fmt::format("{}: no run of archive has finished, so it holds only part "
                                       "of its tree",
                                       vault_));
@@ -108,10 +123,19 @@ private:
 
     // A folder or a link is made at once.
     void make_way(const VaultEntry& version) {
+        if (is_salvaging_) {
+            make_unlisted_folder(std::string(folder_part(version.path())));
+        }
         tree_->admit(version.path());
         if (version.is_folder() ? tree_->add_folder(version.listed)
                                 : !version.is_file() && tree_->add_link(version.listed)) {
             note_new(version.path());
+        }
+    }
+
+    void make_unlisted_folder(const std::string& path) {
+        if (!path.empty() && !is_present(request_.common.folder / path)) {
+            make_way({.listed = {.kind = Listed::Kind::folder, .name = path}});
         }
     }
 
@@ -229,6 +253,7 @@ private:
     Progress& progress_;
     const std::string& vault_;
     std::shared_ptr<const Store> store_;
+    bool is_salvaging_ = false; // from a damaged manifest
     VersionChoice choice_;
     HoldingGatherer gatherer_;
     std::optional<RestoredTree> tree_;

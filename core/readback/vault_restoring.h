@@ -28,8 +28,8 @@ struct VaultRestoreResult {
     std::vector<std::string> problems; // what did not come back, and why
 };
 
-// Writes nothing unless the manifest is whole and has every path. From then on, what fails keeps
-// nothing else back.
+// Writes nothing unless the manifest has every path and, without `allows_omissions`, is whole. From
+// then on, what fails keeps nothing else back.
 VaultRestoreResult restore_vault(const VaultRestoreRequest& request, const Context& context,
                                  Progress& progress);
 

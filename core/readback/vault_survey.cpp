@@ -1,6 +1,5 @@
 #include "core/readback/vault_survey.h"
 
-#include "core/dataset/inventory.h"
 #include "core/readback/version_choice.h"
 #include "core/vault/stored_digest.h"
 
@@ -93,7 +92,7 @@ void VaultSurvey::for_each_stray(
         if (!lies_below_any(key, outputs_) &&
             !std::ranges::binary_search(copies_, path_hash(key)) &&
             std::ranges::count(own_vault_keys, key) == 0 && !key.ends_with('/') &&
-            !is_litter(key)) {
+            !is_vault_litter(key)) {
             visit(key, lies_below_any(key, stores_));
         }
     });

@@ -111,8 +111,9 @@ std::vector<std::string> VersionChoice::places(const VaultName& name) {
     for (const VaultEntry& version : name.versions) {
         std::string& place = places.emplace_back();
         if (gives(name, version)) {
-            place = join_keys(folder, &version == &name.newest() ? std::string(name_part(path))
-                                                                 : earlier_name(version));
+            const bool keeps_name = &version == &name.newest() && !version.is_dropped;
+            place = join_keys(folder,
+                              keeps_name ? std::string(name_part(path)) : earlier_name(version));
             if (version.is_folder() && place != path) {
                 former_folders_.emplace(path, place);
             }

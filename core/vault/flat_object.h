@@ -23,6 +23,7 @@ public:
     // From `least` up to the size limit. Without `usual`, the key must be there.
     int64_t count(std::string_view key, int64_t least, std::optional<int64_t> usual = {}) const;
     Shape numbers(std::string_view key) const;
+    bool is_true(std::string_view key) const { return value_of(key) == "true"; }
     bool is_false(std::string_view key) const { return value_of(key) == "false"; }
 
 private:

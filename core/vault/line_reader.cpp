@@ -14,6 +14,7 @@ std::optional<std::string_view> LineReader::next() {
     while (end == std::string::npos && read_ < object_.size) {
         held_.erase(0, std::exchange(start_, 0));
         if (std::ssize(held_) > most_line_bytes) {
+            held_.clear(); // so that a caller can go on
             damaged("a line is past the limit of {}", size_text(most_line_bytes));
         }
         const size_t kept = held_.size();

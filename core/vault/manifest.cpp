@@ -45,6 +45,20 @@ void require_known_version(std::string_view line) {
     damaged("it does not have the hash that it records, so it was changed or cut short");
 }
 
+std::optional<VaultEntry> next_sound_entry(LineReader& lines) {
+    while (true) {
+        try {
+            const auto line = lines.next();
+            if (!line) {
+                return std::nullopt;
+            }
+            return parse_vault_entry(line->substr(0, line->rfind('}') + 1));
+        } catch (const Damage&) {
+            continue;
+        }
+    }
+}
+
 } // namespace
 
 bool is_vault(const Store& folder) {
@@ -59,7 +73,7 @@ bool is_vault(const Store& folder) {
 
 void DisplacedNames::mark(VaultName& name) {
     const std::string& path = name.newest().path();
-    name.is_displaced = former_folders_.contains(folder_part(path));
+    name.is_displaced = name.newest().is_dropped || former_folders_.contains(folder_part(path));
     if ((name.is_displaced || !name.newest().is_folder()) &&
         std::ranges::any_of(name.versions, &VaultEntry::is_folder)) {
         former_folders_.insert(path);
@@ -129,20 +143,40 @@ std::optional<VaultName> ManifestReader::next() {
     return name;
 }
 
-void require_whole_manifest(const Store& vault) {
+bool has_whole_manifest(const Store& vault) {
     LineReader lines(manifest_in(vault), manifest_step_bytes);
-    concerning(vault.name(manifest_key), [&] {
+    try {
         Sha256 hash;
         std::string last(lines.next().value_or(""));
-        require_known_version(last);
+        concerning(vault.name(manifest_key), [&] { require_known_version(last); });
         while (const auto line = lines.next()) {
             hash.update(bytes_of(last));
             last = *line;
         }
-        if (last != manifest_end(hash.finish())) {
-            fail_for_manifest_hash();
+        return last == manifest_end(hash.finish());
+    } catch (const Damage&) {
+        return false;
+    }
+}
+
+void salvage_manifest(const Store& vault, const std::function<void(VaultName&)>& visit) {
+    LineReader lines(manifest_in(vault), manifest_step_bytes);
+    DisplacedNames displaced;
+    VaultName name;
+    const auto hand_on = [&] {
+        if (!name.versions.empty()) {
+            displaced.mark(name);
+            visit(name);
+            name = {};
         }
-    });
+    };
+    while (auto entry = next_sound_entry(lines)) {
+        if (!name.versions.empty() && entry->path() != name.newest().path()) {
+            hand_on();
+        }
+        name.versions.push_back(std::move(*entry));
+    }
+    hand_on();
 }
 
 ManifestWriter::ManifestWriter(TextSink sink) : sink_(std::move(sink)) { write(manifest_start()); }

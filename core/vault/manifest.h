@@ -7,6 +7,7 @@
 #include "core/vault/vault_entry.h"
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -65,9 +66,10 @@ private:
     RootHashes root_hashes_;
 };
 
-// Checks the manifest's own hash without parsing its entries, for those who act on them as they
-// come.
-void require_whole_manifest(const Store& vault);
+// Whether it has its own hash. Fails if it is missing, or of a later version.
+bool has_whole_manifest(const Store& vault);
+// Of one that is not: visits the names in those lines that can still be read, in whatever order.
+void salvage_manifest(const Store& vault, const std::function<void(VaultName&)>& visit);
 
 class ManifestWriter {
 public:

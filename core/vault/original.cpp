@@ -4,6 +4,7 @@
 #include "core/dataset/opening.h"
 #include "core/dataset/plate/source_plate.h"
 #include "core/dataset/series/series.h"
+#include "core/vault/stored_digest.h"
 
 #include <algorithm>
 #include <utility>
@@ -44,10 +45,33 @@ void drop_lesser_arrays(Container& container) {
     });
 }
 
+bool is_store_with_files(const Path& folder, const FormatTable& formats) {
+    try {
+        return format_of(formats, folder, true) != nullptr &&
+               std::any_of(std::filesystem::directory_iterator(folder), {}, [](const auto& entry) {
+                   return entry.is_regular_file() && !is_vault_litter(entry.path());
+               });
+    } catch (const std::exception&) {
+        return false; // the walks report what cannot be read
+    }
+}
+
 } // namespace
 
+bool is_part_of_store(const Path& tree, std::string_view folder, const FormatTable& formats) {
+    while (!is_store_with_files(tree / folder, formats)) {
+        if (folder.empty()) {
+            return false;
+        }
+        folder = folder_part(folder);
+    }
+    return true;
+}
+
 OpenedOriginal open_original(const Path& tree, const OriginalName& name, const Context& context) {
-    OpenedOriginal original{.container = open_original_container(tree, name, context)};
+    // Not in the initialiser: if this throws there, GCC 12 destroys the request twice.
+    OpenedOriginal original;
+    original.container = open_original_container(tree, name, context);
     Container& container = original.container;
     drop_lesser_arrays(container);
     const std::vector<Entry> arrays = arrays_in(container);

@@ -6,6 +6,7 @@
 #include "core/dataset/source_request.h"
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dicer {
@@ -25,5 +26,9 @@ struct OpenedOriginal {
 };
 
 OpenedOriginal open_original(const Path& tree, const OriginalName& name, const Context& context);
+
+// Whether a folder of the tree is, or lies in, a store such as a Zarr that has not been emptied.
+// There a chunk's absence stands for values, so a file that has left must not come back.
+bool is_part_of_store(const Path& tree, std::string_view folder, const FormatTable& formats);
 
 } // namespace dicer

@@ -52,6 +52,10 @@ StoredDigest DigestMaker::digest() const {
     return {.hash = hex_text(sum_), .files = files_, .bytes = bytes_};
 }
 
+bool is_vault_litter(const Path& path) {
+    return is_litter(path) || path.filename().native().starts_with("._");
+}
+
 StoredDigest digest_of(const Store& output, int threads) {
     constexpr size_t most_listed = 4096;
     DigestMaker all;
@@ -71,7 +75,7 @@ StoredDigest digest_of(const Store& output, int threads) {
     };
     if (is_url(output.name("")) || std::filesystem::is_directory(output.name(""))) {
         output.list([&](const std::string& key) {
-            if (!is_litter(key)) {
+            if (!is_vault_litter(key)) {
                 keys.push_back(key);
             }
             if (keys.size() == most_listed) {

@@ -29,6 +29,9 @@ private:
     int64_t bytes_ = 0;
 };
 
+// What a desktop leaves in any folder that it is shown, or that it copies to another kind of disk.
+bool is_vault_litter(const Path& path);
+
 // Reads every file of an output but for litter, whose root is the store's. It counts none if the
 // output is absent.
 StoredDigest digest_of(const Store& output, int threads);

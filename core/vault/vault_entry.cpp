@@ -143,7 +143,8 @@ VaultEntry entry_from(const FlatObject& json) {
                      .version = json.count("version", 1),
                      .stored = inner_path(json, "stored"),
                      .format = json.text("format"),
-                     .notice = json.text("notice")};
+                     .notice = json.text("notice"),
+                     .is_dropped = json.is_true("dropped")};
     if (entry.stored.empty() != (entry.listed.kind == Listed::Kind::link)) {
         damaged("a file or a folder has a place in the vault, and a link has none");
     }
@@ -191,6 +192,9 @@ std::string vault_entry_text(const VaultEntry& entry) {
     }
     line.add_text("format", entry.format);
     line.add_text("notice", entry.notice);
+    if (entry.is_dropped) {
+        line.add("dropped", true);
+    }
     if (entry.digest) {
         line.add("stored_hash", entry.digest->hash);
         line.add("stored_files", entry.digest->files);

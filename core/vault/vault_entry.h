@@ -50,6 +50,7 @@ struct VaultEntry {
     bool is_restorable = true; // not if --keep rest left out its compressed pixels
     std::string format;        // of a converted file, or of a folder that is a store
     std::string notice;        // why an image was only copied
+    bool is_dropped = false;   // it has left a store that the tree still had
     // Of the entries that share an output, just one has these two. A store's folder may have the
     // second.
     std::optional<StoredDigest> digest;
@@ -65,7 +66,8 @@ struct VaultEntry {
 // All the versions of one name.
 struct VaultName {
     std::vector<VaultEntry> versions; // the oldest first
-    // A folder on its path has since become a file or a link, so the newest tree lacks it.
+    // The newest tree lacks it: it is dropped, or a folder on its path is, or has since become a
+    // file or a link.
     bool is_displaced = false;
 
     const VaultEntry& newest() const { return versions.back(); }

@@ -75,6 +75,38 @@ def test_files_that_have_gone_stay_and_their_names_can_return():
     assert_same(zarr.open_array(stored("a.tif") / "0", mode="r")[...], PLANES[1:])
 
 
+@pytest.mark.parametrize("gone", ["c/1/0", "c/1"])
+def test_a_chunk_that_has_left_its_store_does_not_come_back(gone):
+    place = Path("lab/done.zarr", gone)
+    place.rename("aside")
+    assert "c/1/0" in run("verify", "--strict", "lab", "vault", status=1).stderr
+    again()
+    assert_comes_back()
+    assert not zarr.open_array("back/done.zarr", mode="r")[12:].any()
+    (earlier,) = run_json("restore", "vault", "back", "--all-versions")["earlier"]
+    assert earlier["restored_as"] == f"done.zarr/{gone}~1" + "/0" * (gone == "c/1")
+    shutil.rmtree("back")
+    Path("aside").rename(place)
+    assert again()["copied"] == 0
+    assert_comes_back()
+
+
+def test_a_folder_that_returns_to_a_store_brings_no_old_chunks():
+    shutil.rmtree("lab/done.zarr/c")
+    again()
+    zarr.open_array("lab/done.zarr")[:12] = PLANES[1, :12]
+    again()
+    assert_comes_back()
+
+
+def test_a_store_that_was_emptied_comes_back_whole():
+    for name in files_in("lab/done.zarr"):
+        os.remove(f"lab/done.zarr/{name}")
+    again()
+    run("restore", "vault", "back")
+    assert_same(zarr.open_array("back/done.zarr", mode="r")[...], PLANES[0])
+
+
 def test_a_name_can_change_its_kind():
     remove("lab/notes.txt")
     os.mkdir("lab/notes.txt")

@@ -147,6 +147,9 @@ def test_strays_are_named_and_fail_only_within_a_store():
     archive()
     for folder in (Path("vault"), stored("a.tif"), stored("done.zarr")):
         (folder / ".DS_Store").touch()
+    for path in list(Path("vault").rglob("*")):  # as macOS leaves them on exFAT
+        path.with_name(f"._{path.name}").write_bytes(b"\0\5\26\7")
+    run("verify", "vault")
     Path("vault/run/stray.txt").touch()
     assert run_json(*STRICT)["strays"] == ["run/stray.txt"]
     for folder in (stored("a.tif"), stored("done.zarr")):

@@ -114,6 +114,20 @@ def test_what_is_damaged_keeps_nothing_else_back():
     assert tree_of("back") == without(tree_of("lab"), *lost)
 
 
+@pytest.mark.parametrize("filler", [b"?", bytes(3 << 20)], ids=["byte", "zeros"])
+def test_a_damaged_manifest_gives_what_it_still_lists(filler):
+    archive()
+    manifest = Path("vault/manifest.json")
+    text = manifest.read_bytes()
+    for start in (b'{"format"', b'{"path":"run"', b'{"path":"run/t0.tif"'):
+        text = text.replace(start, filler + start[1:], 1)
+    manifest.write_bytes(text)
+    assert "--partial" in refusal(*RESTORE) and not os.path.exists("back")
+    (problem,) = run_json(*RESTORE, "--partial", status=2)["problems"]
+    assert "manifest.json" in problem
+    assert without(tree_of("back"), "run") == without(tree_of("lab"), "run", "run/t0.tif")
+
+
 def test_what_keep_rest_left_out_comes_back_only_in_part():
     archive("--keep", "rest")
     name = "day 1/packed.tif"
