@@ -206,11 +206,12 @@ SourceRequest parse_source(const SourceFlags& flags) {
     const bool takes_all = lower_case(flags.array) == "all";
     SourceRequest request{
         .name = flags.name,
-        .open = {.array = takes_all ? "" : flags.array,
-                 .level = parse_level(flags.level),
-                 .raw = parse_raw(flags),
-                 .lenient = flags.lenient,
-                 .as_plate = flags.plate},
+        // Without the type's name, GCC 12 destroys it twice if a later initialiser throws.
+        .open = OpenOptions{.array = takes_all ? "" : flags.array,
+                            .level = parse_level(flags.level),
+                            .raw = parse_raw(flags),
+                            .lenient = flags.lenient,
+                            .as_plate = flags.plate},
         .takes_all_arrays = takes_all,
         .recipe = parse_recipe(flags),
         .mask = flags.mask,

@@ -144,3 +144,8 @@ def test_offsets_past_2_to_the_32_in_a_sparse_file():
     data[4, -2:, -3:] = corner
     data.flush()
     check_source("big.npy", corner[None], "--select", "z=4,y=29998:,x=29997:")
+
+
+def test_a_bad_option_after_a_long_array_name_is_refused():
+    options = ["--array", "/entry/instrument/detector/data", "--select", "z=::junk"]
+    assert "--select" in refusal("convert", "scan.h5", "out.zarr", *options)

@@ -82,8 +82,8 @@ RecordedArray parse_recorded_array(const Json& json) {
                             make_array_info(json_shape(json.at("shape"), "shape", 1),
                                             parse_type(json.at("dtype").get<std::string>()).type),
                         .fill = json.at("fill").get<Value>(),
-                        .grid = {.chunk = json_shape(json.at("chunk"), "chunk", 1),
-                                 .order = json.at("chunk_order").get<AxisOrder>()},
+                        .grid = Grid{.chunk = json_shape(json.at("chunk"), "chunk", 1),
+                                     .order = json.at("chunk_order").get<AxisOrder>()},
                         .codec = parse_recorded_codec(json.at("codec")),
                         .is_one_frame = json.at("one_frame")};
     ArrayInfo& info = array.info;
