@@ -25,6 +25,7 @@ std::string last_parts(const std::string& path, size_t count) {
 }
 
 // What is left of a name without its axes' values, which are found by the text around them.
+// A plate is known by what comes before them: the rest is often one file's own, as in Seq0007.
 std::string without_values(std::string name, const NamePattern& pattern,
                            const std::vector<std::string>& values) {
     size_t limit = name.size();
@@ -40,7 +41,7 @@ std::string without_values(std::string name, const NamePattern& pattern,
             limit = at;
         }
     }
-    return name;
+    return pattern.takes_wells ? name.substr(0, limit) : name;
 }
 
 } // namespace
@@ -87,7 +88,8 @@ std::optional<SeriesKey> SeriesRule::series_of(const std::string& path) const {
     if (values.empty()) {
         return std::nullopt;
     }
-    if (whole_.find_first_of(wildcards) != std::string::npos) {
+    const std::string& telling = pattern_.takes_wells ? pattern_.literals[0] : whole_;
+    if (telling.find_first_of(wildcards) != std::string::npos) {
         series.group = without_values(name, pattern_, values);
     }
     return series;

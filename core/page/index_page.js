@@ -196,7 +196,8 @@ function showPage(first) {
 // Each word must be within the path, or be the format or the type.
 function select() {
   const words = folded(byId("filter").value).split(/[\s*]+/).filter(Boolean);
-  const fits = (row, word) => row.key.includes(word) || word === row.format || word === row.dtype;
+  const fits = (row, word) =>
+    row.key.includes(word) || word === row.dtype || row.format?.split(" ").includes(word);
   const order = byId("order").value;
   sorted[order] ??= [...rows].sort(ORDERS[order]);
   const found = sorted[order].filter((row) => words.every((word) => fits(row, word)));

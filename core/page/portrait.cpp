@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/dataset/opening.h"
+#include "core/dataset/plate/source_plate.h"
 #include "core/page/slide_label.h"
 #include "core/picture/jpeg_encoding.h"
 #include "core/picture/thumbnail.h"
@@ -123,7 +124,8 @@ void summarise_into(std::optional<ImageSummary>& summary, const Path& folder,
     summary = {.shape = image.info.shape,
                .axes = join(axis_names(image.info.axes), ","),
                .type = type_name(image.info.type),
-               .arrays = std::ssize(arrays)};
+               .arrays = std::ssize(arrays),
+               .wells = has_wells(store) ? std::ssize(plates_in(store)[0].wells) : 0};
     if (!plane_extents(image.info) || may_show_slide_label(entry, image, folder)) {
         return;
     }

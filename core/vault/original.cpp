@@ -12,10 +12,19 @@
 namespace dicer {
 namespace {
 
+// Some formats part their positions only for a plate, and must not if none comes of it.
+Container open_original_file(const Path& path, bool takes_plate, const Context& context) {
+    Container container = open_file(path, {.as_plate = takes_plate}, context);
+    if (takes_plate && names_any_well(container) && !has_wells(container)) {
+        return open_file(path, {}, context);
+    }
+    return container;
+}
+
 Container open_original_container(const Path& tree, const OriginalName& name,
                                   const Context& context) {
     if (!name.source.empty() && !name.is_series) {
-        return open_file(tree / name.source, {}, context);
+        return open_original_file(tree / name.source, name.takes_plate, context);
     }
     std::vector<std::string> paths;
     for (const std::string& file : name.files) {

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import subprocess
 from pathlib import Path
@@ -33,4 +34,16 @@ def test_it_deletes_nothing_after_a_failure():
     assert files_in("batch") == {"notes.txt": b"precious"}
     os.remove("vault")
     assert run_batch().returncode == 0
+    assert Path("vault/notes.txt").read_text() == "precious"
+
+
+def test_one_run_at_a_time_empties_a_linked_folder():
+    Path("share").mkdir()
+    Path("share/notes.txt").write_text("precious")
+    Path("incoming").symlink_to("share")
+    other_run = os.open(".", os.O_RDONLY)
+    fcntl.flock(other_run, fcntl.LOCK_EX)
+    assert (run_batch().returncode, os.listdir("share")) == (2, ["notes.txt"])
+    os.close(other_run)
+    assert (run_batch().returncode, os.listdir("share")) == (0, [])
     assert Path("vault/notes.txt").read_text() == "precious"

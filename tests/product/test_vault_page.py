@@ -13,6 +13,7 @@ import pytest
 import tifffile
 import zarr
 from PIL import Image
+from plates.screens import PATTERN, write_screen
 
 from chromium import chromium
 from support import noise, run
@@ -170,3 +171,12 @@ def test_it_stays_usable_with_100000_entries(tab, vault):
     assert tab.each("#position") == ["201 to 400 of 100,000"]
     tab.type("#filter", "n99999")
     assert names_in(tab) == ["scan99999.tif"]
+
+
+def test_a_plate_is_found_by_the_format_of_its_files(tab):
+    write_screen({"A01": 2, "B03": 1})
+    run("archive", "screen", "vault", "--no-sync", "--series", PATTERN)
+    tab.open("vault/index.html")
+    tab.type("#filter", "tiff")
+    (row,) = tab.each("#list .image")
+    assert "2 wells" in row

@@ -50,6 +50,10 @@ size_t chosen_number(const std::vector<Plate>& plates, const std::string& choice
 
 } // namespace
 
+bool names_any_well(const Container& container) {
+    return !std::ranges::all_of(container.entries, &std::string::empty, &Entry::well);
+}
+
 std::vector<Plate> plates_in(const Container& container) {
     std::vector<Plate> plates =
         container.plates ? container.plates() : std::vector{plate_of_entries(container.entries)};
@@ -72,9 +76,14 @@ std::vector<Plate> plates_in(const Container& container) {
 bool has_wells(const Container& container) {
     try {
         const std::vector<Plate> plates = plates_in(container);
-        return plates.size() == 1 &&
-               2 * static_cast<int64_t>(plates[0].field_count()) >=
-                   std::ranges::count(container.entries, Role::image, &Entry::role);
+        if (plates.size() != 1) {
+            return false;
+        }
+        const auto fields = static_cast<int64_t>(plates[0].field_count());
+        const int64_t images = std::ranges::count(container.entries, Role::image, &Entry::role);
+        // Among other names, a lone B16 is more likely a cell line.
+        const bool is_doubtful = plates[0].is_inferred && plates[0].wells.size() == 1;
+        return is_doubtful ? fields == images : 2 * fields >= images;
     } catch (const SystemError&) {
         throw;
     } catch (const Error&) {
@@ -124,7 +133,7 @@ std::vector<Entry> arrays_on_plate(Container& container, const Plate& plate) {
     }
     if (!elsewhere.empty()) {
         container.notices.push_back(
-            fmt::format("{}: leaving out {} image(s) in no well of the plate, such as '{}'; "
+            fmt::format("{}: not converting {} image(s) in no well of the plate, such as '{}'; "
                         "--array converts one, and --keep stores them",
                         container.name, elsewhere.size(), elsewhere[0]));
     }

@@ -10,6 +10,8 @@
 
 namespace dicer {
 
+bool names_any_well(const Container& container);
+
 // Those that its format describes, or else the one that its entries' wells make. Each has a well.
 std::vector<Plate> plates_in(const Container& container);
 

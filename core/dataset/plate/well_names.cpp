@@ -11,6 +11,8 @@ namespace {
 
 constexpr int64_t alphabet_size = 26;
 constexpr size_t most_column_digits = 3;
+// Those of the densest plates. A549 is a cell line.
+constexpr int64_t most_named_columns = 72;
 
 // Counted from 1.
 std::optional<int64_t> counted_number(std::string_view digits) {
@@ -35,7 +37,8 @@ std::optional<std::string> leading_well(std::string_view name) {
         name.remove_prefix(std::min(name.find_first_not_of(" _", 4), name.size()));
     }
     const std::string_view word = name.substr(0, name.find_first_of(" _-#.:,("));
-    return lower_case(word) == word ? std::nullopt : parse_well(word);
+    const auto well = lower_case(word) == word ? std::nullopt : parse_well(word);
+    return well && counted_number(split(*well, '/')[1]) <= most_named_columns ? well : std::nullopt;
 }
 
 // Its folders speak first: the R1 of B/3/R1 is a region.

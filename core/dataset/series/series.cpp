@@ -36,10 +36,6 @@ void take_series_inventory(const std::string& name, const std::vector<std::strin
     }
 }
 
-bool names_any_well(const Container& container) {
-    return !std::ranges::all_of(container.entries, &std::string::empty, &Entry::well);
-}
-
 // The files of a screen in OME-TIFF each describe all its images, and hold a few.
 bool is_one_screen(const Container& first, const std::vector<std::string>& paths) {
     if (first.entries.size() < 2 || !names_any_well(first)) {
