@@ -18,10 +18,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A web server undoes the escapes of a URL, so its files name each other without them.
+std::string served_path(const std::string& url) {
+    std::string path = split_query(url).first.substr(url.find("//") + 1);
+    try {
+        return is_s3(url) ? path : percent_decoded(path);
+    } catch (const Damage&) { // a lone % stands for itself
+        return path;
+    }
+}
+
 // Where a path or URL lies in one tree of them all, with no slash at its end.
 Path place_of(const std::string& path) {
-    const Path place = is_url(path) ? Path(split_query(path).first.substr(path.find("//") + 1))
-                                    : fs::absolute(path);
+    const Path place = is_url(path) ? Path(served_path(path)) : fs::absolute(path);
     return (place / "").lexically_normal().parent_path();
 }
 
