@@ -11,6 +11,7 @@
 #include <chrono>
 #include <csignal>
 #include <ctime>
+#include <exception>
 #include <fcntl.h>
 #include <mutex>
 #include <system_error>
@@ -108,6 +109,7 @@ KeyClock::time_point parse_expiration(const std::string& text) {
 struct IssuedKeys {
     Signer signer;
     KeyClock::time_point renewal;
+    KeyClock::time_point expiration;
 };
 
 // No message may quote the output, which is secret.
@@ -126,12 +128,12 @@ IssuedKeys issue_keys(const std::string& command) {
         fail("it must print JSON with Version 1, AccessKeyId and SecretAccessKey");
     }
     if (!text("Expiration").empty()) {
-        const auto expiration = parse_expiration(text("Expiration"));
-        const auto life = expiration - KeyClock::now();
+        keys.expiration = parse_expiration(text("Expiration"));
+        const auto life = keys.expiration - KeyClock::now();
         if (life <= KeyClock::duration::zero()) {
             throw SystemError("its keys have expired already; sign in again");
         }
-        keys.renewal = expiration - std::min<KeyClock::duration>(renewal_margin, life / 2);
+        keys.renewal = keys.expiration - std::min<KeyClock::duration>(renewal_margin, life / 2);
     }
     return keys;
 }
@@ -142,11 +144,20 @@ Signer keys_from_process(const std::string& command, const Signer* refused) {
     static std::mutex mutex;
     static auto* keys = new IssuedKeys; // uploads may outlive the exit
     const std::scoped_lock lock(mutex);
-    if (KeyClock::now() >= keys->renewal ||
-        (refused != nullptr && refused->key == keys->signer.key &&
-         refused->token == keys->signer.token)) {
+    const bool are_refused = refused != nullptr && refused->key == keys->signer.key &&
+                             refused->token == keys->signer.token;
+    if (KeyClock::now() < keys->renewal && !are_refused) {
+        return keys->signer;
+    }
+    try {
         *keys =
             concerning("the AWS profile's credential_process", [&] { return issue_keys(command); });
+    } catch (const std::exception&) { // the old keys serve until it has been tried again
+        const auto now = KeyClock::now();
+        if (are_refused || now >= keys->expiration) {
+            throw;
+        }
+        keys->renewal = now + (keys->expiration - now) / 2;
     }
     return keys->signer;
 }

@@ -33,7 +33,10 @@ void fail_on_response(const HttpRequest& request, const HttpResponse& response) 
     if (response.status == 401 || response.status == 403) {
         throw Forbidden(failure_text(request, response));
     }
-    throw SystemError(failure_text(request, response));
+    throw SystemError(failure_text(request, response) +
+                      (response.status == 206
+                           ? ", but not with the range that was asked for and the file's length"
+                           : ""));
 }
 
 std::string percent_escaped(std::string_view text, const std::function<bool(char)>& is_special) {

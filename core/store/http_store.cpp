@@ -4,19 +4,22 @@
 namespace dicer {
 namespace {
 
+std::string without_last_slashes(const std::string& url) {
+    return url.substr(0, url.find_last_not_of('/') + 1);
+}
+
 class HttpStore : public Store {
 public:
     explicit HttpStore(const std::string& url)
-        : url_(split_query(url).first), query_(split_query(url).second) {
-        url_.erase(url_.find_last_not_of('/') + 1);
-    }
+        : url_(without_last_slashes(split_query(url).first)), query_(split_query(url).second),
+          opener_(join_keys(url_, no_such_key) + query_) {}
 
     // Metadata is asked for several times, and no output is written here.
     std::optional<StoredObject> open(const std::string& key) const override {
         const bool is_metadata =
             key.ends_with(".json") || Path(key).filename().string().starts_with('.');
-        return open_remote(name(key) + query_,
-                           is_metadata ? Reliance::recent : Reliance::while_open);
+        return opener_.open(name(key) + query_,
+                            is_metadata ? Reliance::recent : Reliance::while_open);
     }
     std::shared_ptr<Fetch> open_ahead(const std::string& key, FirstBytes first) const override {
         return open_remote_ahead(name(key) + query_, first);
@@ -31,6 +34,7 @@ public:
 private:
     std::string url_;
     std::string query_;
+    StoreOpener opener_;
 };
 
 } // namespace

@@ -361,6 +361,26 @@ std::optional<StoredObject> open_remote(const std::string& url, Reliance relianc
                         .far = object};
 }
 
+StoreOpener::StoreOpener(const std::string& absent_url)
+    : tells_absence_(made_on_demand([absent_url] {
+          try {
+              return !open_remote(absent_url, Reliance::recent);
+          } catch (const Forbidden&) {
+              return false;
+          }
+      })) {}
+
+std::optional<StoredObject> StoreOpener::open(const std::string& url, Reliance reliance) const {
+    try {
+        return open_remote(url, reliance);
+    } catch (const AbsentOrForbidden& refusal) {
+        if (tells_absence_()) {
+            throw Forbidden(refusal.what());
+        }
+        throw;
+    }
+}
+
 std::shared_ptr<Fetch> open_remote_ahead(const std::string& url, FirstBytes first) {
     return RemoteMemory::instance().find_or_open(usual_spelling(url), first, Urgency::ahead);
 }

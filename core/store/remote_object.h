@@ -3,6 +3,7 @@
 
 #include "core/store/store.h"
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,21 @@ std::optional<StoredObject> open_remote(const std::string& url, Reliance relianc
 std::shared_ptr<Fetch> open_remote_ahead(const std::string& url, FirstBytes first);
 // After this process has written or removed it.
 void forget_remote(const std::string& url);
+
+// Opens the objects of one store. Within a folder that is forbidden as a whole, absent keys are
+// refused too, so it is the store's root that shows whether a refusal may mean absence.
+class StoreOpener {
+public:
+    // `absent_url` names a key at the root that nobody has.
+    explicit StoreOpener(const std::string& absent_url);
+
+    std::optional<StoredObject> open(const std::string& url, Reliance reliance) const;
+
+private:
+    std::function<bool()> tells_absence_;
+};
+
+inline constexpr const char* no_such_key = ".no-such-key";
 
 // It cannot be listed.
 std::shared_ptr<const Store> http_store(const std::string& url);

@@ -2,6 +2,7 @@
 
 #include "core/array/text.h"
 #include "core/codec/gzip_file.h"
+#include "core/store/remote_object.h"
 #include "core/store/s3_bucket.h"
 
 #include <algorithm>
@@ -43,7 +44,7 @@ bool may_mean_absent(const std::string& url, const HttpResponse& refusal) {
     const std::scoped_lock lock(mutex);
     const auto [base, query] = split_query(url);
     if (!hiding.contains(origin_of(url)) &&
-        perform(request_for_bytes(base + ".no-such-key" + query, "0-0")).status == 403) {
+        perform(request_for_bytes(base + no_such_key + query, "0-0")).status == 403) {
         hiding.insert(origin_of(url));
     }
     return hiding.contains(origin_of(url));
@@ -51,7 +52,9 @@ bool may_mean_absent(const std::string& url, const HttpResponse& refusal) {
 
 std::string tag_of(const HttpResponse& response) {
     const std::string tag = response.header("etag");
-    return tag.empty() ? response.header("last-modified") : tag;
+    // A cache on the way may mark the same tag as weak in some of its answers.
+    return tag.empty() ? response.header("last-modified")
+                       : tag.substr(tag.starts_with("W/") ? 2 : 0);
 }
 
 struct SentRange {

@@ -161,10 +161,11 @@ private:
 class S3Store : public Store {
 public:
     explicit S3Store(const std::pair<Bucket&, std::string>& place)
-        : bucket_(place.first), root_(place.second) {}
+        : bucket_(place.first), root_(place.second),
+          opener_(bucket_.url_of(join_keys(root_, no_such_key))) {}
 
     std::optional<StoredObject> open(const std::string& key) const override {
-        return bucket_.open(join_keys(root_, key));
+        return opener_.open(name(key), Reliance::while_open);
     }
 
     std::shared_ptr<Fetch> open_ahead(const std::string& key, FirstBytes first) const override {
@@ -241,6 +242,7 @@ private:
 
     Bucket& bucket_;
     std::string root_;
+    StoreOpener opener_;
     mutable std::atomic<Listing> listing_ = Listing::untried;
     mutable Senders senders_;
 };

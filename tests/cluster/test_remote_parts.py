@@ -55,6 +55,15 @@ def test_hdf5_parts_come_from_beside_the_remote_file(store, name):
     assert "missing" in refusal("cat", f"s3://bucket/{name}")
 
 
+def test_kept_files_come_back_without_the_escapes_of_their_urls(store):
+    write_hdf5_set(store.folder, DATA)
+    (store.folder / "virtual.h5").rename(store.folder / "my scan.h5")
+    run("convert", f"{store.url}/my%20scan.h5", "out.zarr", "--keep=exact", "--verify", "--no-sync")
+    run("restore", "out.zarr", "back")
+    with h5py.File("back/my scan.h5") as file:
+        assert file["d"][...].tobytes() == DATA.tobytes()
+
+
 @pytest.mark.parametrize("answer", [error(403, "AccessDenied"), error(404, "NoSuchKey")])
 def test_a_virtual_source_that_is_withdrawn_is_not_fill(store, answer):
     layout = h5py.VirtualLayout((40, 2), "u1")  # more files than stay open
@@ -223,3 +232,13 @@ def test_a_lost_chunk_of_a_remote_output_is_noticed(store):
     run("convert", saved(DATA), store.folder / "out.ome.zarr", *options)
     (store.folder / "out.ome.zarr/0/1/0/0").unlink()
     assert "some are missing" in refusal("cat", f"{store.url}/out.ome.zarr")
+
+
+@pytest.mark.parametrize("folder", ["labels/", "0/c/"])
+def test_a_folder_that_is_forbidden_as_a_whole_is_not_absent(store, base, folder):
+    image = store.folder / "in.zarr"
+    write_image(image, 3)
+    set_ome(zarr.open_group(image / "labels", mode="w"), labels=["cells"])
+    write_image(image / "labels/cells", 3, **{"image-label": {}})
+    store.refuse(lambda request: request.key.startswith(f"bucket/in.zarr/{folder}"))
+    assert "403" in refusal("convert", f"{base}/in.zarr", "out.zarr", "--array=all", "--lenient")

@@ -48,6 +48,12 @@ def test_a_file_that_changes_between_two_ranges_is_an_error(store, before, after
     assert "has changed" in refusal("convert", f"{store.url}/in.npy", "out.npy")
 
 
+def test_a_tag_that_turns_weak_is_no_change(store):
+    data = Path(saved(DATA)).read_bytes()
+    store.rule = lambda request: ranged(request, data, ETag="W/" * (len(store.log) > 1) + '"a"')
+    assert run("cat", f"{store.url}/in.npy").stdout == DATA.tobytes()
+
+
 def test_content_encoding(store):
     def packed(encoding):
         def rule(request):
@@ -144,6 +150,18 @@ def test_credential_process_is_run_again_before_its_keys_expire(store):
     store.rule = lambda request: time.sleep(1.6) if len(store.log) == 1 else None
     assert run("cat", "s3://bucket/in.npy").stdout == DATA.tobytes()
     assert keys_used(store)[:2] == ["xxxx", "xxxxx"]
+
+
+def test_keys_serve_on_if_their_renewal_fails(store):
+    def break_the_issuer(request):
+        if len(store.log) == 1:
+            Path("my issuer.py").write_text("raise SystemExit(1)")
+            time.sleep(2.1)
+
+    saved(DATA, store.folder / "in.npy")
+    use_issuer(4)
+    store.rule = break_the_issuer
+    assert run("cat", "s3://bucket/in.npy").stdout == DATA.tobytes()
 
 
 @pytest.mark.parametrize("command", ["echo hush", "false", "./absent", "echo 'hush"])
