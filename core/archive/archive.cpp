@@ -6,6 +6,7 @@
 #include "core/job/teamwork.h"
 #include "core/system/interrupt.h"
 #include "core/system/lookahead.h"
+#include "core/vault/end_mark.h"
 
 #include <algorithm>
 #include <memory>
@@ -71,7 +72,7 @@ private:
         if (finishes) {
             require_shares_done(*site_);
         }
-        is_continued_ = share_ || site_->has(vault_work_key);
+        is_continued_ = share_ || (site_->has(vault_work_key) && !has_end_mark(site_->store()));
         const bool is_new = !is_vault_already(*site_);
         if (request_.is_dry_run) {
             return;
@@ -90,6 +91,9 @@ private:
     void begin_work() {
         if (!request_.is_dry_run && !std::exchange(is_working_, true)) {
             site_->begin_work(share_tag(share_));
+            if (has_end_mark(site_->store())) {
+                set_end_mark(site_->store(), false);
+            }
             context_.resources.spill_folder = site_->spill_folder();
         }
     }
@@ -156,7 +160,7 @@ private:
     }
 
     void finish(Journal& journal) {
-        if (site_->is_remote()) { // for what a failed conversion has left
+        if (site_->is_remote() && site_->may_remove()) { // for what a failed conversion has left
             journal.recover(true);
         }
         // A run that died may have replaced some of the root files.

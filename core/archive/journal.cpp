@@ -151,10 +151,10 @@ void Journal::recover(bool of_all_shares) {
             site_.remove_remains(target);
         }
     }
-    for (const std::string& key : intents) {
-        site_.store().remove(key);
+    if (!intents.empty() && site_.may_remove()) {
+        std::ranges::for_each(intents, [&](const std::string& key) { site_.store().remove(key); });
+        site_.store().flush();
     }
-    site_.store().flush();
 }
 
 void Journal::require_same_manifest() const {

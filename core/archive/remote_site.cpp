@@ -1,8 +1,11 @@
 // S3 has no rename and no locks, so things are written under their names.
 #include "core/archive/site.h"
 #include "core/store/s3_bucket.h"
+#include "core/system/once.h"
+#include "core/vault/end_mark.h"
 #include "core/vault/manifest.h"
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -37,7 +40,16 @@ public:
 
     void lock(const std::optional<Share>& /*share*/) override {}
     void begin_work(const std::string& /*tag*/) override {}
-    void end_work() override { remove_below(vault_work_key); }
+    bool may_remove() const override { return may_remove_(); }
+
+    void end_work() override {
+        if (may_remove()) {
+            remove_below(vault_work_key);
+        } else {
+            set_end_mark(*store_, true);
+        }
+    }
+
     Path spill_folder() const override { return std::filesystem::temp_directory_path(); }
 
     Staged place_for(const std::string& target) override {
@@ -99,6 +111,18 @@ private:
         store_->flush();
     }
 
+    // Not through the store, which takes no more work after a failure.
+    bool try_to_remove() const {
+        const auto [bucket, key] = locate_in_s3(store_->name(end_mark_key()));
+        try {
+            bucket.remove(key);
+            return true;
+        } catch (const Forbidden&) {
+            return false;
+        }
+    }
+
+    std::function<bool()> may_remove_ = made_on_demand([this] { return try_to_remove(); });
     mutable std::set<std::string> cleared_; // only while no other thread runs
 };
 

@@ -39,7 +39,9 @@ public:
     virtual void lock(const std::optional<Share>& share) = 0;
     // Before anything is written. Clears what an earlier run under this tag left staged.
     virtual void begin_work(const std::string& tag) = 0;
-    // Removes the work folder.
+    // A bucket may forbid it.
+    virtual bool may_remove() const { return true; }
+    // Removes the work folder, or else marks it as finished.
     virtual void end_work() = 0;
     // For temporary files.
     virtual Path spill_folder() const = 0;

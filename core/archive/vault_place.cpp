@@ -84,7 +84,9 @@ std::string share_tag(const std::optional<Share>& share) {
 }
 
 void note_share_begun(const Site& site, const Share& share) {
-    site.store().remove(share_mark(share, ended_ending));
+    if (const std::string ended = share_mark(share, ended_ending); site.store().probe(ended)) {
+        site.store().remove(ended);
+    }
     site.store().put(share_mark(share, begun_ending), {});
     site.store().flush();
 }

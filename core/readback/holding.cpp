@@ -3,6 +3,7 @@
 #include "core/dataset/opening.h"
 #include "core/keep/index_reader.h"
 #include "core/store/files.h"
+#include "core/vault/end_mark.h"
 #include "core/vault/manifest.h"
 #include "core/vault/stored_digest.h"
 
@@ -41,7 +42,8 @@ bool looks_like_vault(const std::string& name, const FormatTable& formats) {
 }
 
 bool has_unfinished_run(const std::string& vault) {
-    return presence(entry_of(vault, vault_work_key)) != Presence::absent;
+    return presence(entry_of(vault, vault_work_key)) != Presence::absent &&
+           !has_end_mark(*store_at(vault));
 }
 
 int64_t Holding::bytes() const {
@@ -91,6 +93,11 @@ std::vector<Holding> HoldingGatherer::take_incomplete() {
         }
     }
     return holdings;
+}
+
+std::shared_ptr<Fetch> open_held_ahead(const Store& vault, const std::string& stored,
+                                       const HeldFile& file) {
+    return vault.open_ahead(file.member.empty() ? stored : join_keys(stored, "zarr.json"), {});
 }
 
 void read_copy(const Store& vault, const std::string& stored, const HeldFile& file,

@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -61,6 +62,10 @@ private:
 
     std::map<std::string, Shared> shared_;
 };
+
+// In a remote vault, starts to fetch a copy, or the root of an output.
+std::shared_ptr<Fetch> open_held_ahead(const Store& vault, const std::string& stored,
+                                       const HeldFile& file);
 
 // Hands on the bytes of a copy. It is damage if they are not the file's, which shows at their end.
 void read_copy(const Store& vault, const std::string& stored, const HeldFile& file,

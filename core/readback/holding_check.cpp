@@ -2,6 +2,7 @@
 
 #include "core/job/check.h"
 #include "core/store/files.h"
+#include "core/store/opening_ahead.h"
 #include "core/vault/original.h"
 #include "core/vault/stored_digest.h"
 
@@ -236,6 +237,8 @@ std::string has_changed_text(const Path& path) {
 
 HoldingFindings check_holding(const Holding& holding, const std::string& vault, const Path& tree,
                               const Portion& portion, const Context& context, Progress& progress) {
+    const auto held =
+        open_folder_ahead(holding.is_output() ? entry_of(vault, holding.stored) : Path());
     return HoldingCheck(holding, vault, tree, portion, context, progress).run();
 }
 

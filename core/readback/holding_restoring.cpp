@@ -2,6 +2,7 @@
 
 #include "core/keep/rebuilding.h"
 #include "core/store/files.h"
+#include "core/store/opening_ahead.h"
 
 #include <algorithm>
 #include <deque>
@@ -135,6 +136,7 @@ void stage_files(std::vector<ReturningFile>& files, const std::string& vault,
     if (left[0]->held.member.empty()) {
         return stage_copy(*left[0], vault, stored, tree);
     }
+    const auto held = open_folder_ahead(entry_of(vault, stored));
     const HeldOutput output = open_held_output(vault, stored, context);
     for (ReturningFile* file : left) {
         file->problem = output.disagreement(file->held);

@@ -4,6 +4,7 @@
 #include "core/readback/holding_check.h"
 #include "core/readback/tree_reader.h"
 #include "core/store/files.h"
+#include "core/store/opening_ahead.h"
 #include "core/vault/original.h"
 #include "core/vault/progress_share.h"
 #include "core/vault/side_by_side.h"
@@ -235,8 +236,13 @@ private:
     void check_queued() {
         const Budget::Charge charge =
             context_.budget.charge(std::exchange(queued_files_, 0) * queued_file_bytes);
+        OpeningAhead ahead(store_->is_remote() ? std::ssize(queued_) : 0, [&](int64_t number) {
+            const Holding& holding = queued_[number].holding;
+            return open_held_ahead(*store_, holding.stored, holding.files[0]);
+        });
         side_by_side(std::ssize(queued_), context_,
                      [&](int64_t number, const Context& own, bool is_alone) {
+                         const auto held = ahead.reach(number);
                          return check(queued_[number], own, is_alone);
                      });
         queued_.clear();

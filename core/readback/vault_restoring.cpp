@@ -4,6 +4,7 @@
 #include "core/readback/holding_restoring.h"
 #include "core/readback/version_choice.h"
 #include "core/store/files.h"
+#include "core/store/opening_ahead.h"
 #include "core/vault/manifest.h"
 #include "core/vault/progress_share.h"
 #include "core/vault/side_by_side.h"
@@ -93,7 +94,7 @@ private:
             problems_.add(fmt::format("{}: no run of archive has finished, so it holds only part "
                                       "of its tree",
                                       vault_));
-        } else if (has_unfinished_run(vault_)) {
+        } else if (store_->can_list() && has_unfinished_run(vault_)) {
             context_.on_notices({fmt::format("{}: the last run of archive has not finished; what "
                                              "it has yet to list does not come back",
                                              vault_)});
@@ -206,8 +207,12 @@ private:
         const Budget::Charge charge = context_.budget.charge(queued_files_ * queued_file_bytes);
         std::vector<Returning> batch = std::exchange(queued_, {});
         queued_files_ = queued_bytes_ = 0;
+        OpeningAhead ahead(store_->is_remote() ? std::ssize(batch) : 0, [&](int64_t number) {
+            return open_held_ahead(*store_, batch[number].stored, batch[number].files[0].held);
+        });
         side_by_side(std::ssize(batch), context_,
                      [&](int64_t number, const Context& own, bool is_alone) {
+                         const auto held = ahead.reach(number);
                          return stage(batch[number], own, is_alone);
                      });
         std::vector<ReturningFile*> whole;

@@ -91,8 +91,8 @@ void VaultSurvey::for_each_stray(
     vault_.list([&](const std::string& key) {
         if (!lies_below_any(key, outputs_) &&
             !std::ranges::binary_search(copies_, path_hash(key)) &&
-            std::ranges::count(own_vault_keys, key) == 0 && !key.ends_with('/') &&
-            !is_vault_litter(key)) {
+            std::ranges::count(own_vault_keys, key) == 0 && folder_part(key) != vault_work_key &&
+            !key.ends_with('/') && !is_vault_litter(key)) {
             visit(key, lies_below_any(key, stores_));
         }
     });

@@ -1,6 +1,7 @@
 #include "core/store/opening_ahead.h"
 
 #include "core/store/files.h"
+#include "core/store/http.h"
 
 #include <algorithm>
 #include <utility>
@@ -23,6 +24,23 @@ OpeningAhead opening_files(const std::vector<std::string>& paths) {
     const bool are_remote = !paths.empty() && is_url(paths[0]);
     return {are_remote ? std::ssize(paths) : 0,
             [&paths](int64_t n) { return open_file_ahead(paths[n]); }};
+}
+
+std::vector<std::shared_ptr<Fetch>> open_folder_ahead(const Path& folder) {
+    constexpr size_t most_held = 24;
+    std::vector<std::shared_ptr<Fetch>> held;
+    if (!is_s3(folder)) {
+        return held;
+    }
+    try {
+        all_files_in(folder, [&](const Path& key) {
+            held.push_back(open_file_ahead(folder / key));
+            return held.size() < most_held;
+        });
+    } catch (const SystemError&) {
+        held.clear(); // the reader does without, or meets the fault itself
+    }
+    return held;
 }
 
 void visit_keys(const Store& store, const KeyList& keys,

@@ -32,6 +32,10 @@ private:
 // For files that are looked at in about this order. `paths` must outlive the result.
 OpeningAhead opening_files(const std::vector<std::string>& paths);
 
+// While these are held, the first few files below a folder on S3 come side by side, and are not
+// fetched again.
+std::vector<std::shared_ptr<Fetch>> open_folder_ahead(const Path& folder);
+
 // Numbered keys, such as those of an array's chunks.
 struct KeyList {
     int64_t count = 0;

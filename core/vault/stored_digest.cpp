@@ -2,12 +2,14 @@
 
 #include "core/array/value.h"
 #include "core/dataset/inventory.h"
+#include "core/store/opening_ahead.h"
 #include "core/system/buffer.h"
 #include "core/verify/window.h"
 
 #include <algorithm>
 #include <charconv>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace dicer {
@@ -61,7 +63,9 @@ StoredDigest digest_of(const Store& output, int threads) {
     DigestMaker all;
     std::mutex mutex;
     std::vector<std::string> keys;
+    std::optional<OpeningAhead> ahead;
     const auto add_file = [&](int64_t number) {
+        const auto held = ahead->reach(number);
         DigestMaker own;
         if (const auto file = output.open(keys[number])) {
             own.add(keys[number], *file);
@@ -70,6 +74,8 @@ StoredDigest digest_of(const Store& output, int threads) {
         all.add(own);
     };
     const auto add_listed = [&] {
+        ahead.emplace(output.is_remote() ? std::ssize(keys) : 0,
+                      [&](int64_t number) { return output.open_ahead(keys[number], {}); });
         share_out(std::ssize(keys), threads, [&] { return add_file; });
         keys.clear();
     };
