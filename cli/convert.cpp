@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "core/array/text.h"
 #include "core/job/out_dir.h"
+#include "core/job/stream/appending.h"
 #include "core/job/stream/recovery_folder.h"
 #include "core/job/stream/stream_run.h"
 #include "core/job/teamwork.h"
@@ -57,7 +58,8 @@ Outcome carry_out(const ConvertFlags& flags, const Conversion& conversion, bool 
     std::optional<ProgressBar> bar;
     const auto on_phase = [&](std::string_view phase) {
         if (shows_progress) {
-            bar.emplace(phase, progress);
+            bar.emplace(phase, progress,
+                        conversion.continuation ? conversion.continuation->kept : 0);
         }
     };
     // The job counts only the frames of a stream that it reads itself.
@@ -67,7 +69,9 @@ Outcome carry_out(const ConvertFlags& flags, const Conversion& conversion, bool 
     const ConvertResult result = run_conversion(conversion, {progress, on_phase});
     if (spooled > 0) {
         progress.frames_written = spooled;
-        progress.frames_published = result.unsound.empty() ? spooled : 0;
+        const bool waits =
+            !result.unsound.empty() || (result.stream && !result.stream->unfinished.empty());
+        progress.frames_published = waits ? 0 : spooled;
     }
     bar.reset();
     const double seconds = seconds_since(start);

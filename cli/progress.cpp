@@ -51,6 +51,7 @@ struct Reading {
 struct ShownPhase {
     std::string name;
     const Progress* progress = nullptr;
+    int64_t earlier_frames = 0;
     Clock::time_point start = Clock::now();
 };
 
@@ -95,10 +96,14 @@ void update_reading(Watch& state) {
         }
         if (progress.counts_frames) {
             // From the last stage to the first, so that none seems ahead of the one before it.
-            const int64_t published = progress.frames_published;
-            const int64_t written = progress.frames_written;
-            reading.frames = {
-                .received = progress.frames_received, .written = written, .published = published};
+            const auto own = [&](int64_t frames) {
+                return std::max<int64_t>(0, frames - phase.earlier_frames);
+            };
+            const int64_t published = own(progress.frames_published);
+            const int64_t written = own(progress.frames_written);
+            reading.frames = {.received = own(progress.frames_received),
+                              .written = written,
+                              .published = published};
         }
     }
 }
@@ -223,9 +228,11 @@ ProgressDisplay::ProgressDisplay(ProgressStyle style) {
 
 void end_progress(int status) noexcept { print_progress_line(status); }
 
-ProgressBar::ProgressBar(std::string_view phase, const Progress& progress) : progress_(&progress) {
+ProgressBar::ProgressBar(std::string_view phase, const Progress& progress, int64_t earlier_frames)
+    : progress_(&progress) {
     const std::scoped_lock lock(watch().mutex);
-    watch().phases.push_back({.name = std::string(phase), .progress = progress_});
+    watch().phases.push_back(
+        {.name = std::string(phase), .progress = progress_, .earlier_frames = earlier_frames});
 }
 
 ProgressBar::~ProgressBar() {

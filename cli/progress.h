@@ -27,7 +27,8 @@ void end_progress(int status) noexcept;
 // One phase of a command, such as "verifying". Of several, the latest is shown.
 class ProgressBar {
 public:
-    ProgressBar(std::string_view phase, const Progress& progress);
+    // `progress` also counts the `earlier_frames` of an output that grows, and those are not shown.
+    ProgressBar(std::string_view phase, const Progress& progress, int64_t earlier_frames = 0);
     ProgressBar(const ProgressBar&) = delete;
     ProgressBar& operator=(const ProgressBar&) = delete;
     ~ProgressBar();

@@ -42,6 +42,10 @@ ExitCode recover_and_report(const RecoverFlags& flags, const Context& context) {
                                                  .no_sync = flags.no_sync,
                                                  .parse = parse},
                                                 context, progress);
+        progress.counts_frames = !result.was_finished;
+        progress.frames_received = result.frames;
+        progress.frames_written = result.frames;
+        progress.frames_published = result.frames;
         print_note(recovered_text(name, result));
         reports.push_back({{"output", result.output},
                            {"frames", result.was_finished ? Json() : Json(result.frames)},

@@ -48,7 +48,7 @@ bool are_frame_axes(const AxisOrder& axes, const ArrayInfo& image);
 ArrayInfo margin_info(const Margin& margin, const ArrayInfo& image);
 PlainArray plain_margin(const Margin& margin, const ArrayInfo& image);
 
-// Before the last look at them.
+// Reads a stream on to the end of the plane that it is in.
 void settle_margins(const Margins& margins);
 
 // Says that they are left behind, and has that fail a proof.

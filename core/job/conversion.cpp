@@ -85,6 +85,7 @@ OpenedArray open_in_order(const Conversion& job, size_t number) {
                           .source_order = inverse(order)};
         array.source = array.dataset.source();
         if (job.stream && array.dataset.tap) {
+            array.source = reading_whole_planes(array.source, array.dataset.description.margins);
             array.source = ending_at_refusal(array.source, *array.dataset.tap, job.stream);
         }
         array.source.info.is_labels =

@@ -66,7 +66,6 @@ void store_unplaced_margins(const ConvertRequest& request, const Context& contex
                             bool replaces) {
     for (const Margin& margin : listed(margins)) {
         if (goes_beside(request, margin)) {
-            settle_margins(margins);
             const Path path = margin_file_name(name, margin.name, replaces);
             write_margin_file(plain_margin(margin, image), path, *context.formats,
                               !request.policy.no_sync);

@@ -235,7 +235,9 @@ private:
     void record(const Job& job, double seconds) {
         result_.stage_seconds.at(static_cast<size_t>(job.kind)) += seconds;
         if (job.kind == Job::Kind::read) {
-            progress_.done += element_count(job.piece.shape) * source_.info.type.bytes;
+            const Box came =
+                axis_ ? intersection(job.piece, whole(current_shape(source_))) : job.piece;
+            progress_.done += element_count(came.shape) * source_.info.type.bytes;
             result_.serial_seconds += source_.access.sequential ? seconds : 0;
         } else if (job.kind == Job::Kind::place) {
             result_.serial_seconds += seconds;

@@ -11,7 +11,6 @@ void write_margins(const H5Id& file, const std::string& path, const std::string&
                    const Margins& margins, const ArrayInfo& image, Json& record) {
     const Codec codec{
         .compression = Compression::zlib, .level = 1, .checksum = Checksum::fletcher32};
-    settle_margins(margins);
     for (const Margin& margin : listed(margins)) {
         const std::string name = prefix + margin.name;
         const PlainArray array = plain_margin(margin, image);

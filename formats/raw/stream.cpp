@@ -52,7 +52,11 @@ public:
 
     // On to the next of the places that are `step` bytes apart from the first frame on.
     void skip_to_multiple(int64_t step) {
+        const bool had_ended = ended_;
         skip_to(skip_ + round_up(std::max<int64_t>(0, position_ - skip_), step));
+        if (ended_ && !had_ended) {
+            frames_ = frame_at(position_);
+        }
     }
 
     void await_frame(int64_t frame) {
@@ -208,7 +212,7 @@ private:
     StreamListener listener_;
 };
 
-// Until `read` gives less than it is asked for. Returns the number of bytes.
+// Until `read` gives nothing. Returns the number of bytes.
 int64_t copy_all(const std::function<size_t(int64_t, Bytes)>& read, int64_t most, const File& copy,
                  const StreamInput& input) {
     Buffer buffer;
@@ -226,7 +230,7 @@ int64_t copy_all(const std::function<size_t(int64_t, Bytes)>& read, int64_t most
             throw;
         }
         size += std::ssize(came);
-        goes_on = came.size() == room.size();
+        goes_on = !came.empty();
     }
     return size;
 }
@@ -275,7 +279,7 @@ File spool_bytes(const StreamInput& input) {
     return copy;
 }
 
-// Pauses at the ends of frames, so that one is counted also when no other follows.
+// Ends with a frame that no other follows yet, so that it is counted and stored at once.
 size_t read_counting(Stream& stream, int64_t offset, Bytes out, const FlatHeader& header,
                      Progress& progress) {
     constexpr int64_t least_part = KiB;
@@ -289,7 +293,7 @@ size_t read_counting(Stream& stream, int64_t offset, Bytes out, const FlatHeader
         const Bytes part = out.subspan(count, std::min<size_t>(end - at, out.size() - count));
         const size_t came = stream.read_at(at, part);
         count += came;
-        goes_on = came == part.size();
+        goes_on = came == part.size() && stream.frames_ready() > (end - first) / frame_bytes;
         progress.done = offset + static_cast<int64_t>(count);
         progress.frames_received = std::max<int64_t>(0, progress.done - first) / frame_bytes;
     }

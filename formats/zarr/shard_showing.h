@@ -24,13 +24,19 @@ public:
     std::chrono::steady_clock::time_point last_shown() const { return last_shown_; }
 
 private:
+    struct Place {
+        int64_t start = 0;
+        int64_t shift = 0;
+
+        int64_t offset() const { return start + shift; }
+    };
     struct Draft {
         Shape chunk;
-        int64_t offset = 0;
+        Place place;
         int64_t size = 0;
     };
     struct Vacancy {
-        int64_t offset = 0;
+        Place place;
         std::chrono::steady_clock::time_point from;
     };
 

@@ -20,10 +20,7 @@ void MarginWriter::show(const ArrayInfo& info, Json& record) {
     }
 }
 
-void MarginWriter::finish(const ArrayInfo& info, Json& record) {
-    settle_margins(margins_);
-    store(info, true, record);
-}
+void MarginWriter::finish(const ArrayInfo& info, Json& record) { store(info, true, record); }
 
 void MarginWriter::store(const ArrayInfo& info, bool is_final, Json& record) {
     ArrayInfo image = info;
@@ -45,10 +42,8 @@ void MarginWriter::store_one(const Margin& margin, const ArrayInfo& image, bool 
         kept_frames_ > 0 ? read_zarr_array(store_, path).chunk : margin_chunk(margin, image);
     Box fresh = whole(array.info.shape);
     if (std::ranges::count(margin.axes, growing_axis_.value_or(0)) > 0) {
-        // The last frame is taken again, as its trailer may have come since.
         const size_t d = leading_axis(margin, image);
-        const int64_t last = std::max<int64_t>(0, std::min(stored_frames_, fresh.shape[d]) - 1);
-        fresh.origin[d] = last / chunk[d] * chunk[d];
+        fresh.origin[d] = std::min(stored_frames_, fresh.shape[d]) / chunk[d] * chunk[d];
         fresh.shape[d] -= fresh.origin[d];
     }
     encode_margin(array, fresh, chunk, codec, [&](const Box& part, ConstBytes encoded) {

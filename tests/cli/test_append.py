@@ -149,3 +149,18 @@ def test_a_kill_at_any_moment_leaves_the_earlier_frames_whole(live):
         run("recover", name, status=(0, 2))
         frames = run_json("info", name)["shape"][0]
         assert_holds(name, DATA[: max(frames, len(shown))])
+
+
+def test_a_stream_along_another_axis_is_refused_by_that():
+    options = ["o.ome.zarr", "--shape", "auto,2,6,20", "--axes", "zcyx", "--dtype", "u2"]
+    run("convert", "-", *options, stdin=DATA.tobytes())
+    assert "and the stream along z" in refusal("convert", "-", *options, "--append")
+
+
+def test_an_append_through_a_link_is_recovered_through_it():
+    begin("o.zarr", 4)
+    Path("latest.zarr").symlink_to("o.zarr")
+    too_short = ["--shape", "2,12,20", *FRAMES[2:], "--append"]
+    run("convert", "-", "latest.zarr", *too_short, stdin=DATA[4:7].tobytes(), status=2)
+    run("recover", "latest.zarr")
+    assert_holds("o.zarr", DATA[:6])

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import zarr
 
+from feeding import fed
 from framing import HEADERS, PIXELS, TRAILERS, VOLUMES, assert_holds, convert, framed
 from support import DICER, assert_same, refusal, run
 
@@ -66,6 +67,25 @@ def test_a_live_output_shows_them_and_has_them_after_a_kill(earlier):
     run("recover", "out.ome.zarr")
     assert_holds("out.ome.zarr", lambda array: array[:3])
     run("verify", "out.ome.zarr")
+
+
+def test_a_cropped_plane_is_shown_with_its_trailer():
+    options = [*VOLUMES, "--select", "y=1:3", "--live", "--publish-every", "0.05", "--no-sync"]
+    with fed("out.ome.zarr", *options, data=frames(0, 3)[:-2]) as process:
+        wait_until_shown("out.ome.zarr", 2)
+        time.sleep(0.3)
+        assert_same(zarr.open_array("out.ome.zarr/frame_trailers")[...], TRAILERS[:2])
+        process.kill()
+    run("recover", "out.ome.zarr")
+    assert_same(zarr.open_array("out.ome.zarr/frame_trailers")[...], TRAILERS[:2])
+
+
+@pytest.mark.parametrize("missing", [2, 20])
+def test_a_split_of_cropped_planes_ends_with_its_stream(missing):
+    options = [*VOLUMES, "--select", "y=1:3", "--split", "t"]
+    convert("stream", "t{t}.zarr", *options, data=frames(0, 3)[:-missing], status=2)
+    assert sorted(path.name for path in Path().glob("t*.zarr")) == ["t0.zarr", "t1.zarr"]
+    assert Path("t{t}.zarr.leftover").read_bytes() == frames(2, 3)[:-missing]
 
 
 @pytest.mark.parametrize("output", ["out.zarr", "out.ome.zarr"])

@@ -147,6 +147,26 @@ def test_an_old_index_still_names_the_right_bytes():
         process.kill()
 
 
+def test_an_index_that_is_too_old_names_no_other_sound_chunk():
+    def index():
+        return np.frombuffer(shard.read_bytes()[-16 * 2 - 4 : -4], "<i8").reshape(2, 2)
+
+    def send(start, stop):
+        process.stdin.write(DATA[start:stop].tobytes())
+        wait_until(lambda: shown("o.zarr") == stop)
+
+    shard = Path("o.zarr/c/0/0/0")
+    layout = ["--chunk", "4,50,70", "--shard", "8,50,70", "--codec", "none"]
+    with started("o.zarr", *FRAMES, *PROMPT, *layout) as process:
+        send(0, 1)
+        old, size = index()[0]
+        send(1, 2)
+        time.sleep(5.1)
+        send(2, 5)
+        assert 0 < abs(index()[1, 0] - old) < size  # the place is used again
+        process.kill()
+
+
 def test_showing_a_shard_again_does_not_write_it_again():
     def written(process):
         return int(Path(f"/proc/{process.pid}/io").read_text().split("wchar:")[1].split()[0])

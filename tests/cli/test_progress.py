@@ -113,6 +113,26 @@ def test_a_stream_that_is_copied_to_a_file_first_is_counted_too():
     assert [last[key] for key in ("received", "written", "published", "status")] == [3, 3, 3, 0]
 
 
+def frame_counts(*args, **options):
+    last = progress_of(*args, **options)[-1]
+    return [last[key] for key in ("received", "written", "published")]
+
+
+@pytest.mark.parametrize("live", [[], ["--live"]])
+def test_an_append_counts_only_its_own_frames(live):
+    run(*STREAM, stdin=FRAME * 5)
+    assert frame_counts(*STREAM, "--append", *live, stdin=FRAME * 2) == [2, 2, 2]
+
+
+def test_a_stream_counts_only_the_bytes_that_came():
+    assert progress_of(*STREAM, stdin=FRAME * 3)[-1]["bytes"] == 3 * len(FRAME)
+
+
+def test_recover_counts_its_frames():
+    run(*STREAM[:3], "--shape", "4,64,64", *STREAM[5:], stdin=FRAME * 5, status=2)
+    assert frame_counts("recover", "out.zarr") == [4, 4, 4]
+
+
 def test_the_work_outlives_its_watcher():
     gone, stderr = os.pipe()
     os.close(gone)

@@ -220,6 +220,27 @@ def test_recovery_after_a_kill_has_the_calibration_and_the_pyramid(live):
     assert_only("out.ome.zarr")
 
 
+def test_a_slow_stream_into_a_blob_outlives_a_kill():
+    frames = noise((3, 32, 48))
+    with fed("o.bin", "--shape", "auto,32,48", "--dtype", "u2", data=frames.tobytes()) as process:
+        copy = Path("o.bin.recovery/stream")
+        wait_until(lambda: copy.stat().st_size == frames.nbytes)
+        process.kill()
+    run("recover", "o.bin")
+    assert_holds("o.bin", frames)
+
+
+def test_recover_names_the_output_that_a_live_one_set_aside():
+    older, newer = noise((5, 12, 20)), noise((2, 12, 20), seed=1)
+    run("convert", "-", "o.zarr", *FRAMES, stdin=older.tobytes())
+    live = ["--live", "--overwrite", "--publish-every", 0.05]
+    with fed("o.zarr", *FRAMES, *live, data=newer.tobytes()):
+        wait_until(lambda: Path("o.zarr/c/0/0/0").exists() and len(read_zarr("o.zarr")) == 2)
+    assert "o.zarr.partial" in run("recover", "o.zarr").stderr
+    assert_holds("o.zarr", newer)
+    assert read_zarr("o.zarr.partial").tobytes() == older.tobytes()
+
+
 def unfinished_h5():
     options = [*LARGE_FRAMES, "--chunk", "1,48,64", "--codec", "none"]
     limit = ["prlimit", "--fsize=150000"]

@@ -255,14 +255,14 @@ Dataset fitted_frames(Dataset source, const ArrayInfo& output, const std::string
         source = with_axis_order(std::move(source), *order);
     }
     const ArrayInfo& info = source.description.info;
+    if (order && info.growing_axis.value_or(0) != 0) {
+        fail("--append: {} grows along its first axis, {}, and the stream along {}", name,
+             output.axes[0].name, info.axes[*info.growing_axis].name);
+    }
     if (!order || info.type != output.type ||
         !std::equal(info.shape.begin() + 1, info.shape.end(), output.shape.begin() + 1)) {
         fail("--append: {} holds frames of {}, and the source has {}", name, frames_text(output),
              frames_text(info));
-    }
-    if (info.growing_axis.value_or(0) != 0) {
-        fail("--append: {} grows along its first axis, {}, and the stream along {}", name,
-             output.axes[0].name, info.axes[*info.growing_axis].name);
     }
     require_same_calibration(info, output, name);
     return source;

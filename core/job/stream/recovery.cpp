@@ -63,6 +63,9 @@ public:
             result_.frames = folder_.finished_frames();
         }
         folder_.remove(format());
+        if (const Path older = partial_name(name_); record.is_live && is_present(older)) {
+            context_.on_notices({"the older output is " + older.string()});
+        }
         result_.leftovers = intake_->leftovers();
         return result_;
     }
@@ -248,6 +251,13 @@ Recovered require_finished(const std::string& name, const Context& context) {
 } // namespace
 
 std::vector<std::string> outputs_to_recover(const std::string& name) {
+    // --append has followed the link.
+    if (std::error_code absent; !has_recovery_folder(name) && is_symlink(Path(name), absent)) {
+        if (const Path target = canonical(Path(name), absent);
+            !absent && has_recovery_folder(target)) {
+            return {target.string()};
+        }
+    }
     if (has_recovery_folder(name) || is_present(name) || name.find('{') == std::string::npos) {
         return {name};
     }

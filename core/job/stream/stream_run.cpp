@@ -1,6 +1,7 @@
 #include "core/job/stream/stream_run.h"
 
 #include "core/array/text.h"
+#include "core/dataset/margins.h"
 
 #include <algorithm>
 #include <utility>
@@ -80,6 +81,27 @@ Source ending_at_refusal(Source stream, const StreamTap& tap, std::shared_ptr<St
                 run->refusal = error.what();
                 run->refused_frame = number;
                 run->intake->has_refused_frame = true;
+            }
+        });
+    };
+    return stream;
+}
+
+Source reading_whole_planes(Source stream, const Margins& margins) {
+    if (!margins) {
+        return stream;
+    }
+    const auto ends_planes = [outer = margins->front().axes,
+                              shape = stream.info.shape](const Box& box) {
+        return std::ranges::all_of(c_order(shape.size()), [&](size_t d) {
+            return box.end(d) >= shape[d] || std::ranges::count(outer, d) > 0;
+        });
+    };
+    stream.open = [open = std::move(stream.open), ends_planes, margins](ElementKernels& kernels) {
+        return make_reader([=, reader = open(kernels)](const Box& box, const View& out) {
+            reader->read(box, out);
+            if (ends_planes(box)) {
+                settle_margins(margins);
             }
         });
     };

@@ -27,6 +27,10 @@ std::shared_ptr<StreamRun> prepare_stream(ConvertRequest& request, const Context
 // A stream that ends before a frame which it cannot convert, so that the earlier ones are written.
 Source ending_at_refusal(Source stream, const StreamTap& tap, std::shared_ptr<StreamRun> run);
 
+// A stream that reads each plane to its end, also where that is not selected. So no frame is stored
+// or shown before its trailer has come.
+Source reading_whole_planes(Source stream, const Margins& margins);
+
 // To follow a message: where these bytes are, and what to do about these unfinished outputs.
 std::string whereabouts_text(const std::vector<Leftover>& leftovers,
                              const std::vector<std::string>& unfinished);
