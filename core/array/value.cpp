@@ -150,9 +150,13 @@ std::string value_text(ConstBytes value, const ElementType& type) {
 }
 
 std::string hex_text(ConstBytes bytes) {
+    constexpr std::string_view digits =
+        "0123456789abcdef"; // fmt would be 3% of a small file's time
     std::string text;
+    text.reserve(2 * bytes.size());
     for (const std::byte byte : bytes) {
-        text += fmt::format("{:02x}", std::to_integer<int>(byte));
+        text += digits[std::to_integer<size_t>(byte) / 16];
+        text += digits[std::to_integer<size_t>(byte) % 16];
     }
     return text;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/array/shape.h"
+
 #include <cstdint>
 #include <vector>
 
@@ -9,6 +11,8 @@ namespace dicer {
 // wait for the server. Where they lie about equally far apart, this guesses where the next few are.
 class ChainGuess {
 public:
+    static constexpr int64_t most_bytes_ahead = MiB;
+
     struct Span {
         int64_t offset = 0;
         int64_t end = 0;
@@ -19,10 +23,9 @@ public:
     std::vector<Span> after_read(int64_t offset, bool was_fetched);
 
 private:
-    int64_t first_ = 0; // of the links that are about equally far apart
     int64_t last_ = 0;
-    int64_t steps_ = 0;  // between those two
-    int64_t spread_ = 0; // how far a step has lately been from the mean
+    int64_t step_ = 0;   // to that link. Sizes drift, so the last step tells more than the mean.
+    int64_t spread_ = 0; // how far a step has lately been from the one before
     int64_t depth_ = 0;  // how many links ahead to guess, which follows the guesses' success
     int64_t guessed_until_ = 0;
 };

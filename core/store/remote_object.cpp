@@ -22,6 +22,7 @@ namespace {
 constexpr int64_t least_page_bytes = 16 * KiB;
 constexpr int64_t most_page_bytes = 512 * KiB;
 constexpr int64_t kept_page_bytes = 4 * MiB;
+constexpr int64_t kept_guess_bytes = 2 * ChainGuess::most_bytes_ahead;
 // A long read that nobody has announced is cut into requests that run side by side.
 constexpr int64_t least_direct_bytes = 512 * KiB;
 constexpr int64_t most_direct_requests = 16;
@@ -33,7 +34,13 @@ public:
     Stretch(const std::string& url, const ObjectVersion& version, int64_t offset, int64_t size,
             Urgency urgency)
         : offset_(offset), bytes_(buffer_.reserve(size).first(size)),
-          request_(url, version, offset, bytes_, urgency) {}
+          request_(std::in_place, url, version, offset, bytes_, urgency) {}
+
+    // A copy of a part of another.
+    Stretch(Stretch& whole, int64_t offset, int64_t size)
+        : offset_(offset), bytes_(buffer_.reserve(size).first(size)) {
+        whole.read_at(offset, bytes_);
+    }
 
     int64_t bytes() const override { return std::ssize(bytes_); }
     bool was_read() const override { return was_read_; }
@@ -48,17 +55,38 @@ public:
     }
 
     bool is_page = false; // no scout has named it
+    bool is_guess = false;
 
 private:
     int64_t offset_;
     Buffer buffer_;
     Bytes bytes_;
-    RangeRequest request_;
+    std::optional<RangeRequest> request_;
     std::function<bool()> wait_ = made_on_demand([this] {
-        request_.wait();
+        if (request_) {
+            request_->wait();
+        }
         return true;
     });
     std::atomic<bool> was_read_ = false;
+};
+
+// Holds the latest stretches, up to a number of bytes.
+class LatestStretches {
+public:
+    explicit LatestStretches(int64_t most_bytes) : room_(most_bytes) {}
+
+    void add(std::shared_ptr<Stretch> stretch) {
+        room_ -= stretch->bytes();
+        stretches_.push_back(std::move(stretch));
+        for (; room_ < 0; stretches_.pop_front()) {
+            room_ += stretches_.front()->bytes();
+        }
+    }
+
+private:
+    int64_t room_;
+    std::deque<std::shared_ptr<Stretch>> stretches_;
 };
 
 // Erases what has expired, whenever the map has doubled.
@@ -92,11 +120,8 @@ public:
 
     void keep_page(std::shared_ptr<Stretch> page) {
         const std::scoped_lock lock(mutex_);
-        page_bytes_ += page->bytes();
-        pages_.push_back(std::move(page));
-        for (; page_bytes_ > kept_page_bytes; pages_.pop_front()) {
-            page_bytes_ -= pages_.front()->bytes();
-        }
+        LatestStretches& kept = page->is_guess ? guesses_ : pages_;
+        kept.add(std::move(page));
     }
 
     // Fails if it was another one when it was pinned. `version` is null if it is absent now.
@@ -131,8 +156,8 @@ private:
     std::unordered_map<std::string, std::weak_ptr<RemoteObject>> open_;
     size_t swept_size_ = 0;
     std::deque<std::pair<std::string, std::shared_ptr<RemoteObject>>> recent_;
-    std::deque<std::shared_ptr<Stretch>> pages_;
-    int64_t page_bytes_ = 0;
+    LatestStretches pages_{kept_page_bytes};
+    LatestStretches guesses_{kept_guess_bytes};
     std::unordered_map<size_t, size_t> pinned_; // hashes of URLs and of their versions
 };
 
@@ -241,6 +266,7 @@ private:
     std::shared_ptr<Stretch> add_page(int64_t offset, int64_t end, Urgency urgency) {
         auto page = add_stretch(offset, end, urgency);
         page->is_page = true;
+        page->is_guess = urgency == Urgency::ahead;
         RemoteMemory::instance().keep_page(page);
         return page;
     }
@@ -254,6 +280,19 @@ private:
                 add_page(offset, std::min(part.end, end), Urgency::ahead);
             }
             offset = part.end;
+        }
+    }
+
+    // Headers are read again, so the page that a wide guess has found must outlast the guesses.
+    void keep_found_page(const std::shared_ptr<Stretch>& guess, int64_t offset) {
+        const auto page = std::make_shared<Stretch>(
+            *guess, offset, std::min(least_page_bytes, guess->end() - offset));
+        page->is_page = true;
+        const std::scoped_lock lock(mutex_);
+        if (part_at(offset).stretch == guess) {
+            stretches_.erase(guess->end());
+            stretches_[page->end()] = page;
+            RemoteMemory::instance().keep_page(page);
         }
     }
 
@@ -288,6 +327,9 @@ private:
                 copy_bytes(first.bytes.subspan(offset - first.offset, own.size()), own);
             } else if (part.stretch) {
                 part.stretch->read_at(offset, own);
+                if (is_small && part.stretch->is_guess) {
+                    keep_found_page(part.stretch, offset);
+                }
             } else {
                 own = own.first(std::min(std::ssize(own), most_direct));
                 direct.emplace_back(url_, first.version, offset, own, Urgency::now);

@@ -4,6 +4,7 @@
 #include "core/pipeline/fetching_ahead.h"
 #include "core/pipeline/flat_io.h"
 #include "core/store/files.h"
+#include "core/system/lookahead.h"
 #include "formats/tiff/tiff_scout.h"
 
 #include <algorithm>
@@ -169,9 +170,13 @@ Source tiff_source(const std::shared_ptr<const TiffImage>& image) {
         access = block_access(strile_block(*image), access.reader_bytes + libtiff_bytes(*image));
     }
     access.shared_bytes = image->held_bytes();
+    MakeScout scout = tiff_scout(image);
+    if (scout) { // a row of tiles takes one request
+        access.seek_bytes = std::max(access.seek_bytes, joined_gap_bytes);
+    }
     return with_scout(block_source(info, access, zero_value(info.type),
                                    [image] { return std::make_unique<PageBlocks>(image); }),
-                      tiff_scout(image));
+                      std::move(scout));
 }
 
 } // namespace dicer::tiff
