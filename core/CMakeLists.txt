@@ -112,7 +112,7 @@ dicer_library(dicer_picture FOLDER picture
 
 dicer_library(dicer_job FOLDER job
   SOURCES check.cpp conversion.cpp coverage.cpp job_loop.cpp keep_option.cpp out_dir.cpp
-          margin_option.cpp
+          margin_option.cpp reading_back.cpp
           output_check.cpp output_mark.cpp own_copy.cpp policy.cpp progress_record.cpp
           publication.cpp remote_publication.cpp resume.cpp split.cpp teamwork.cpp units.cpp
           work_share.cpp copy_option.cpp field_workers.cpp plate_option.cpp remote_output.cpp

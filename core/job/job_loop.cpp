@@ -8,6 +8,7 @@
 #include "core/job/output_mark.h"
 #include "core/job/plate_option.h"
 #include "core/job/progress_record.h"
+#include "core/job/reading_back.h"
 #include "core/job/remote_publication.h"
 #include "core/job/resume.h"
 #include "core/job/split.h"
@@ -391,52 +392,20 @@ private:
         result_.was_resumed = result_.was_resumed || (output.place.resumes && !job_.is_split());
     }
 
-    // Under --verify, reads each array back: against its source or, for a stream, its digest.
+    // Returns false if --verify finds it wrong.
     bool check(const OpenOutput& output) {
         if (!job_.request.verify) {
             return true;
         }
         observer_.on_phase("verifying");
-        Context context = job_.context;
-        context.resources.memory = job_.peak_memory;
-        const std::vector<PlannedArray>& arrays = planned(output).arrays;
-        const OutputCheck stored(output.place.path,
-                                 reopening(job_.format(), arrays[0].output.array,
-                                           output.final_info.value_or(arrays[0].request.info)),
-                                 context);
-        const FieldWorkers workers =
-            job_.sources.plate()
-                ? checkers_for(arrays.size(), arrays[0].request.info.bytes(), context)
-                : FieldWorkers{};
-        const auto check_array = [&](size_t n, const FieldWorkers& sharing, Progress& progress) {
-            std::optional<Verdict> own;
-            Expectation expected{.array = arrays[n].output.array,
-                                 .margins = arrays[n].request.margins,
-                                 .digest = output.digest,
-                                 .portion = portion_of_array(share_->portion(), n),
-                                 .workers = sharing};
-            if (job_.continuation) {
-                expected.digest.reset(); // it is of the new frames, and the output has it as such
-            } else if (!output.digest) {
-                expected.source = expected_in(job_, output.destination, n);
-            }
-            merge(own, stored.check(expected, progress), arrays.size() > 1 ? expected.array : "");
-            for (size_t level = 1; copy_of(arrays[n].output.target, level) != nullptr; ++level) {
-                expected.source = copied_level(job_, n, open_array(job_, n), level).plain();
-                merge(own, stored.check_copied_level(expected, level, progress),
-                      fmt::format("level {}{}{}", level, arrays.size() > 1 ? " of " : "",
-                                  arrays.size() > 1 ? expected.array : ""));
-            }
-            return own.value();
-        };
-        std::optional<Verdict> own;
-        if (const auto& plate = job_.sources.plate()) {
-            own = Verdict{.checks = {check_map(*plate, stored)}};
-        }
-        check_side_by_side(arrays.size(), workers, observer_.progress, check_array,
-                           [&](size_t, Verdict found) { merge(own, std::move(found), ""); });
-        stored.check_rest(original_of(job_), share_->portion(), observer_.progress, *own);
-        const Verdict verdict = share_->joint(*own);
+        const Verdict own = read_back(job_,
+                                      {.destination = output.destination,
+                                       .arrays = planned(output).arrays,
+                                       .path = output.place.path,
+                                       .final_info = output.final_info,
+                                       .digest = output.digest},
+                                      share_->portion(), observer_.progress);
+        const Verdict verdict = share_->joint(own);
         if (!verdict.passed()) {
             result_.unsound.push_back({output.place.path, verdict});
         }
