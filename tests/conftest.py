@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("checks", "copies", "proofs", "support")
+
+# A shell has its background jobs ignore SIGINT, and dicer would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
