@@ -81,8 +81,8 @@ Listed parse_listed(const Json& json, size_t kind) {
 
 FromArray parse_from_array(const Json& json) {
     FromArray part{.array = json.at("array"),
-                   .box = {json_shape(json.at("origin"), "origin", 0),
-                           json_shape(json.at("shape"), "shape", 1)},
+                   .box = Box{json_shape(json.at("origin"), "origin", 0),
+                              json_shape(json.at("shape"), "shape", 1)},
                    .strides = json_shape(json.at("strides"), "strides", 0),
                    .element_bytes = json_count(json.at("element"), "element", 1),
                    .reversed_bytes = json_count(json.at("reverse"), "reverse", 1)};
