@@ -81,8 +81,10 @@ private:
     };
 
     Loop() : most_(std::clamp(allowed_files() / 4, least_in_flight, most_in_flight)) {
-        if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK ||
-            (multi_ = curl_multi_init()) == nullptr) {
+        if (curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) {
+            multi_ = curl_multi_init();
+        }
+        if (multi_ == nullptr) {
             fail("libcurl does not start");
         }
         curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, long{most_});
@@ -225,6 +227,7 @@ Transfer::Transfer(HttpRequest request, Urgency urgency) : exchange_(std::make_u
     Loop::instance().start(*exchange_, urgency);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only making the loop throws, and it has been made
 Transfer::~Transfer() { Loop::instance().drop(*exchange_); }
 
 const HttpRequest& Transfer::request() const { return exchange_->request; }
