@@ -27,6 +27,7 @@ template <class T> constexpr bool fits_float = sizeof(T) <= 2 || std::is_same_v<
 
 // One past the largest value of an integer type: a power of two, so exact in any float.
 template <class Integer>
+// NOLINTNEXTLINE(bugprone-integer-division)
 constexpr double past_end = 2 * static_cast<double>(std::numeric_limits<Integer>::max() / 2 + 1);
 
 // Clears the low bits, and sets the next one if any was set. A coarser type then rounds the result

@@ -20,9 +20,9 @@ constexpr double longest_tick_seconds = 0.05;
 } // namespace
 
 ShowingPace::ShowingPace(const Target& target, size_t axis, int64_t first)
-    : patience_(unwatched_seconds), shown_(first) {
+    : patience_(target.publish_every ? waiting_share * *target.publish_every : unwatched_seconds),
+      shown_(first) {
     if (target.publish_every) {
-        patience_ = waiting_share * *target.publish_every;
         file_depth_ = file_shape(target.levels[0])[axis];
     }
 }

@@ -23,7 +23,7 @@ std::vector<std::byte> expanded(std::string_view steps, uint32_t distance) {
         const uint32_t kind = field(0) % 4;
         const uint32_t spread = field(0) / 4;
         for (uint32_t left = field(2) << field(3) % 11; left > 0; --left) {
-            auto symbol = static_cast<uint32_t>(field(1));
+            auto symbol = field(1);
             if (kind == 1) {
                 symbol += static_cast<uint32_t>(random() % (4 * spread + 4));
             } else if (kind == 2) { // each half as likely as the last
